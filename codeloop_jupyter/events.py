@@ -1,0 +1,138 @@
+"""What a run tells its front end, and what it asks."""
+
+import threading
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Literal
+
+from .errors import StoppedError
+
+CallStatus = Literal["ok", "error", "denied"]
+RunStatus = Literal["done", "answered", "stopped", "no-progress", "cap", "failed"]
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    path: str
+    change: Literal["create", "modify", "delete"]
+    # Unified hunks, each beginning with its "@@" line.
+    hunks: tuple[str, ...]
+    added: int
+    removed: int
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class RunStarted:
+    run_id: str
+    workspace: str
+    provider: str
+    model: str
+    # Why this provider, where CodeLoop picked it.
+    chosen_because: str
+    capabilities: tuple[str, ...]
+    tools: int
+    approval: str
+    bash: bool
+    max_iterations: int
+    type: Literal["started"] = "started"
+
+
+@dataclass(frozen=True)
+class TextDelta:
+    text: str
+    type: Literal["text"] = "text"
+
+
+@dataclass(frozen=True)
+class CallStarted:
+    call_id: str
+    name: str
+    arguments: str
+    type: Literal["call"] = "call"
+
+
+@dataclass(frozen=True)
+class CallFinished:
+    call_id: str
+    status: CallStatus
+    summary: str
+    detail: str = ""
+    diffs: tuple[FileDiff, ...] = ()
+    type: Literal["result"] = "result"
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+    level: Literal["info", "warning", "error"] = "info"
+    type: Literal["notice"] = "notice"
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Bytes done of a long job. A later event with the same label replaces this one."""
+
+    label: str
+    done: int
+    total: int
+    type: Literal["progress"] = "progress"
+
+
+@dataclass(frozen=True)
+class RunEnded:
+    status: RunStatus
+    summary: str
+    type: Literal["ended"] = "ended"
+
+
+Event = RunStarted | TextDelta | CallStarted | CallFinished | Notice | Progress | RunEnded
+
+
+@dataclass(frozen=True)
+class Question:
+    title: str
+    # "secret" wants typed text, masked; "confirm" a plain yes or no; "action" also takes a reason.
+    kind: Literal["action", "confirm", "secret"] = "confirm"
+    explanation: str = ""
+    # Shown whole and verbatim: a command, code, or a file's content.
+    literal: str = ""
+    diffs: tuple[FileDiff, ...] = ()
+    warnings: tuple[str, ...] = ()
+    approve_label: str = "Approve"
+    reject_label: str = "Reject"
+    # Whether to offer "Don't ask again this session".
+    can_remember: bool = False
+
+
+@dataclass(frozen=True)
+class Answer:
+    approved: bool
+    reason: str = ""
+    # Paths of the question's diffs that the user left out.
+    skipped: tuple[str, ...] = ()
+    remember: bool = False
+    secret: str = ""
+    # False when the question was denied because nobody could be asked.
+    by_user: bool = True
+
+
+NOBODY_CAN_ANSWER = Answer(False, "nobody can answer here", by_user=False)
+
+
+class FrontEnd(ABC):
+    """Shows a run's events, answers its questions, and can stop it."""
+
+    def __init__(self, stop: threading.Event | None = None) -> None:
+        self.stop = stop or threading.Event()
+
+    @abstractmethod
+    def show(self, event: Event) -> None: ...
+
+    @abstractmethod
+    def ask(self, question: Question) -> Answer:
+        """Block until there is an answer. Raises StoppedError on Stop."""
+
+    def check_stop(self) -> None:
+        if self.stop.is_set():
+            raise StoppedError

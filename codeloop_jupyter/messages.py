@@ -1,0 +1,85 @@
+"""A conversation with a model, in a form that no provider owns."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Image:
+    media_type: str
+    base64: str
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    # As the model wrote it, so it may not be JSON at all.
+    arguments: str
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    call_id: str
+    name: str
+    content: str
+    is_error: bool = False
+    images: tuple[Image, ...] = ()
+
+
+@dataclass(frozen=True)
+class UserMessage:
+    text: str
+    images: tuple[Image, ...] = ()
+    role: Literal["user"] = "user"
+
+
+@dataclass(frozen=True)
+class AssistantMessage:
+    text: str
+    calls: tuple[ToolCall, ...] = ()
+    # JSON that an API wants back as it came (signed reasoning), under a key of the provider's choice.
+    opaque: dict[str, Any] = field(default_factory=dict)
+    role: Literal["assistant"] = "assistant"
+
+
+@dataclass(frozen=True)
+class ToolResults:
+    """One result for each call of the assistant message before it, in the same order."""
+
+    results: tuple[ToolResult, ...]
+    role: Literal["tool"] = "tool"
+
+
+Message = UserMessage | AssistantMessage | ToolResults
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Request:
+    system: str
+    messages: tuple[Message, ...]
+    tools: tuple[ToolSpec, ...] = ()
+    # Asks for a reply that is one fenced code block. Servers with constrained decoding enforce it.
+    code_block_only: bool = False
+    max_output_tokens: int | None = None
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+@dataclass(frozen=True)
+class Reply:
+    message: AssistantMessage
+    # True when the token limit ended the reply, so that its last part is incomplete.
+    cut_off: bool = False
+    usage: Usage = Usage()

@@ -1,0 +1,41 @@
+"""What the agent needs from a model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..events import FrontEnd
+from ..messages import Reply, Request
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    tool_calling: bool = True
+    images: bool = False
+    # Too small to write a SEARCH/REPLACE block, so a single-shot edit asks for the whole file.
+    weak: bool = False
+
+    def names(self) -> tuple[str, ...]:
+        optional = {"tool-calling": self.tool_calling, "images": self.images}
+        return ("streaming", *(name for name, present in optional.items() if present))
+
+
+class Provider(ABC):
+    name: str
+    # May be empty until open() has asked the server what it serves.
+    model: str
+    # Why CodeLoop picked this provider; empty where a setting named it.
+    chosen_because: str = ""
+
+    @property
+    @abstractmethod
+    def remote_host(self) -> str | None:
+        """The host that prompts go to, or None where they stay on this machine."""
+
+    @abstractmethod
+    def open(self, front_end: FrontEnd) -> Capabilities:
+        """Get ready: ask for a key or a download, start a server, learn what the model can do."""
+
+    @abstractmethod
+    def reply(self, request: Request, on_text: Callable[[str], None], front_end: FrontEnd) -> Reply:
+        """Stream one reply, calling on_text on this thread. Stop and interrupts abort the request."""

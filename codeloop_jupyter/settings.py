@@ -1,0 +1,183 @@
+"""Settings and where they come from: flag, environment, workspace file, user file."""
+
+import difflib
+import hashlib
+import os
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+from urllib.parse import urlsplit
+
+import platformdirs
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+
+from .errors import CodeLoopError, UsageError
+from .text import decode
+
+FILE_NAME = "codeloop.toml"
+FORMAT_VERSION = 1
+MAX_FILE_BYTES = 256 * 1024
+
+# From strictest to loosest.
+Approval = Literal["manual", "per-call", "auto-reads-batched-writes", "auto-all"]
+ProviderName = Literal["claude", "embedded", "lmstudio", "ollama", "openai"]
+Source = Literal["user file", "workspace file", "environment", "flag"]
+
+# Once any source gives one of these its strict value, no other source undoes it.
+STRICT_VALUES = {"force_approvals": True, "bash": False, "share_data": False}
+
+_ALIASES = {"autonomous": "auto-all", "anthropic": "claude", "lm-studio": "lmstudio"}
+
+
+def _canonical_word(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    word = "-".join(value.lower().replace("_", " ").split())
+    return _ALIASES.get(word, word)
+
+
+_Word = BeforeValidator(_canonical_word)
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
+
+    provider: Annotated[ProviderName | None, _Word] = Field(
+        None, description="Who runs the model. Unset: a key in the environment, a local server, then embedded"
+    )
+    model: str | None = Field(None, description="The model's name. Unset: the provider's default")
+    base_url: str | None = Field(None, description="The provider's address, or a compatible server's")
+    approval: Annotated[Approval, _Word] = Field("auto-reads-batched-writes", description="When to ask")
+    mode: Annotated[Literal["agent", "ask"], _Word] = Field(
+        "agent", description="`ask` offers read tools only"
+    )
+    max_iterations: int = Field(15, ge=3, le=50, description="The most model replies in a run, 3 to 50")
+    workspace: str | None = Field(None, description="The folder that tools may touch")
+    tools: tuple[str, ...] | None = Field(None, description="Tools or tool groups to offer, comma-separated")
+    force_approvals: bool = Field(False, description="Writes ask in every approval mode")
+    bash: bool = Field(True, description="Offer the `bash` tool")
+    share_data: bool = Field(True, description="Let remote models see data values")
+    use_agent_loop: bool = Field(True, description="False forces the single-shot edit")
+    edit_format: Annotated[Literal["auto", "search-replace", "whole-file"], _Word] = Field(
+        "auto", description="How a single-shot edit is written"
+    )
+    fallback_notice: bool = Field(True, description="Say so when a run is a single-shot edit")
+    context_window: int = Field(
+        16384, ge=1024, le=2_000_000, description="Tokens of context for Ollama and the embedded model"
+    )
+
+    @field_validator("tools", mode="before")
+    @classmethod
+    def _split_names(cls, value: object) -> object:
+        return value.lower().replace(",", " ").split() if isinstance(value, str) else value
+
+    @field_validator("base_url")
+    @classmethod
+    def _check_url(cls, value: str | None) -> str | None:
+        if value is not None:
+            parts = urlsplit(value)
+            if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+                raise ValueError("it should look like http://localhost:8000/v1")
+        return value
+
+
+@dataclass(frozen=True)
+class Layer:
+    source: Source
+    values: dict[str, Any]
+    # The file's text, for layers that come from one.
+    text: str = ""
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.text.encode()).hexdigest()
+
+    def without(self, names: Iterable[str]) -> "Layer":
+        return replace(self, values={k: v for k, v in self.values.items() if k not in set(names)})
+
+
+def home() -> Path:
+    """The folder that holds the user file and all stored state."""
+    configured = os.environ.get("CODELOOP_HOME")
+    return (Path(configured).expanduser() if configured else platformdirs.user_data_path("codeloop")).resolve()
+
+
+def canonical_name(key: str, where: str) -> str:
+    name = key.strip().lower().replace("-", "_")
+    if name not in Settings.model_fields:
+        close = difflib.get_close_matches(name, Settings.model_fields, 1)
+        hint = f"Did you mean {close[0]}?" if close else "`codeloop config` lists the settings."
+        raise UsageError(f"{where}: there is no setting named {key!r}. {hint}")
+    return name
+
+
+def validated(values: Mapping[str, object], where: str) -> dict[str, Any]:
+    named = {canonical_name(key, where): value for key, value in values.items()}
+    if len(named) < len(values):
+        raise UsageError(f"{where}: one setting is given twice, in different spellings.")
+    given = {name: value for name, value in named.items() if value not in (None, "")}
+    try:
+        return Settings.model_validate(given).model_dump(exclude_unset=True)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        raise UsageError(f"{where}: {problem['loc'][0]} cannot be {problem['input']!r}: {reason}.") from None
+
+
+def file_layer(folder: Path, source: Source) -> Layer:
+    path = folder / FILE_NAME
+    if not path.is_file():
+        return Layer(source, {})
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise UsageError(f"it is larger than {MAX_FILE_BYTES // 1024} KB")
+        text = decode(path.read_bytes()).text
+        values = tomllib.loads(text)
+    except (OSError, CodeLoopError, tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{path} cannot be read: {error}") from None
+    if values.pop("version", FORMAT_VERSION) != FORMAT_VERSION:
+        raise UsageError(f"{path} is not in settings format {FORMAT_VERSION}. Upgrade codeloop-jupyter.")
+    layer = Layer(source, validated(values, str(path)), text)
+    if source == "workspace file" and "workspace" in layer.values:
+        raise UsageError(f"{path}: a workspace's own file cannot move the workspace. Use --workspace.")
+    return layer
+
+
+def environment_layer() -> Layer:
+    values: dict[str, Any] = {}
+    for name in Settings.model_fields:
+        variable = f"CODELOOP_{name.upper()}"
+        if variable in os.environ:
+            values |= validated({name: os.environ[variable].strip()}, variable)
+    return Layer("environment", values)
+
+
+def needing_trust(workspace_file: Layer, user_file: Layer) -> list[str]:
+    """The keys of a workspace file that a stranger must not be able to set."""
+    own, theirs = Settings(**user_file.values), workspace_file.values
+    order = get_args(Approval)
+    risky = {
+        "base_url": "base_url" in theirs,
+        "approval": order.index(theirs.get("approval", own.approval)) > order.index(own.approval),
+        "mode": own.mode == "ask" and theirs.get("mode") == "agent",
+        "tools": own.tools is not None and not set(theirs.get("tools", ())) <= set(own.tools),
+    }
+    return [name for name, is_risky in risky.items() if is_risky]
+
+
+def merge(layers: Iterable[Layer]) -> tuple[Settings, dict[str, str]]:
+    """Combine layers, weakest first. Also returns the source of each value that is not a default."""
+    values: dict[str, Any] = {}
+    sources: dict[str, str] = {}
+    for layer in layers:
+        if layer.values.get("provider") not in (None, values.get("provider")) and "provider" in values:
+            # A model or address that was set for one provider means nothing to another.
+            for name in ("model", "base_url"):
+                values.pop(name, None)
+                sources.pop(name, None)
+        for name, value in layer.values.items():
+            if name not in STRICT_VALUES or values.get(name) != STRICT_VALUES[name]:
+                values[name], sources[name] = value, layer.source
+    return Settings(**values), sources

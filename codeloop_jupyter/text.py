@@ -1,0 +1,60 @@
+"""Turning a file's bytes into text, and text into something safe to look at."""
+
+import codecs
+import re
+from dataclasses import dataclass
+
+from .errors import RefusedError
+
+# In order of preference, where bytes are valid in more than one.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
+
+# Control, bidirectional and zero-width characters, which can make text look like other text.
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u180e\u200b-\u200f\u2028-\u202e"
+    "\u2060-\u206f\u3164\ud800-\udfff\ufeff\uffa0\ufff9-\ufffb\U000e0000-\U000e01ef]"
+)
+
+
+@dataclass(frozen=True)
+class Decoded:
+    text: str
+    encoding: str = "utf-8"
+    bom: bytes = b""
+
+
+def decode(data: bytes) -> Decoded:
+    from charset_normalizer import from_bytes
+
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100.0, preemptive_behaviour=False)
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+    if match is None or "\0" in str(match):
+        raise RefusedError("it is binary, or not text in UTF-8, UTF-16 or Windows-1252")
+    bom = next((mark for mark in _BYTE_ORDER_MARKS if data.startswith(mark)), b"")
+    return Decoded(str(match), _BYTE_ORDER_MARKS.get(bom, match.encoding), bom)
+
+
+def visible(text: str) -> str:
+    """Spell out the characters that a reader could not see, as ⟨U+202E⟩."""
+    return _INVISIBLE.sub(lambda match: f"⟨U+{ord(match[0]):04X}⟩", text)
+
+
+def one_line(text: str, limit: int | None = None) -> str:
+    line = visible(text).replace("\n", "⏎")
+    return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"
+
+
+def plural(count: int, noun: str, nouns: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def byte_size(count: float) -> str:
+    for unit, size in (("GB", 1e9), ("MB", 1e6), ("KB", 1e3)):
+        if count >= size:
+            return f"{count / size:.1f} {unit}"
+    return f"{count:.0f} B"
