@@ -3,9 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 from ..events import FrontEnd
 from ..messages import Reply, Request
+from ..settings import Settings
+
+# Below this many parameters a model is weak.
+WEAK_BELOW_PARAMETERS = 3e9
 
 
 @dataclass(frozen=True)
@@ -20,12 +25,32 @@ class Capabilities:
         return ("streaming", *(name for name, present in optional.items() if present))
 
 
+@dataclass(frozen=True)
+class Check:
+    """One line of `codeloop doctor`."""
+
+    name: str
+    status: Literal["ok", "warning", "error"]
+    detail: str
+
+
 class Provider(ABC):
     name: str
     # May be empty until open() has asked the server what it serves.
     model: str
     # Why CodeLoop picked this provider; empty where a setting named it.
     chosen_because: str = ""
+    # A regular expression for model names that can only mean this provider.
+    own_models: str = ""
+
+    @classmethod
+    def detect(cls, settings: Settings) -> str | None:
+        """Why this provider would serve where none is named, if it would. Contacts no remote host."""
+        return None
+
+    def checks(self, contact_remote: bool) -> list[Check]:
+        """What would stand in a run's way, found without asking, downloading or generating."""
+        return []
 
     @property
     @abstractmethod

@@ -1,0 +1,67 @@
+"""Runs async work on one background thread, so that Stop can cancel it.
+
+Closing a synchronous stream does not wake a stalled read; cancelling a task does.
+"""
+
+import asyncio
+import queue
+import threading
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
+from functools import cache
+from typing import TypeVar
+
+from ..events import NOBODY_CAN_ANSWER, Answer, Event, FrontEnd, Question
+
+Item = TypeVar("Item")
+
+STOP_POLL_SECONDS = 0.05
+_CLOSE_SECONDS = 0.3
+
+
+class Unattended(FrontEnd):
+    """For look-ups that must show nothing and ask nothing."""
+
+    def show(self, event: Event) -> None:
+        pass
+
+    def ask(self, question: Question) -> Answer:
+        return NOBODY_CAN_ANSWER
+
+
+@cache
+def _loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="codeloop-providers", daemon=True).start()
+    return loop
+
+
+def consume(items: AsyncGenerator[Item, None], on_item: Callable[[Item], None], front_end: FrontEnd) -> None:
+    """Hand each item to on_item on this thread. However this call ends, the generator is closed."""
+    front_end.check_stop()
+    arrivals: queue.SimpleQueue[tuple[Item] | None] = queue.SimpleQueue()
+    closed = threading.Event()
+
+    async def pump() -> None:
+        try:
+            async with aclosing(items):
+                async for item in items:
+                    arrivals.put((item,))
+        finally:
+            closed.set()
+            arrivals.put(None)
+
+    work = asyncio.run_coroutine_threadsafe(pump(), _loop())
+    try:
+        while True:
+            front_end.check_stop()
+            try:
+                arrival = arrivals.get(timeout=STOP_POLL_SECONDS)
+            except queue.Empty:
+                continue
+            if arrival is None:
+                return work.result()
+            on_item(arrival[0])
+    finally:
+        work.cancel()
+        closed.wait(_CLOSE_SECONDS)

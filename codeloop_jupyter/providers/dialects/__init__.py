@@ -1,0 +1,63 @@
+"""The wire formats: a request as JSON, and a stream's events as deltas."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+from ...messages import AssistantMessage, Image, Request, ToolResults, UserMessage
+from ..assembler import Delta
+from ..transports import Json
+
+
+class Dialect(ABC):
+    """One exchange. An instance may keep what it needs from one event to the next."""
+
+    path: str
+    # The tool-call ids that the API accepts.
+    id_pattern = r"[A-Za-z0-9_-]{1,64}"
+
+    def __init__(self, model: str) -> None:
+        self.model = model
+        # Reasoning goes back only to the model that wrote it.
+        self.opaque_key = f"{self.path}:{model}"
+
+    @abstractmethod
+    def body(self, request: Request) -> Json:
+        """The JSON for a request that `history.tidy` has been over."""
+
+    @abstractmethod
+    def deltas(self, event: Json) -> Iterator[Delta]: ...
+
+    def kept(self, message: AssistantMessage) -> list[Json]:
+        return list(message.opaque.get(self.opaque_key, ()))
+
+
+def data_url(image: Image) -> str:
+    return f"data:{image.media_type};base64,{image.base64}"
+
+
+def images_as_user_message(message: ToolResults) -> list[UserMessage]:
+    """For APIs whose tool results hold only text."""
+    images = tuple(image for result in message.results for image in result.images)
+    return [UserMessage("[The images that the tool calls above returned.]", images)] if images else []
+
+
+def function_tools(request: Request) -> list[Json]:
+    return [{"type": "function", "function": vars(tool)} for tool in request.tools]
+
+
+def present(**fields: Any) -> Json:
+    """The fields that have a value. Servers differ over nulls and empty lists."""
+    return {name: value for name, value in fields.items() if value}
+
+
+def in_original_order(kept: list[Json], text: list[Json], calls: list[Json]) -> list[Json]:
+    """Put a message's text and calls back among its reasoning, at the places that `kept` marks."""
+    waiting = {"text": iter(text), "call": iter(calls)}
+    parts = []
+    for item in kept:
+        if "place_of" not in item:
+            parts.append(item)
+        elif part := next(waiting[item["place_of"]], None):
+            parts.append(part | item.get("fields", {}))
+    return [*parts, *waiting["text"], *waiting["call"]]

@@ -1,0 +1,80 @@
+"""OpenAI's Responses API, with nothing stored on its side."""
+
+from collections.abc import Iterator
+
+from ...messages import AssistantMessage, Image, Message, Request, Usage, UserMessage
+from ..assembler import CallPart, Delta, Finish, Keep, Text
+from ..failures import WireError
+from ..transports import Json
+from . import Dialect, data_url, in_original_order, present
+
+
+class Responses(Dialect):
+    path = "/responses"
+
+    def body(self, request: Request) -> Json:
+        # Strict mode would make every optional argument required.
+        tools = [{"type": "function", "strict": False, **vars(tool)} for tool in request.tools]
+        return {
+            "model": self.model,
+            "input": [item for message in request.messages for item in self._items(message)],
+            "stream": True,
+            "store": False,
+            "include": ["reasoning.encrypted_content"],
+            **present(instructions=request.system, tools=tools, max_output_tokens=request.max_output_tokens),
+        }
+
+    def _items(self, message: Message) -> list[Json]:
+        if isinstance(message, UserMessage):
+            return [{"role": "user", "content": _content(message.text, message.images)}]
+        if isinstance(message, AssistantMessage):
+            text = [{"role": "assistant", "content": message.text}] if message.text.strip() else []
+            calls = [
+                {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
+                for call in message.calls
+            ]
+            items = in_original_order(self.kept(message), text, calls)
+            # The API refuses reasoning that led to nothing.
+            while items[-1].get("type") == "reasoning":
+                items.pop()
+            return items
+        return [
+            {"type": "function_call_output", "call_id": r.call_id, "output": _content(r.content, r.images)}
+            for r in message.results
+        ]
+
+    def deltas(self, event: Json) -> Iterator[Delta]:
+        match event.get("type"):
+            case "response.output_text.delta" | "response.refusal.delta":
+                yield Text(event["delta"])
+            case "response.output_item.done":
+                yield from _finished_item(event["output_index"], event["item"])
+            case "response.completed" | "response.incomplete":
+                response = event["response"]
+                if (response.get("incomplete_details") or {}).get("reason") == "content_filter":
+                    raise WireError("declined", "a content filter stopped it")
+                usage = response.get("usage") or {}
+                yield Usage(usage.get("input_tokens", 0), usage.get("output_tokens", 0))
+                yield Finish(cut_off=event["type"] == "response.incomplete")
+            case "response.failed":
+                raise WireError("answered", event["response"].get("error"))
+            case "error":
+                raise WireError("answered", event)
+
+
+def _finished_item(index: int, item: Json) -> Iterator[Delta]:
+    match item["type"]:
+        case "reasoning" if item.get("encrypted_content"):
+            yield Keep({name: item[name] for name in ("type", "id", "summary", "encrypted_content")})
+        case "message":
+            yield Keep({"place_of": "text", "fields": present(phase=item.get("phase"))})
+        case "function_call":
+            yield Keep({"place_of": "call"})
+            yield CallPart(index, item["call_id"], item["name"], item["arguments"])
+
+
+def _content(text: str, images: tuple[Image, ...]) -> str | list[Json]:
+    if not images:
+        return text
+    parts = [{"type": "input_image", "image_url": data_url(image), "detail": "auto"} for image in images]
+    return [{"type": "input_text", "text": text}, *parts] if text else parts

@@ -1,0 +1,139 @@
+"""Puts a conversation into the shape that every API accepts, whatever the loop has left in it."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from ..messages import AssistantMessage, Message, Request, ToolCall, ToolResult, ToolResults, UserMessage
+
+_IMAGE_LEFT_OUT = "[An image is left out: this model does not take images.]"
+_NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not JSON")
+
+
+_STRICT_JSON = json.JSONDecoder(parse_constant=_refuse_constant)
+
+
+def json_object(text: str) -> dict[str, Any] | None:
+    try:
+        value = _STRICT_JSON.decode(text)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def tidy(request: Request, *, images: bool, id_pattern: str) -> Request:
+    """The result starts and ends with the user's side, has no empty or repeated turn, and only valid calls."""
+    messages: list[Message] = []
+    for message in _with_valid_calls(request.messages, id_pattern):
+        if not images:
+            message = _without_images(message)
+        if not request.tools:
+            message = _as_prose(message)
+        if not _is_empty(message):
+            _append(messages, message)
+    if not messages or not isinstance(messages[0], UserMessage):
+        messages.insert(0, UserMessage("[The start of this conversation is left out.]"))
+    if isinstance(messages[-1], AssistantMessage):
+        messages.append(UserMessage("Go on."))
+    return replace(request, messages=tuple(messages))
+
+
+def has_images(request: Request) -> bool:
+    return any(_without_images(message) != message for message in request.messages)
+
+
+def without_opaque(request: Request) -> Request:
+    messages = (replace(m, opaque={}) if isinstance(m, AssistantMessage) else m for m in request.messages)
+    return replace(request, messages=tuple(messages))
+
+
+def _with_valid_calls(messages: tuple[Message, ...], id_pattern: str) -> Iterator[Message]:
+    valid_id = re.compile(id_pattern).fullmatch
+    taken: set[str] = set()
+    calls: list[ToolCall] = []
+    for message in messages:
+        if isinstance(message, AssistantMessage):
+            calls = []
+            for call in message.calls:
+                if call.id in taken or not valid_id(call.id):
+                    # The same id on every request, so that the server's prompt cache holds.
+                    call = replace(
+                        call, id=hashlib.sha256(repr((len(taken), call.id)).encode()).hexdigest()[:9]
+                    )
+                taken.add(call.id)
+                calls.append(_well_formed(call))
+            yield AssistantMessage(message.text, tuple(calls), message.opaque)
+        elif isinstance(message, ToolResults):
+            yield ToolResults(tuple(map(_answering, calls, message.results)))
+        else:
+            yield message
+
+
+@lru_cache(maxsize=512)
+def _well_formed(call: ToolCall) -> ToolCall:
+    name = _NOT_IN_A_NAME.sub("_", call.name)[:64] or "unnamed"
+    if json_object(call.arguments) is not None:
+        return ToolCall(call.id, name, call.arguments)
+    unparsed = {"unparsed_arguments": call.arguments} if call.arguments.strip() else {}
+    return ToolCall(call.id, name, json.dumps(unparsed))
+
+
+def _answering(call: ToolCall, result: ToolResult) -> ToolResult:
+    content = result.content if result.content.strip() else "(no output)"
+    return ToolResult(call.id, call.name, content, result.is_error, result.images)
+
+
+def _without_images(message: Message) -> Message:
+    if isinstance(message, UserMessage) and message.images:
+        return UserMessage(_paragraphs(message.text, _IMAGE_LEFT_OUT))
+    if isinstance(message, ToolResults):
+        results = (
+            replace(result, content=_paragraphs(result.content, _IMAGE_LEFT_OUT), images=())
+            if result.images
+            else result
+            for result in message.results
+        )
+        return ToolResults(tuple(results))
+    return message
+
+
+def _as_prose(message: Message) -> Message:
+    """With no tools on offer, some APIs refuse earlier calls and some chat templates drop them."""
+    if isinstance(message, AssistantMessage) and message.calls:
+        calls = (f"[I called {call.name} with {call.arguments}]" for call in message.calls)
+        return AssistantMessage(_paragraphs(message.text, *calls))
+    if isinstance(message, ToolResults):
+        return UserMessage(
+            _paragraphs(*(f"[{result.name} returned]\n{result.content}" for result in message.results)),
+            tuple(image for result in message.results for image in result.images),
+        )
+    return message
+
+
+def _is_empty(message: Message) -> bool:
+    if isinstance(message, ToolResults):
+        return not message.results
+    return not (message.text.strip() or (message.images if message.role == "user" else message.calls))
+
+
+def _append(messages: list[Message], message: Message) -> None:
+    """Many chat templates insist that the two sides take turns."""
+    last = messages[-1] if messages else None
+    if isinstance(last, UserMessage) and isinstance(message, UserMessage):
+        messages[-1] = UserMessage(_paragraphs(last.text, message.text), last.images + message.images)
+    elif isinstance(last, AssistantMessage) and isinstance(message, AssistantMessage):
+        messages[-1] = replace(message, text=_paragraphs(last.text, message.text))
+    else:
+        messages.append(message)
+
+
+def _paragraphs(*texts: str) -> str:
+    return "\n\n".join(text for text in texts if text.strip())

@@ -1,0 +1,89 @@
+"""OpenAI itself, and any server that speaks its Chat Completions."""
+
+import os
+from typing import Any
+from urllib.parse import quote
+
+from ..errors import ProviderError
+from ..events import FrontEnd
+from ..settings import Settings
+from . import keys
+from .base import Capabilities
+from .dialects import Dialect
+from .dialects.chat_completions import ChatCompletions, Quirks
+from .dialects.responses import Responses
+from .endpoint import Endpoint, checked_url
+from .served import ServedProvider, some_names
+
+OFFICIAL_URL = "https://api.openai.com/v1"
+DEFAULT_MODEL = "gpt-6.2-sol"
+KEY_VARIABLE = "OPENAI_API_KEY"
+URL_VARIABLE = "OPENAI_BASE_URL"
+
+_LOCAL_QUIRKS = Quirks(for_code_block={"temperature": 0})
+_QUIRKS_BY_DOMAIN = {
+    "openai.com": Quirks(token_limit_field="max_completion_tokens"),
+    "azure.com": Quirks(token_limit_field="max_completion_tokens"),
+}
+
+
+class OpenAI(ServedProvider):
+    name = "openai"
+    transport = "openai_sdk"
+    own_models = r"gpt-\d[\w.-]*"
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        url = settings.base_url or os.environ.get(URL_VARIABLE, "").strip()
+        self._official = not url
+        if url:
+            source = "base_url" if settings.base_url else URL_VARIABLE
+            self.endpoint = Endpoint("The OpenAI-compatible server", checked_url(url, source), KEY_VARIABLE)
+        else:
+            self.model = self.model or DEFAULT_MODEL
+            self.endpoint = Endpoint(
+                "OpenAI",
+                OFFICIAL_URL,
+                KEY_VARIABLE,
+                key_required=True,
+                if_unreachable="Check your network and proxy.",
+                if_no_model="Name one that your key may use with --model.",
+            )
+
+    @classmethod
+    def detect(cls, settings: Settings) -> str | None:
+        return next((f"{v} is set" for v in (URL_VARIABLE, KEY_VARIABLE) if keys.from_environment(v)), None)
+
+    def _inspect(self, front_end: FrontEnd) -> Capabilities:
+        self.model = self.model or self._only_model(front_end)
+        # This API does not say what a model can do; a refusal of tools or images shows it.
+        return Capabilities(images=True)
+
+    def _verify(self, front_end: FrontEnd) -> Capabilities:
+        if self._official:
+            self._look_up(f"/models/{quote(self.model, safe='')}", dict, front_end)
+        elif self.model:
+            served = self._look_up("/models", _names, front_end)
+            # A server with one model, such as llama-server, often answers to any name.
+            if len(served) > 1 and self.model not in served:
+                raise self._no_such_model(served)
+        return self._inspect(front_end)
+
+    def _only_model(self, front_end: FrontEnd) -> str:
+        served = self._look_up("/models", _names, front_end)
+        if len(served) != 1:
+            offer = f"serves {some_names(served)}" if served else "lists no model"
+            raise ProviderError(f"{self.endpoint.address} {offer}. Name one with --model.")
+        return served[0]
+
+    def _dialect(self) -> Dialect:
+        if self._official:
+            return Responses(self.model)
+        if self.remote_host is None:
+            return ChatCompletions(self.model, _LOCAL_QUIRKS)
+        domain = ".".join(self.remote_host.split(".")[-2:])
+        return ChatCompletions(self.model, _QUIRKS_BY_DOMAIN.get(domain, Quirks()))
+
+
+def _names(listing: Any) -> list[str]:
+    return [str(model["id"]) for model in (listing if isinstance(listing, list) else listing["data"] or ())]

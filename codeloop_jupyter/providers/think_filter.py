@@ -1,0 +1,36 @@
+"""Keeps a model's `<think>` passage out of its reply."""
+
+from typing import Literal
+
+_OPEN, _CLOSE = "<think>", "</think>"
+
+
+class ThinkFilter:
+    """Only a passage that opens the reply is reasoning. Later, the tag may be part of the user's code."""
+
+    def __init__(self) -> None:
+        self._state: Literal["start", "thinking", "after", "answer"] = "start"
+        self._held = ""
+
+    def feed(self, text: str) -> str:
+        text, self._held = self._held + text, ""
+        if self._state == "start":
+            opening = text.lstrip()
+            if opening.startswith(_OPEN):
+                self._state = "thinking"
+            elif _OPEN.startswith(opening):
+                self._held = text
+                return ""
+            else:
+                self._state = "answer"
+        if self._state == "thinking":
+            if _CLOSE not in text:
+                self._held = text[-len(_CLOSE) :]
+                return ""
+            self._state, text = "after", text.partition(_CLOSE)[2]
+        if self._state == "after" and (text := text.lstrip()):
+            self._state = "answer"
+        return text
+
+    def flush(self) -> str:
+        return self._held if self._state == "start" and self._held.strip() else ""

@@ -1,0 +1,238 @@
+"""A scripted model behind real HTTP on loopback. It speaks OpenAI, Anthropic, Ollama and LM Studio."""
+
+import json
+import select
+import socket
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote, urlsplit
+
+from tests.support import model_rules, model_streams
+
+APIS = {
+    "/v1/chat/completions": (model_rules.chat_completions, model_streams.chat_completions),
+    "/v1/responses": (model_rules.responses, model_streams.responses),
+    "/v1/messages": (model_rules.anthropic_messages, model_streams.anthropic_messages),
+    "/api/chat": (model_rules.ollama_chat, model_streams.ollama_chat),
+}
+
+
+@dataclass
+class Turn:
+    text: str = ""
+    # Pairs of a name and its arguments, as a dict or as the raw string.
+    calls: list = field(default_factory=list)
+    cut_off: bool = False
+    chunk_size: int = 4
+    # Seconds between chunks of text.
+    delay: float = 0.0
+    # Send the text, then hang until the client disconnects.
+    stall: bool = False
+    # With a status of 200, an error arrives inside the stream, after the text.
+    status: int = 200
+    error: str = ""
+    wait_for: threading.Event | None = None
+    reasoning: str = ""
+    # End the stream after the text, with no finish marker.
+    break_off: bool = False
+    # Events to send as they are, in place of all the above.
+    events: list | None = None
+
+
+@dataclass
+class Model:
+    name: str
+    billions: float = 8
+    # None follows the server's `tool_calling`.
+    tools: bool | None = None
+    vision: bool = False
+    embedding: bool = False
+    loaded: bool = False
+    remote_host: str = ""
+
+
+class ModelServer:
+    def __init__(self):
+        self.requests = []
+        self.request_times = []
+        self.chunk_times = []
+        # The headers of every request, chat or not.
+        self.headers = []
+        self.connections = 0
+        self.disconnected = threading.Event()
+        self.tool_calling = True
+        self.models = [Model("scripted")]
+        self.any_model = True
+        # When set, the one key that is accepted.
+        self.key = None
+        self.turns = deque()
+        self.closing = threading.Event()
+        self.sockets = []
+        self._http = _Http(("127.0.0.1", 0), _Handler)
+        self._http.owner = self
+        self.url = f"http://127.0.0.1:{self._http.server_port}"
+
+    def __enter__(self):
+        threading.Thread(target=self._http.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *exception):
+        self.closing.set()
+        self._http.shutdown()
+        self._http.server_close()
+        for connection in self.sockets:
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+
+    def script(self, *turns):
+        self.turns.extend(Turn(turn) if isinstance(turn, str) else turn for turn in turns)
+
+    def find(self, name):
+        listed = (model for model in self.models if model.name in (name, f"{name}:latest"))
+        return next(listed, Model(name) if self.any_model else None)
+
+    def calls_tools(self, model):
+        return self.tool_calling if model.tools is None else model.tools
+
+
+class _Http(ThreadingHTTPServer):
+    def handle_error(self, request, client_address):
+        if not self.owner.closing.is_set():
+            super().handle_error(request, client_address)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def log_message(self, *arguments):
+        pass
+
+    def handle(self):
+        self.owner = self.server.owner
+        self.owner.connections += 1
+        self.owner.sockets.append(self.connection)
+        with suppress(ConnectionError):
+            super().handle()
+
+    def do_GET(self):
+        if not self.admitted():
+            return
+        name = unquote(self.route.removeprefix("/v1/models/"))
+        if self.route in model_streams.LISTINGS:
+            self.send_json(200, model_streams.LISTINGS[self.route](self.owner))
+        elif not self.route.startswith("/v1/models/"):
+            self.refuse(404, "no such route")
+        elif self.found(name):
+            self.send_json(200, {"id": name})
+
+    def do_POST(self):
+        arrived = time.time()
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if not self.admitted():
+            return
+        if self.route in APIS:
+            self.owner.request_times.append(arrived)
+            self.owner.requests.append(body)
+            self.chat(body, *APIS[self.route])
+        elif self.route != "/api/show":
+            self.refuse(404, "no such route")
+        elif model := self.found(body["model"]):
+            self.send_json(200, model_streams.ollama_details(self.owner, model))
+
+    def admitted(self):
+        self.route = urlsplit(self.path).path
+        self.owner.headers.append({name.lower(): value for name, value in self.headers.items()})
+        key = self.headers["x-api-key"] or (self.headers["Authorization"] or "").removeprefix("Bearer ")
+        if self.owner.key not in (None, key):
+            return self.refuse(401, f"Incorrect API key provided: {key}")
+        return True
+
+    def found(self, name):
+        return self.owner.find(name) or self.refuse(404, f"model '{name}' not found")
+
+    def chat(self, body, check, stream):
+        if not (model := self.found(body["model"])):
+            return None
+        if body.get("tools") and not self.owner.calls_tools(model):
+            return self.refuse(400, f"{model.name} does not support tools")
+        try:
+            check(body)
+        except model_rules.InvalidRequestError as error:
+            return self.refuse(400, str(error))
+        if not self.owner.turns:
+            return self.refuse(400, "the script has no more turns")
+        turn = self.owner.turns.popleft()
+        if turn.wait_for and not self.wait(turn.wait_for):
+            return None
+        if turn.status != 200:
+            return self.refuse(turn.status, turn.error)
+        try:
+            return self.send_stream(turn, stream)
+        except ConnectionError:
+            self.owner.disconnected.set()
+            raise
+
+    def send_stream(self, turn, stream):
+        lines = self.route == "/api/chat"
+        self.send_response(200)
+        self.send_header("Content-Type", "application/x-ndjson" if lines else "text/event-stream")
+        self.send_header("Transfer-Encoding", "chunked")
+        self.end_headers()
+        started, chunks = time.monotonic(), 0
+        for event in turn.events or stream(turn, len(self.owner.requests)):
+            if event is model_streams.END_OF_TEXT:
+                if turn.stall:
+                    self.wait(threading.Event())
+                    return
+                if turn.error:
+                    self.send_event(self.error_body(500, turn.error), lines)
+                if turn.error or turn.break_off:
+                    break
+            elif isinstance(event, model_streams.Chunk):
+                time.sleep(max(0, started + chunks * turn.delay - time.monotonic()))
+                chunks += 1
+                self.owner.chunk_times.append((time.time(), event.text))
+                self.send_event(event.event, lines)
+            else:
+                self.send_event(event, lines)
+        self.wfile.write(b"0\r\n\r\n")
+
+    def send_event(self, event, lines):
+        text = event if isinstance(event, str) else json.dumps(event, ensure_ascii=False)
+        name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
+        data = (f"{text}\n" if lines else f"{name}data: {text}\n\n").encode()
+        self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+
+    def wait(self, event):
+        """False if the client went away, or the server closed, before the event was set."""
+        while not event.wait(0.005):
+            if self.owner.closing.is_set() or select.select([self.connection], [], [], 0)[0]:
+                if not self.owner.closing.is_set():
+                    self.owner.disconnected.set()
+                self.close_connection = True
+                return False
+        return True
+
+    def error_body(self, status, message):
+        if self.route.startswith("/api/"):
+            return {"error": message}
+        error = {
+            "error": {"message": message, "type": "api_error" if status >= 500 else "invalid_request_error"}
+        }
+        return {"type": "error", **error} if "anthropic-version" in self.headers else error
+
+    def refuse(self, status, message):
+        self.send_json(status, self.error_body(status, message))
+
+    def send_json(self, status, value):
+        data = json.dumps(value).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(data)))
+        self.end_headers()
+        self.wfile.write(data)
