@@ -30,7 +30,7 @@ def json_object(text: str) -> dict[str, Any] | None:
 
 
 def tidy(request: Request, *, images: bool, id_pattern: str) -> Request:
-    """The result starts and ends with the user's side, has no empty or repeated turn, and only valid calls."""
+    """The result starts and ends on the user's side, with no empty or repeated turn and no invalid call."""
     messages: list[Message] = []
     for message in _with_valid_calls(request.messages, id_pattern):
         if not images:

@@ -10,7 +10,7 @@ from ..settings import Settings
 from . import keys
 from .base import Capabilities
 from .dialects import Dialect
-from .dialects.chat_completions import ChatCompletions, Quirks
+from .dialects.chat_completions import LOCAL_QUIRKS, ChatCompletions, Quirks
 from .dialects.responses import Responses
 from .endpoint import Endpoint, checked_url
 from .served import ServedProvider, some_names
@@ -20,7 +20,6 @@ DEFAULT_MODEL = "gpt-6.2-sol"
 KEY_VARIABLE = "OPENAI_API_KEY"
 URL_VARIABLE = "OPENAI_BASE_URL"
 
-_LOCAL_QUIRKS = Quirks(for_code_block={"temperature": 0})
 _QUIRKS_BY_DOMAIN = {
     "openai.com": Quirks(token_limit_field="max_completion_tokens"),
     "azure.com": Quirks(token_limit_field="max_completion_tokens"),
@@ -80,7 +79,7 @@ class OpenAI(ServedProvider):
         if self._official:
             return Responses(self.model)
         if self.remote_host is None:
-            return ChatCompletions(self.model, _LOCAL_QUIRKS)
+            return ChatCompletions(self.model, LOCAL_QUIRKS)
         domain = ".".join(self.remote_host.split(".")[-2:])
         return ChatCompletions(self.model, _QUIRKS_BY_DOMAIN.get(domain, Quirks()))
 

@@ -5,11 +5,15 @@ import re
 from ..errors import ProviderError
 from ..settings import Settings
 from .base import Check, Provider
+from .claude import Claude
+from .embedded import Embedded
+from .lmstudio import LMStudio
+from .ollama import Ollama
 from .openai import OpenAI
 from .served import ServedProvider
 
-# With nothing configured, the first that detects a reason to serve is chosen.
-PROVIDERS: tuple[type[ServedProvider], ...] = (OpenAI,)
+# With nothing configured, the first that detects a reason to serve is chosen. The last always does.
+PROVIDERS: tuple[type[ServedProvider], ...] = (Claude, OpenAI, Ollama, LMStudio, Embedded)
 
 
 def choose(settings: Settings) -> Provider:
@@ -38,7 +42,4 @@ def _pick(settings: Settings) -> tuple[type[ServedProvider], str]:
     for kind in PROVIDERS:
         if settings.model and re.fullmatch(kind.own_models, settings.model):
             return kind, f"the model is {settings.model}"
-    for kind in PROVIDERS:
-        if reason := kind.detect(settings):
-            return kind, reason
-    raise ProviderError("No model is at hand. Name one with --provider.")
+    return next((kind, reason) for kind in PROVIDERS if (reason := kind.detect(settings)))

@@ -22,9 +22,7 @@ from .transports import Json, TransportName
 
 Result = TypeVar("Result")
 
-# A server on this machine that takes longer to list its models is not counted as running.
-PROBE_SECONDS = 1.0
-_LOOK_UP_SECONDS = 20.0
+LOOK_UP_SECONDS = 20.0
 # What reading JSON of an unexpected shape raises.
 _WRONG_SHAPE = (AttributeError, LookupError, TypeError, ValueError)
 
@@ -131,7 +129,7 @@ class ServedProvider(Provider):
         read: Callable[[Any], Result],
         front_end: FrontEnd,
         body: Json | None = None,
-        seconds: float = _LOOK_UP_SECONDS,
+        seconds: float = LOOK_UP_SECONDS,
     ) -> Result:
         """Fetch one JSON document, and return what `read` makes of it."""
 

@@ -54,10 +54,13 @@ def present(**fields: Any) -> Json:
 def in_original_order(kept: list[Json], text: list[Json], calls: list[Json]) -> list[Json]:
     """Put a message's text and calls back among its reasoning, at the places that `kept` marks."""
     waiting = {"text": iter(text), "call": iter(calls)}
-    parts = []
-    for item in kept:
+    parts: list[Json] = []
+    reasoning: list[Json] = []
+    for item in [*kept, {"place_of": "text"}, *[{"place_of": "call"}] * len(calls)]:
         if "place_of" not in item:
-            parts.append(item)
+            reasoning.append(item)
         elif part := next(waiting[item["place_of"]], None):
-            parts.append(part | item.get("fields", {}))
-    return [*parts, *waiting["text"], *waiting["call"]]
+            parts += [*reasoning, part | item.get("fields", {})]
+            reasoning = []
+    # Reasoning that led to nothing is left out, as the APIs refuse it.
+    return parts

@@ -14,15 +14,21 @@ from . import Dialect, data_url, function_tools, images_as_user_message, present
 @dataclass(frozen=True)
 class Quirks:
     token_limit_field: str = "max_tokens"
+    # Added to every body.
+    always: Json = field(default_factory=dict)
     # Added to the body of a request for one code block.
     for_code_block: Json = field(default_factory=dict)
+
+
+LOCAL_QUIRKS = Quirks(for_code_block={"temperature": 0})
 
 
 class ChatCompletions(Dialect):
     path = "/chat/completions"
     id_pattern = r"[!-~]{1,40}"
 
-    def __init__(self, model: str, quirks: Quirks) -> None:
+    def __init__(self, model: str, quirks: Quirks, path_prefix: str = "") -> None:
+        self.path = path_prefix + self.path
         super().__init__(model)
         self._quirks = quirks
         self._reasoning: list[str] = []
@@ -36,6 +42,7 @@ class ChatCompletions(Dialect):
             "stream_options": {"include_usage": True},
             **present(tools=function_tools(request)),
             **present(**{self._quirks.token_limit_field: request.max_output_tokens}),
+            **self._quirks.always,
             **(self._quirks.for_code_block if request.code_block_only else {}),
         }
 

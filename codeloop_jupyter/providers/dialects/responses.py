@@ -33,11 +33,7 @@ class Responses(Dialect):
                 {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
                 for call in message.calls
             ]
-            items = in_original_order(self.kept(message), text, calls)
-            # The API refuses reasoning that led to nothing.
-            while items[-1].get("type") == "reasoning":
-                items.pop()
-            return items
+            return in_original_order(self.kept(message), text, calls)
         return [
             {"type": "function_call_output", "call_id": r.call_id, "output": _content(r.content, r.images)}
             for r in message.results

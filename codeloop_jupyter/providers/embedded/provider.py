@@ -1,0 +1,106 @@
+"""The embedded model as a provider."""
+
+from dataclasses import replace
+from importlib.util import find_spec
+
+from ...errors import ProviderError
+from ...events import FrontEnd
+from ...settings import Settings
+from ..base import WEAK_BELOW_PARAMETERS, Capabilities, Check
+from ..dialects import Dialect
+from ..dialects.chat_completions import ChatCompletions, Quirks
+from ..endpoint import Endpoint
+from ..served import ServedProvider, tool_calling_check
+from ..transports import Json
+from . import library, server
+from .header import read_header
+
+DEFAULT_MODEL = "unsloth/Qwen3.5-4B-GGUF:Q4_K_M"
+_NEEDED_MODULES = ("xllamacpp", "huggingface_hub")
+_NO_EXTRA = (
+    "The embedded model is not installed. Run `pip install 'codeloop-jupyter[embedded]'`, "
+    f"or {library.ALTERNATIVES}."
+)
+
+# A fence, lines that hold no three backticks in a row, and a fence.
+_CODE_BLOCK_GRAMMAR = r"""
+root ::= "```" [a-zA-Z0-9_+#.-]{0,20} "\n" line* "```"
+line ::= (ticks [^`\n])* ticks "\n"
+ticks ::= "`"{0,2}
+"""
+_QUIRKS = Quirks(
+    # On a CPU, thinking would take minutes for each reply.
+    always={"chat_template_kwargs": {"enable_thinking": False}, "parallel_tool_calls": True},
+    for_code_block={"grammar": _CODE_BLOCK_GRAMMAR, "temperature": 0},
+)
+
+
+class Embedded(ServedProvider):
+    name = "embedded"
+    own_models = r"(?i).*\.gguf"
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.model = self.model or DEFAULT_MODEL
+        self._server_key = ""
+        self.endpoint = Endpoint(
+            "The embedded model",
+            "http://127.0.0.1",
+            if_unreachable="It may have run out of memory. Run again, or lower the setting context_window.",
+            if_overflow="Run `%codeloop reset`, or raise the setting context_window if the model allows more.",
+        )
+
+    @classmethod
+    def detect(cls, settings: Settings) -> str | None:
+        return "no API key is set, and no Ollama or LM Studio has a model ready"
+
+    def checks(self, contact_remote: bool) -> list[Check]:
+        if not _extra_is_installed():
+            return [Check("embedded extra", "error", _NO_EXTRA)]
+        extra = Check("embedded extra", "ok", "installed")
+        try:
+            path = library.on_disk(self.model)
+            if path is None:
+                return [
+                    extra,
+                    Check("model", "warning", f"{self.model} is not downloaded yet; a run asks."),
+                ]
+            template_has_tools = read_header(path).template_has_tools
+        except ProviderError as error:
+            return [extra, Check("model", "error", str(error))]
+        return [
+            extra,
+            Check("model", "ok", f"{self.model} is at {path}"),
+            tool_calling_check(Capabilities(tool_calling=template_has_tools)),
+        ]
+
+    def _key(self) -> str:
+        return self._server_key
+
+    def _inspect(self, front_end: FrontEnd) -> Capabilities:
+        if not _extra_is_installed():
+            raise ProviderError(_NO_EXTRA)
+        path = library.obtain(self.model, front_end)
+        running = server.serving(path, self.settings.context_window, front_end)
+        self.endpoint, self._server_key = replace(self.endpoint, url=running.url), running.key
+        return Capabilities(
+            tool_calling=self._look_up("/props", _template_calls_tools, front_end),
+            weak=self._look_up("/v1/models", _parameter_count, front_end) < WEAK_BELOW_PARAMETERS,
+        )
+
+    def _dialect(self) -> Dialect:
+        return ChatCompletions(self.model, _QUIRKS, "/v1")
+
+
+def _extra_is_installed() -> bool:
+    return all(map(find_spec, _NEEDED_MODULES))
+
+
+def _template_calls_tools(properties: Json) -> bool:
+    # A template that knows nothing of tools drops them without a word.
+    can = properties["chat_template_caps"]
+    return bool(can["supports_tools"] and can["supports_tool_calls"])
+
+
+def _parameter_count(listing: Json) -> int:
+    return int(listing["data"][0]["meta"]["n_params"])

@@ -1,0 +1,83 @@
+"""What Ollama and LM Studio share: a server of the user's, with a list of installed models."""
+
+import os
+import re
+from abc import abstractmethod
+from dataclasses import dataclass
+
+from ..errors import ProviderError
+from ..events import FrontEnd
+from ..settings import Settings
+from .background import Unattended
+from .base import WEAK_BELOW_PARAMETERS, Capabilities
+from .served import LOOK_UP_SECONDS, ServedProvider
+
+# A server on this machine that takes longer to list its models does not count as running.
+PROBE_SECONDS = 1.0
+_SCALES = {"K": 1e3, "M": 1e6, "B": 1e9, "T": 1e12}
+
+
+@dataclass(frozen=True)
+class InstalledModel:
+    name: str
+    capabilities: Capabilities
+    loaded: bool = False
+
+
+class InstalledModels(ServedProvider):
+    url_variable: str
+    if_empty: str
+
+    @abstractmethod
+    def _names(self, front_end: FrontEnd, seconds: float) -> list[str]:
+        """The models on the server's own machine."""
+
+    @abstractmethod
+    def _candidates(self, front_end: FrontEnd) -> list[InstalledModel]:
+        """The model that the settings name, or else all that can chat."""
+
+    @classmethod
+    def detect(cls, settings: Settings) -> str | None:
+        try:
+            provider = cls(settings)
+            if provider.endpoint.remote_host:
+                return f"{cls.url_variable} is set"
+            names = provider._names(Unattended(), PROBE_SECONDS)
+        except ProviderError:
+            return None
+        # A name such as owner/repo that this server lacks may be another's, or on Hugging Face.
+        meant_for_another = "/" in provider.model and not {provider.model, f"{provider.model}:latest"} & {
+            *names
+        }
+        return f"{provider.endpoint.label} is running" if names and not meant_for_another else None
+
+    def _configured_url(self) -> tuple[str, str]:
+        """The address that the user gave, if any, and where."""
+        if self.settings.base_url:
+            return self.settings.base_url, "base_url"
+        return os.environ.get(self.url_variable, "").strip(), self.url_variable
+
+    def _inspect(self, front_end: FrontEnd) -> Capabilities:
+        candidates = self._candidates(front_end)
+        if not candidates and self.model:
+            raise self._no_such_model(self._names(front_end, LOOK_UP_SECONDS))
+        if not candidates:
+            raise ProviderError(f"{self.endpoint.label} has no model that can chat. {self.if_empty}")
+        best = max(candidates, key=_merit)
+        self.model = best.name
+        return best.capabilities
+
+
+def _merit(model: InstalledModel) -> tuple[bool, ...]:
+    return (
+        model.loaded,
+        model.capabilities.tool_calling,
+        not model.capabilities.weak,
+        "code" in model.name.lower(),
+    )
+
+
+def is_weak(parameters: str) -> bool:
+    """Judges a size such as "361.8M" or "26B-A4B". An unknown size is not weak."""
+    size = re.match(r"(\d+(?:\.\d+)?)([KMBT])", parameters.upper())
+    return size is not None and 0 < float(size[1]) * _SCALES[size[2]] < WEAK_BELOW_PARAMETERS

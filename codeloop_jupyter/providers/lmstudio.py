@@ -1,0 +1,57 @@
+"""A running LM Studio, 0.4 or later."""
+
+from ..events import FrontEnd
+from ..settings import Settings
+from .base import Capabilities
+from .dialects import Dialect
+from .dialects.chat_completions import LOCAL_QUIRKS, ChatCompletions
+from .endpoint import Endpoint, checked_url
+from .installed import InstalledModel, InstalledModels, is_weak
+from .transports import Json
+
+DEFAULT_URL = "http://127.0.0.1:1234"
+
+
+class LMStudio(InstalledModels):
+    name = "lmstudio"
+    url_variable = "LMSTUDIO_BASE_URL"
+    if_empty = "Download one in LM Studio, or with `lms get`."
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        url, source = self._configured_url()
+        self.endpoint = Endpoint(
+            "LM Studio",
+            checked_url(url or DEFAULT_URL, source).removesuffix("/v1"),
+            "LM_API_TOKEN",
+            if_unreachable="Start its server with `lms server start`, or set LMSTUDIO_BASE_URL.",
+            if_no_model="Run `lms get MODEL`, or name another with --model.",
+            if_overflow="Run `%codeloop reset`, or load the model in LM Studio with a longer context.",
+        )
+
+    def _names(self, front_end: FrontEnd, seconds: float) -> list[str]:
+        return [model.name for model in self._look_up("/api/v1/models", _models, front_end, seconds=seconds)]
+
+    def _candidates(self, front_end: FrontEnd) -> list[InstalledModel]:
+        models = self._look_up("/api/v1/models", _models, front_end)
+        return [model for model in models if self.model in ("", model.name)]
+
+    def _dialect(self) -> Dialect:
+        return ChatCompletions(self.model, LOCAL_QUIRKS, "/v1")
+
+
+def _models(listing: Json) -> list[InstalledModel]:
+    """Every name that a chat model answers to: its loaded instances', its key and its variants'."""
+    models: dict[str, InstalledModel] = {}
+    for model in listing["models"]:
+        if model["type"] == "llm":
+            can = model.get("capabilities") or {}
+            capabilities = Capabilities(
+                tool_calling=can.get("trained_for_tool_use", True),
+                images=can.get("vision", False),
+                weak=is_weak(model.get("params_string") or ""),
+            )
+            loaded = [instance["id"] for instance in model.get("loaded_instances") or ()]
+            for name in (*loaded, model["key"], *(model.get("variants") or ())):
+                models[name] = InstalledModel(name, capabilities, name in loaded)
+    return list(models.values())

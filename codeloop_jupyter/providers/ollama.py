@@ -1,0 +1,104 @@
+"""A running Ollama."""
+
+import re
+from contextlib import suppress
+from functools import cached_property
+from urllib.parse import urlsplit
+
+from ..errors import ProviderError
+from ..events import FrontEnd
+from ..settings import Settings
+from .background import Unattended
+from .base import Capabilities
+from .dialects import Dialect
+from .dialects.ollama_chat import OllamaChat
+from .endpoint import Endpoint, checked_url
+from .installed import PROBE_SECONDS, InstalledModel, InstalledModels, is_weak
+from .served import LOOK_UP_SECONDS
+from .transports import Json
+
+DEFAULT_PORT = 11434
+_CLOUD_NAME = re.compile(r".*[:-]cloud", re.IGNORECASE)
+
+
+class Ollama(InstalledModels):
+    name = "ollama"
+    url_variable = "OLLAMA_HOST"
+    if_empty = "Run `ollama pull qwen3.5:4b`."
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        address, source = self._configured_url()
+        self.endpoint = Endpoint(
+            "Ollama",
+            checked_url(_as_url(address), source).removesuffix("/v1").removesuffix("/api"),
+            "OLLAMA_API_KEY",
+            if_unreachable="Start it with `ollama serve`, or set OLLAMA_HOST.",
+            if_no_model="Run `ollama pull MODEL`, or name another with --model.",
+            if_overflow="Run `%codeloop reset`, or raise the setting context_window.",
+        )
+
+    @property
+    def remote_host(self) -> str | None:
+        return self.endpoint.remote_host or self._forwards_to
+
+    @cached_property
+    def _forwards_to(self) -> str | None:
+        """A cloud model is listed here, but runs elsewhere. One is never picked unless it is named."""
+        if _CLOUD_NAME.fullmatch(self.model):
+            return "ollama.com"
+        if self.settings.model:
+            with suppress(ProviderError):
+                return self._look_up("/api/show", _host, Unattended(), {"model": self.model}, PROBE_SECONDS)
+        return None
+
+    def _names(self, front_end: FrontEnd, seconds: float) -> list[str]:
+        return self._look_up("/api/tags", _local_names, front_end, seconds=seconds)
+
+    def _candidates(self, front_end: FrontEnd) -> list[InstalledModel]:
+        if not self.model:
+            described = (self._describe(name, front_end) for name in self._names(front_end, LOOK_UP_SECONDS))
+            return [model for model in described if model]
+        if model := self._describe(self.model, front_end):
+            return [model]
+        raise ProviderError(f"{self.model} cannot chat. Name another model with --model.")
+
+    def _describe(self, name: str, front_end: FrontEnd) -> InstalledModel | None:
+        host, capabilities = self._look_up(
+            "/api/show", lambda details: (_host(details), _capabilities(details)), front_end, {"model": name}
+        )
+        if host and not self.remote_host:
+            # The quick look before the user's consent timed out, so that consent was never asked.
+            raise ProviderError(f"Ollama was slow to say that {name} runs at {host}. Run again.")
+        return InstalledModel(name, capabilities) if capabilities else None
+
+    def _dialect(self) -> Dialect:
+        return OllamaChat(self.model, self.settings.context_window)
+
+
+def _as_url(address: str) -> str:
+    """OLLAMA_HOST may lack its scheme, host or port, and often holds the address that the server binds."""
+    scheme, given, rest = address.strip("\"'").rpartition("://")
+    host, slash, path = rest.partition("/")
+    host = re.sub(r"^(0\.0\.0\.0|\[::\]|)(?=:\d+$|$)", "127.0.0.1", host, count=1)
+    if not given and not re.search(r":\d+$", host):
+        host += f":{DEFAULT_PORT}"
+    return f"{scheme or 'http'}://{host}{slash}{path}"
+
+
+def _local_names(tags: Json) -> list[str]:
+    return [model["name"] for model in tags["models"] or () if not model.get("remote_host")]
+
+
+def _host(details: Json) -> str | None:
+    address: str = details.get("remote_host") or ""
+    return urlsplit(address).hostname or address or None
+
+
+def _capabilities(details: Json) -> Capabilities | None:
+    # An old Ollama lists none, and shows a lack of tools by refusing them.
+    listed = details.get("capabilities") or ("completion", "tools")
+    if "completion" not in listed:
+        return None
+    size = (details.get("details") or {}).get("parameter_size") or ""
+    return Capabilities("tools" in listed, "vision" in listed, is_weak(size))

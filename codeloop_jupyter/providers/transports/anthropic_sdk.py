@@ -1,0 +1,58 @@
+"""The official Anthropic SDK."""
+
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import anthropic
+import httpx2
+
+from ..endpoint import Endpoint
+from ..failures import WireError
+from . import JSON_HEADERS, Json, http_options, retries
+
+_OPTIONS: anthropic.RequestOptions = {"headers": JSON_HEADERS}
+
+
+class Client:
+    def __init__(self, endpoint: Endpoint, key: str) -> None:
+        self._sdk = anthropic.AsyncAnthropic(
+            api_key=key,
+            base_url=endpoint.url,
+            max_retries=retries(endpoint),
+            http_client=httpx2.AsyncClient(**http_options(endpoint)),
+        )
+
+    async def fetch(self, path: str, body: bytes | None) -> Any:
+        with _wire_errors("unreachable"):
+            if body is None:
+                return await self._sdk.get(path, cast_to=object)
+            return await self._sdk.post(path, cast_to=object, content=body, options=_OPTIONS)
+
+    async def stream(self, path: str, body: bytes) -> AsyncGenerator[Json, None]:
+        with _wire_errors("unreachable"):
+            events = await self._sdk.post(
+                path,
+                cast_to=object,
+                content=body,
+                options=_OPTIONS,
+                stream=True,
+                stream_cls=anthropic.AsyncStream[Any],
+            )
+        with _wire_errors("broken"):
+            async with events:
+                async for event in events:
+                    yield event
+
+
+@contextmanager
+def _wire_errors(if_disconnected: str) -> Iterator[None]:
+    try:
+        yield
+    except anthropic.APIStatusError as error:
+        # An error inside a stream carries the 200 that the stream began with.
+        raise WireError(
+            "answered", error.body, 0 if error.status_code == 200 else error.status_code
+        ) from None
+    except (anthropic.APIError, httpx2.RequestError) as error:
+        raise WireError(if_disconnected, str(error.__cause__ or "")) from None

@@ -1,0 +1,65 @@
+"""httpx, for servers that have no SDK or need none."""
+
+import json
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from contextlib import aclosing, contextmanager
+from typing import Any
+
+import httpx
+
+from ..endpoint import Endpoint
+from ..failures import WireError
+from . import JSON_HEADERS, Json, http_options
+
+
+class Client:
+    def __init__(self, endpoint: Endpoint, key: str) -> None:
+        headers = JSON_HEADERS | ({"Authorization": f"Bearer {key}"} if key else {})
+        self._url = endpoint.url
+        self._http = httpx.AsyncClient(headers=headers, **http_options(endpoint))
+
+    async def fetch(self, path: str, body: bytes | None) -> Any:
+        with _wire_errors("unreachable"):
+            response = await self._http.request("POST" if body else "GET", self._url + path, content=body)
+            await _check_status(response)
+        return response.json()
+
+    async def stream(self, path: str, body: bytes) -> AsyncGenerator[Json, None]:
+        """Reads both server-sent events and JSON lines. These servers put each event on one line."""
+        with _wire_errors("unreachable"):
+            request = self._http.build_request("POST", self._url + path, content=body)
+            response = await self._http.send(request, stream=True)
+        with _wire_errors("broken"):
+            async with aclosing(response):
+                await _check_status(response)
+                async for line in _lines(response):
+                    payload = line.removeprefix(b"data:").strip()
+                    if payload.startswith(b"{"):
+                        event = json.loads(payload)
+                        if event.get("error"):
+                            raise WireError("answered", event)
+                        yield event
+
+
+async def _lines(response: httpx.Response) -> AsyncIterator[bytes]:
+    # httpx's own aiter_lines also splits at U+2028, which JSON may hold unescaped.
+    rest = b""
+    async for chunk in response.aiter_bytes():
+        *lines, rest = (rest + chunk).split(b"\n")
+        for line in lines:
+            yield line
+    yield rest
+
+
+async def _check_status(response: httpx.Response) -> None:
+    if not response.is_success:
+        await response.aread()
+        raise WireError("answered", response.text, response.status_code)
+
+
+@contextmanager
+def _wire_errors(if_disconnected: str) -> Iterator[None]:
+    try:
+        yield
+    except (httpx.RequestError, httpx.InvalidURL) as error:
+        raise WireError(if_disconnected, str(error)) from None
