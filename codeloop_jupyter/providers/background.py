@@ -6,8 +6,8 @@ Closing a synchronous stream does not wake a stalled read; cancelling a task doe
 import asyncio
 import queue
 import threading
-from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, Callable, Iterator
+from contextlib import aclosing, suppress
 from functools import cache
 from typing import TypeVar
 
@@ -36,6 +36,20 @@ def _loop() -> asyncio.AbstractEventLoop:
     return loop
 
 
+def until_none(arrivals: "queue.SimpleQueue[Item | None]", front_end: FrontEnd) -> Iterator[Item]:
+    """What arrives in a queue, with an eye on Stop.
+
+    Callers must not inline this: where a `while True` opens a `try`, Python 3.11 lets an interrupt skip
+    its `finally`.
+    """
+    while True:
+        front_end.check_stop()
+        with suppress(queue.Empty):
+            if (item := arrivals.get(timeout=STOP_POLL_SECONDS)) is None:
+                return
+            yield item
+
+
 def consume(items: AsyncGenerator[Item, None], on_item: Callable[[Item], None], front_end: FrontEnd) -> None:
     """Hand each item to on_item on this thread. However this call ends, the generator is closed."""
     front_end.check_stop()
@@ -53,15 +67,9 @@ def consume(items: AsyncGenerator[Item, None], on_item: Callable[[Item], None], 
 
     work = asyncio.run_coroutine_threadsafe(pump(), _loop())
     try:
-        while True:
-            front_end.check_stop()
-            try:
-                arrival = arrivals.get(timeout=STOP_POLL_SECONDS)
-            except queue.Empty:
-                continue
-            if arrival is None:
-                return work.result()
-            on_item(arrival[0])
+        for (item,) in until_none(arrivals, front_end):
+            on_item(item)
+        work.result()
     finally:
         work.cancel()
         closed.wait(_CLOSE_SECONDS)

@@ -38,6 +38,8 @@ class Claude(ServedProvider):
 
     @classmethod
     def detect(cls, settings: Settings) -> str | None:
+        if settings.model and not os.environ.get(URL_VARIABLE):
+            return None  # Only a gateway serves a model that own_models did not match.
         return f"{KEY_VARIABLE} is set" if keys.from_environment(KEY_VARIABLE) else None
 
     def _inspect(self, front_end: FrontEnd) -> Capabilities:

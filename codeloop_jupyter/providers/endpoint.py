@@ -15,6 +15,8 @@ class Endpoint:
     # Where this is false, a key is asked for only once the server has demanded one.
     key_required: bool = False
     if_unreachable: str = "Check that the server is running and that base_url is right."
+    # For a server that turns requests away although it takes no key.
+    if_unauthorized: str = "Run again."
     if_no_model: str = "Name one that it serves with --model."
     if_overflow: str = "Run `%codeloop reset`, or use a model with a longer context."
 

@@ -54,16 +54,17 @@ class _Rule:
 _RULES = (
     _Rule(r"^unreachable", "{label} does not answer at {address}{said}. {if_unreachable}", UnreachableError),
     _Rule(r"^broken", "{label} broke off its reply{said}. Try again; if it recurs, read the server's log."),
-    _Rule(r"^garbled", "{address} does not answer as {label} would. Check base_url."),
+    _Rule(r"^unusable", "No client for {address} can be set up{said}. Check your proxy and SSL variables."),
+    _Rule(r"^garbled", "{address} does not speak the expected API. Check base_url and provider."),
     _Rule(r"^declined", "{model} declined to answer{said}. Reword the task, or use another model."),
     _Rule(r"^\w+ 401|^\w+ 40[03].*(invalid|valid|incorrect).{0,12}api.?key", "{key_cure}", KeyRejectedError),
     _Rule(
         r"^\w+ 402|insufficient_quota|credit balance",
-        "The account at {label} is out of credit{said}. Add credit, or choose another --provider.",
+        "{label} says that the account is out of credit{said}. Add credit, or choose another --provider.",
     ),
     _Rule(r"^\w+ 429|rate_limit", "{label} is limiting your requests{said}. Wait a minute and try again."),
     _Rule(
-        r"(pars\w+|invalid|malformed).{0,20}tool.?call(?!.?id)|tool_use_failed|failed to parse input"
+        r"(pars\w+|invalid|malformed) tool call(?! id)|tool_use_failed|failed to parse input"
         r"|does not match the expected .{0,20}format|xml syntax error",
         "{label} could not parse the tool call that {model} wrote{said}. Try again, or use a larger model.",
         MalformedReplyError,
@@ -75,7 +76,7 @@ _RULES = (
     _Rule(
         r"(not|n't|that) support (tool|function)|(tool|function)[\w ]{0,16} (not |un)supported"
         r"|enable-auto-tool-choice|tools param requires|(unrecognized|unknown|unsupported).{0,40}\btools\b",
-        "{model} cannot call tools at {label}{said}. Use another model, or set use_agent_loop=false.",
+        "{model} cannot call tools{said}. Use another model, or set use_agent_loop=false.",
         ToolsUnsupportedError,
     ),
     _Rule(
@@ -111,7 +112,6 @@ def explain(failure: WireError, endpoint: Endpoint, model: str, key: str) -> Pro
     signs = f"{failure.kind} {failure.status} {failure.code} {failure.said[:2000]}".lower()
     rule = next(rule for rule in _RULES if re.search(rule.sign, signs))
     said = failure.said.replace(key, "[REDACTED]") if key else failure.said
-    variable = endpoint.key_variable
     line = rule.line.format(
         label=endpoint.label,
         address=endpoint.address,
@@ -121,11 +121,18 @@ def explain(failure: WireError, endpoint: Endpoint, model: str, key: str) -> Pro
         if_unreachable=endpoint.if_unreachable,
         if_no_model=endpoint.if_no_model.replace("MODEL", model),
         if_overflow=endpoint.if_overflow,
-        key_cure=f"{endpoint.label} rejected the key in {variable}. Set it to a valid key."
-        if keys.from_environment(variable)
-        else f"{endpoint.label} rejected the key. Run again to type another, or set {variable}.",
+        key_cure=_key_cure(endpoint),
     )
-    return rule.error(one_line(line[0].upper() + line[1:] if rule.line.startswith("{label}") else line))
+    return rule.error(one_line(line))
+
+
+def _key_cure(endpoint: Endpoint) -> str:
+    variable = endpoint.key_variable
+    if not variable:
+        return f"{endpoint.label} turned the request away. {endpoint.if_unauthorized}"
+    if keys.from_environment(variable):
+        return f"{endpoint.label} rejected the key in {variable}. Set it to a valid key."
+    return f"{endpoint.label} rejected the key. Run again to type another, or set {variable}."
 
 
 def _details(body: Any) -> Any:

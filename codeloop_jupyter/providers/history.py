@@ -65,9 +65,7 @@ def _with_valid_calls(messages: tuple[Message, ...], id_pattern: str) -> Iterato
             for call in message.calls:
                 if call.id in taken or not valid_id(call.id):
                     # The same id on every request, so that the server's prompt cache holds.
-                    call = replace(
-                        call, id=hashlib.sha256(repr((len(taken), call.id)).encode()).hexdigest()[:9]
-                    )
+                    call = replace(call, id=hashlib.sha256(repr((len(taken), call.id)).encode()).hexdigest()[:9])
                 taken.add(call.id)
                 calls.append(_well_formed(call))
             yield AssistantMessage(message.text, tuple(calls), message.opaque)

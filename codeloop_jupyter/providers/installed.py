@@ -43,12 +43,12 @@ class InstalledModels(ServedProvider):
             if provider.endpoint.remote_host:
                 return f"{cls.url_variable} is set"
             names = provider._names(Unattended(), PROBE_SECONDS)
+            if not (provider.model or provider._candidates(Unattended())):
+                return None
         except ProviderError:
             return None
         # A name such as owner/repo that this server lacks may be another's, or on Hugging Face.
-        meant_for_another = "/" in provider.model and not {provider.model, f"{provider.model}:latest"} & {
-            *names
-        }
+        meant_for_another = "/" in provider.model and not {provider.model, f"{provider.model}:latest"} & {*names}
         return f"{provider.endpoint.label} is running" if names and not meant_for_another else None
 
     def _configured_url(self) -> tuple[str, str]:

@@ -14,11 +14,13 @@ from .dialects import Dialect
 from .dialects.ollama_chat import OllamaChat
 from .endpoint import Endpoint, checked_url
 from .installed import PROBE_SECONDS, InstalledModel, InstalledModels, is_weak
-from .served import LOOK_UP_SECONDS
 from .transports import Json
 
 DEFAULT_PORT = 11434
 _CLOUD_NAME = re.compile(r".*[:-]cloud", re.IGNORECASE)
+
+# By name and digest, as asking about every installed model on every run would add up.
+_described: dict[tuple[str, str], InstalledModel | None] = {}
 
 
 class Ollama(InstalledModels):
@@ -32,7 +34,9 @@ class Ollama(InstalledModels):
         self.endpoint = Endpoint(
             "Ollama",
             checked_url(_as_url(address), source).removesuffix("/v1").removesuffix("/api"),
-            "OLLAMA_API_KEY",
+            # A server signs in to Ollama's cloud by itself.
+            "" if _CLOUD_NAME.fullmatch(self.model) and "ollama.com" not in address else "OLLAMA_API_KEY",
+            if_unauthorized="Run `ollama signin` to use a cloud model.",
             if_unreachable="Start it with `ollama serve`, or set OLLAMA_HOST.",
             if_no_model="Run `ollama pull MODEL`, or name another with --model.",
             if_overflow="Run `%codeloop reset`, or raise the setting context_window.",
@@ -53,12 +57,15 @@ class Ollama(InstalledModels):
         return None
 
     def _names(self, front_end: FrontEnd, seconds: float) -> list[str]:
-        return self._look_up("/api/tags", _local_names, front_end, seconds=seconds)
+        return list(self._look_up("/api/tags", _local_digests, front_end, seconds=seconds))
 
     def _candidates(self, front_end: FrontEnd) -> list[InstalledModel]:
         if not self.model:
-            described = (self._describe(name, front_end) for name in self._names(front_end, LOOK_UP_SECONDS))
-            return [model for model in described if model]
+            installed = self._look_up("/api/tags", _local_digests, front_end).items()
+            for name, digest in installed:
+                if (name, digest) not in _described:
+                    _described[name, digest] = self._describe(name, front_end)
+            return [model for identity in installed if (model := _described[identity])]
         if model := self._describe(self.model, front_end):
             return [model]
         raise ProviderError(f"{self.model} cannot chat. Name another model with --model.")
@@ -86,8 +93,8 @@ def _as_url(address: str) -> str:
     return f"{scheme or 'http'}://{host}{slash}{path}"
 
 
-def _local_names(tags: Json) -> list[str]:
-    return [model["name"] for model in tags["models"] or () if not model.get("remote_host")]
+def _local_digests(tags: Json) -> dict[str, str]:
+    return {model["name"]: model["digest"] for model in tags["models"] or () if not model.get("remote_host")}
 
 
 def _host(details: Json) -> str | None:

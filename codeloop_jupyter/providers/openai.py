@@ -1,6 +1,7 @@
 """OpenAI itself, and any server that speaks its Chat Completions."""
 
 import os
+import re
 from typing import Any
 from urllib.parse import quote
 
@@ -20,6 +21,8 @@ DEFAULT_MODEL = "gpt-6.2-sol"
 KEY_VARIABLE = "OPENAI_API_KEY"
 URL_VARIABLE = "OPENAI_BASE_URL"
 
+# owner/repo or name:tag, unlike anything of OpenAI's but a fine-tuned model.
+_LOCAL_MODEL_NAME = re.compile(r"(?!ft:).*[/:].*")
 _QUIRKS_BY_DOMAIN = {
     "openai.com": Quirks(token_limit_field="max_completion_tokens"),
     "azure.com": Quirks(token_limit_field="max_completion_tokens"),
@@ -51,7 +54,11 @@ class OpenAI(ServedProvider):
 
     @classmethod
     def detect(cls, settings: Settings) -> str | None:
-        return next((f"{v} is set" for v in (URL_VARIABLE, KEY_VARIABLE) if keys.from_environment(v)), None)
+        if os.environ.get(URL_VARIABLE, "").strip():
+            return f"{URL_VARIABLE} is set"
+        if settings.model and _LOCAL_MODEL_NAME.fullmatch(settings.model):
+            return None
+        return f"{KEY_VARIABLE} is set" if keys.from_environment(KEY_VARIABLE) else None
 
     def _inspect(self, front_end: FrontEnd) -> Capabilities:
         self.model = self.model or self._only_model(front_end)

@@ -7,6 +7,8 @@ from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
 from typing import Any, TypeVar
 
+from pydantic_core import PydanticSerializationError, to_json
+
 from ..errors import ProviderError
 from ..events import FrontEnd
 from ..messages import Reply, Request
@@ -79,9 +81,7 @@ class ServedProvider(Provider):
                     Check("key", "ok", source if keys.from_environment(endpoint.key_variable) else "typed in")
                 )
             elif endpoint.key_required:
-                return [
-                    Check("key", "error", f"Set {endpoint.key_variable}, or type the key when a run asks.")
-                ]
+                return [Check("key", "error", f"Set {endpoint.key_variable}, or type the key when a run asks.")]
             if self.remote_host and not contact_remote:
                 return [*checks, Check("server", "warning", f"{self.remote_host} was not contacted")]
             capabilities = self._verify(background.Unattended())
@@ -104,9 +104,7 @@ class ServedProvider(Provider):
     def _exchange(self, request: Request, on_text: Callable[[str], None], front_end: FrontEnd) -> Reply:
         def attempt(key: str) -> Reply:
             dialect = self._dialect()
-            body = _encoded(
-                dialect.body(history.tidy(request, images=self._images, id_pattern=dialect.id_pattern))
-            )
+            body = _encoded(dialect.body(history.tidy(request, images=self._images, id_pattern=dialect.id_pattern)))
             assembler = Assembler(request, dialect.opaque_key, on_text)
             background.consume(self._deltas(dialect, body, key), assembler.add, front_end)
             return assembler.reply()
@@ -136,9 +134,7 @@ class ServedProvider(Provider):
         async def fetch(key: str) -> AsyncGenerator[Result, None]:
             transport = await transports.connect(self.transport, self.endpoint, key)
             try:
-                yield read(
-                    await asyncio.wait_for(transport.fetch(path, _encoded(body) if body else None), seconds)
-                )
+                yield read(await asyncio.wait_for(transport.fetch(path, _encoded(body) if body else None), seconds))
             except TimeoutError:
                 raise WireError("unreachable", "timed out") from None
             except _WRONG_SHAPE:
@@ -159,7 +155,7 @@ class ServedProvider(Provider):
         except WireError as failure:
             error = failures.explain(failure, self.endpoint, self.model, key)
         if isinstance(error, failures.KeyRejectedError):
-            if not key:
+            if self.endpoint.key_variable and not key:
                 keys.ask(self.endpoint, front_end)
                 return self._explained(attempt, front_end)
             keys.forget(self.endpoint)
@@ -168,9 +164,7 @@ class ServedProvider(Provider):
     def _no_such_model(self, served: Sequence[str]) -> ProviderError:
         cure = self.endpoint.if_no_model.replace("MODEL", self.model)
         others = f" It has {some_names(served)}." if served else ""
-        return ProviderError(
-            one_line(f"{self.endpoint.label} has no model named {self.model}.{others} {cure}")
-        )
+        return ProviderError(one_line(f"{self.endpoint.label} has no model named {self.model}.{others} {cure}"))
 
 
 def tool_calling_check(capabilities: Capabilities) -> Check:
@@ -184,5 +178,8 @@ def some_names(names: Sequence[str]) -> str:
 
 
 def _encoded(body: Json) -> bytes:
-    # A file's name can hold a lone surrogate, which no API accepts.
-    return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+    try:
+        return to_json(body)
+    except PydanticSerializationError:
+        # A file's name can hold a lone surrogate, which no API accepts.
+        return json.dumps(body, ensure_ascii=False).encode(errors="replace")

@@ -1,5 +1,6 @@
 """What each API sends for a scripted turn, and how it lists its models."""
 
+import hashlib
 import json
 from dataclasses import dataclass
 
@@ -60,9 +61,7 @@ def responses(turn, number):
     if turn.reasoning:
         yield event("reasoning_summary_text.delta", delta=turn.reasoning)
         encrypted = signature(turn.reasoning)
-        yield from done(
-            {"type": "reasoning", "id": f"rs_{number}", "summary": [], "encrypted_content": encrypted}
-        )
+        yield from done({"type": "reasoning", "id": f"rs_{number}", "summary": [], "encrypted_content": encrypted})
     yield from (Chunk(piece, event("output_text.delta", delta=piece)) for piece in _pieces(turn.text, turn))
     yield END_OF_TEXT
     if turn.text:
@@ -155,8 +154,9 @@ def ollama_details(server, model):
     } | ({"remote_host": model.remote_host} if model.remote_host else {})
 
 
-def _ollama_tag(model):
-    tag = {"name": model.name, "model": model.name, "details": {"parameter_size": f"{model.billions}B"}}
+def _ollama_tag(server, model):
+    digest = hashlib.sha256(json.dumps(ollama_details(server, model)).encode()).hexdigest()
+    tag = {"name": model.name, "model": model.name, "digest": digest}
     return tag | ({"remote_host": model.remote_host} if model.remote_host else {})
 
 
@@ -173,6 +173,6 @@ def _lm_studio_model(server, model):
 LISTINGS = {
     "/v1/models": lambda server: {"object": "list", "data": [{"id": model.name} for model in server.models]},
     "/api/version": lambda server: {"version": "0.0.0"},
-    "/api/tags": lambda server: {"models": [_ollama_tag(model) for model in server.models]},
+    "/api/tags": lambda server: {"models": [_ollama_tag(server, model) for model in server.models]},
     "/api/v1/models": lambda server: {"models": [_lm_studio_model(server, m) for m in server.models]},
 }

@@ -64,9 +64,7 @@ class ChatCompletions(Dialect):
             # Gemini signs a turn's first call; DeepSeek and others want the reasoning behind a call.
             calls[0] |= present(extra_content=kept.get("extra_content"))
         reasoning = kept.get("reasoning_content") if calls else None
-        return {"role": "assistant", "content": message.text} | present(
-            tool_calls=calls, reasoning_content=reasoning
-        )
+        return {"role": "assistant", "content": message.text} | present(tool_calls=calls, reasoning_content=reasoning)
 
     def deltas(self, event: Json) -> Iterator[Delta]:
         if usage := event.get("usage"):

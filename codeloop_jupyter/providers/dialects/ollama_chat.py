@@ -52,9 +52,7 @@ class OllamaChat(Dialect):
                 for call in message.calls
             ]
             thinking = "".join(item["thinking"] for item in self.kept(message) if calls)
-            return [
-                {"role": "assistant", "content": message.text} | present(tool_calls=calls, thinking=thinking)
-            ]
+            return [{"role": "assistant", "content": message.text} | present(tool_calls=calls, thinking=thinking)]
         results = [
             {
                 "role": "tool",
@@ -96,6 +94,4 @@ class OllamaChat(Dialect):
 
 
 def _user(message: UserMessage) -> Json:
-    return {"role": "user", "content": message.text} | present(
-        images=[image.base64 for image in message.images]
-    )
+    return {"role": "user", "content": message.text} | present(images=[image.base64 for image in message.images])

@@ -12,12 +12,12 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from ...errors import ProviderError
 from ...events import FrontEnd, Progress
 from ...text import one_line
-from ..background import STOP_POLL_SECONDS
+from ..background import until_none
 
 _PACKAGE_PARENT = str(Path(__file__).parents[3])
 _START = f"import sys; sys.path.append(sys.argv[1]); from {__package__}.jobs import main; main()"
@@ -37,13 +37,15 @@ class Child:
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         atexit.register(self.kill)
-        assert self._process.stdin and self._process.stdout and self._process.stderr  # noqa: PT018
-        self._messages: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._log: deque[bytes] = deque(maxlen=200)
-        _drain(self._process.stdout, self._messages.put)
-        self._log_reader = _drain(self._process.stderr, self._log.append)
+        stdin, stdout, stderr = (
+            cast(IO[bytes], pipe) for pipe in (self._process.stdin, self._process.stdout, self._process.stderr)
+        )
+        self._messages: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._log: deque[bytes | None] = deque(maxlen=200)
+        _drain(stdout, self._messages.put)
+        self._log_reader = _drain(stderr, self._log.append)
         # On standard input, as any user can read a command line, and the arguments may hold a key.
-        with suppress(OSError), self._process.stdin as stdin:
+        with suppress(OSError), stdin:
             stdin.write(json.dumps({"parent": os.getpid(), "arguments": arguments}).encode())
 
     def is_alive(self) -> bool:
@@ -58,14 +60,7 @@ class Child:
     def result(self, front_end: FrontEnd, if_it_dies: str) -> Any:
         """Wait for the job's answer, showing its progress. Any other outcome kills it."""
         try:
-            while True:
-                front_end.check_stop()
-                try:
-                    line = self._messages.get(timeout=STOP_POLL_SECONDS)
-                except queue.Empty:
-                    continue
-                if not line:
-                    raise ProviderError(if_it_dies.replace("REASON", self._last_words()))
+            for line in until_none(self._messages, front_end):
                 match json.loads(line) if line.startswith(b'{"') else None:
                     case {"progress": [label, done, total]}:
                         front_end.show(Progress(label, done, total))
@@ -73,34 +68,33 @@ class Child:
                         raise ProviderError(one_line(message))
                     case {"result": result}:
                         return result
+            raise ProviderError(if_it_dies.replace("REASON", self._last_words()))
         except BaseException:
             self.kill()
             raise
 
     def _last_words(self) -> str:
         self._log_reader.join(0.5)
-        lines = (" ".join(line.decode(errors="replace").split()) for line in list(self._log))
+        lines = (" ".join(line.decode(errors="replace").split()) for line in list(self._log) if line)
         complaint = next((line for line in lines if _COMPLAINT.search(line)), "its process ended")
         return one_line(complaint, 200)
 
 
 def run_job(job: str, arguments: dict[str, Any], front_end: FrontEnd) -> Any:
     child = Child(job, arguments)
-    result = child.result(
-        front_end, "Getting the model failed (REASON). Run again, or name another with --model."
-    )
+    result = child.result(front_end, "Getting the model failed (REASON). Run again, or name another with --model.")
     child.kill()
     return result
 
 
-def _drain(pipe: IO[bytes], take: Callable[[bytes], None]) -> threading.Thread:
-    """Pass on each line, and then an empty one."""
+def _drain(pipe: IO[bytes], take: Callable[[bytes | None], None]) -> threading.Thread:
+    """Pass on each line, and then None."""
 
     def read() -> None:
         with pipe:
             for line in pipe:
                 take(line)
-        take(b"")
+        take(None)
 
     thread = threading.Thread(target=read, name="codeloop-embedded", daemon=True)
     thread.start()

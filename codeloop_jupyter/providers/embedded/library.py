@@ -57,9 +57,7 @@ def _folder(name: HubName) -> Path:
 
 
 def _get_consent(model: str, size: int, convert: bool, folder: Path, front_end: FrontEnd) -> None:
-    conversion = (
-        f" It is converted to {CONVERTED_QUANT} GGUF, and the original is deleted." if convert else ""
-    )
+    conversion = f" It is converted to {CONVERTED_QUANT} GGUF, and the original is deleted." if convert else ""
     question = Question(
         f"Download {model} ({byte_size(size)})?",
         kind="confirm",
@@ -77,18 +75,14 @@ def _get_consent(model: str, size: int, convert: bool, folder: Path, front_end: 
         )
 
 
-def _download(
-    name: HubName, sizes: dict[str, int], revision: str, convert: bool, front_end: FrontEnd
-) -> Path:
+def _download(name: HubName, sizes: dict[str, int], revision: str, convert: bool, front_end: FrontEnd) -> Path:
     folder = _folder(name)
     home().mkdir(mode=0o700, parents=True, exist_ok=True)
     folder.mkdir(parents=True, exist_ok=True)
     _remove_abandoned_downloads(folder.parent)
     needed = sum(sizes.values()) * (1.6 if convert else 1)
     if shutil.disk_usage(folder).free < needed:
-        raise ProviderError(
-            f"{name.repo} needs {byte_size(needed)} free in {home()}. Make room, or set CODELOOP_HOME."
-        )
+        raise ProviderError(f"{name.repo} needs {byte_size(needed)} free in {home()}. Make room, or set CODELOOP_HOME.")
     prefix = f"{_STAGING_PREFIX}{os.getpid()}-"
     with tempfile.TemporaryDirectory(prefix=prefix, dir=folder.parent, ignore_cleanup_errors=True) as staging:
         run_job(

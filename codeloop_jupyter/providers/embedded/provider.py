@@ -18,8 +18,7 @@ from .header import read_header
 DEFAULT_MODEL = "unsloth/Qwen3.5-4B-GGUF:Q4_K_M"
 _NEEDED_MODULES = ("xllamacpp", "huggingface_hub")
 _NO_EXTRA = (
-    "The embedded model is not installed. Run `pip install 'codeloop-jupyter[embedded]'`, "
-    f"or {library.ALTERNATIVES}."
+    f"The embedded model is not installed. Run `pip install 'codeloop-jupyter[embedded]'`, or {library.ALTERNATIVES}."
 )
 
 # A fence, lines that hold no three backticks in a row, and a fence.
@@ -47,11 +46,13 @@ class Embedded(ServedProvider):
             "The embedded model",
             "http://127.0.0.1",
             if_unreachable="It may have run out of memory. Run again, or lower the setting context_window.",
-            if_overflow="Run `%codeloop reset`, or raise the setting context_window if the model allows more.",
+            if_overflow="Run `%codeloop reset`, or raise context_window if the model allows more.",
         )
 
     @classmethod
     def detect(cls, settings: Settings) -> str | None:
+        if settings.model:
+            return f"no other provider has {settings.model}"
         return "no API key is set, and no Ollama or LM Studio has a model ready"
 
     def checks(self, contact_remote: bool) -> list[Check]:
@@ -63,14 +64,14 @@ class Embedded(ServedProvider):
             if path is None:
                 return [
                     extra,
-                    Check("model", "warning", f"{self.model} is not downloaded yet; a run asks."),
+                    Check("model", "warning", f"{self.model} is not downloaded yet."),
                 ]
             template_has_tools = read_header(path).template_has_tools
         except ProviderError as error:
             return [extra, Check("model", "error", str(error))]
         return [
             extra,
-            Check("model", "ok", f"{self.model} is at {path}"),
+            Check("model", "ok", str(path)),
             tool_calling_check(Capabilities(tool_calling=template_has_tools)),
         ]
 

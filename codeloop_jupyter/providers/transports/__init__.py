@@ -3,10 +3,13 @@
 import asyncio
 import gc
 import importlib
+import ssl
 from collections.abc import AsyncGenerator
 from typing import Any, Literal, Protocol
 
+from ...safety.redaction import redact
 from ..endpoint import Endpoint
+from ..failures import WireError
 
 Json = dict[str, Any]
 TransportName = Literal["anthropic_sdk", "openai_sdk", "plain_http"]
@@ -41,6 +44,8 @@ def _create(name: TransportName, endpoint: Endpoint, key: str) -> Transport:
     try:
         client: Transport = importlib.import_module(f"{__name__}.{name}").Client(endpoint, key)
         return client
+    except (ImportError, OSError, ValueError) as error:
+        raise WireError("unusable", redact(str(error))) from None
     finally:
         if collecting:
             gc.enable()
@@ -48,8 +53,6 @@ def _create(name: TransportName, endpoint: Endpoint, key: str) -> Transport:
 
 def http_options(endpoint: Endpoint) -> dict[str, Any]:
     """Arguments for an httpx client."""
-    import ssl
-
     remote = endpoint.remote_host is not None
     options: dict[str, Any] = {
         # A local model may read a long prompt for any length of time.

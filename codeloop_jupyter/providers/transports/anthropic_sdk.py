@@ -51,8 +51,6 @@ def _wire_errors(if_disconnected: str) -> Iterator[None]:
         yield
     except anthropic.APIStatusError as error:
         # An error inside a stream carries the 200 that the stream began with.
-        raise WireError(
-            "answered", error.body, 0 if error.status_code == 200 else error.status_code
-        ) from None
+        raise WireError("answered", error.body, 0 if error.status_code == 200 else error.status_code) from None
     except (anthropic.APIError, httpx2.RequestError) as error:
         raise WireError(if_disconnected, str(error.__cause__ or "")) from None

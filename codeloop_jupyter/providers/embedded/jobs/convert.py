@@ -89,12 +89,8 @@ def _add_rope(writer: gguf.GGUFWriter, config: _Config) -> dict[str, NDArray[np.
             return {}
         case "llama3":
             # Slow rotations are slowed by the full factor, fast ones not at all, and the rest in between.
-            turns = rope["original_max_position_embeddings"] / (
-                2 * np.pi * base ** (np.arange(0, width, 2) / width)
-            )
-            speed = np.interp(
-                turns, [rope["low_freq_factor"], rope["high_freq_factor"]], [1 / rope["factor"], 1]
-            )
+            turns = rope["original_max_position_embeddings"] / (2 * np.pi * base ** (np.arange(0, width, 2) / width))
+            speed = np.interp(turns, [rope["low_freq_factor"], rope["high_freq_factor"]], [1 / rope["factor"], 1])
             return {"rope_freqs.weight": (1 / speed).astype(np.float32)}
         case other:
             raise ValueError(f"its rope scaling is {other}")

@@ -47,9 +47,7 @@ def _files_to_convert(name: HubName, listed: list[str], architecture: str | None
     check_architecture(name.repo, architecture)
     weights = [f for f in listed if f.startswith("model") and f.endswith(".safetensors") and "/" not in f]
     if not (weights and all(map(is_plain_path, weights)) and set(_NEEDED_TO_CONVERT) <= set(listed)):
-        raise ProviderError(
-            f"{name.repo} has no GGUF file, nor safetensors with a tokenizer.json. {USE_A_GGUF}"
-        )
+        raise ProviderError(f"{name.repo} has no GGUF file, nor safetensors with a tokenizer.json. {USE_A_GGUF}")
     if not find_spec("gguf"):
         raise ProviderError(f"Converting {name.repo} needs the gguf package. Run `pip install gguf`.")
     return [*_NEEDED_TO_CONVERT, *(file for file in _USEFUL_TO_CONVERT if file in listed), *weights]
