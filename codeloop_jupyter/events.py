@@ -23,6 +23,14 @@ class FileDiff:
 
 
 @dataclass(frozen=True)
+class TaskGiven:
+    """Begins a run in a stored conversation. A cell does not show it: the task is its source."""
+
+    text: str
+    type: Literal["task"] = "task"
+
+
+@dataclass(frozen=True)
 class RunStarted:
     run_id: str
     workspace: str
@@ -86,7 +94,30 @@ class RunEnded:
     type: Literal["ended"] = "ended"
 
 
-Event = RunStarted | TextDelta | CallStarted | CallFinished | Notice | Progress | RunEnded
+@dataclass(frozen=True)
+class Listing:
+    """A command's output: any of a table, verbatim text and diffs, under a title."""
+
+    title: str = ""
+    columns: tuple[str, ...] = ()
+    rows: tuple[tuple[str, ...], ...] = ()
+    text: str = ""
+    diffs: tuple[FileDiff, ...] = ()
+    type: Literal["listing"] = "listing"
+
+
+Event = RunStarted | TextDelta | CallStarted | CallFinished | Notice | Progress | RunEnded | Listing
+
+
+def append_event(events: list[Event], event: Event) -> None:
+    """Add an event to a record of a run, joining streamed text and keeping only the latest progress."""
+    last = events[-1] if events else None
+    if isinstance(event, TextDelta) and isinstance(last, TextDelta):
+        events[-1] = TextDelta(last.text + event.text)
+    elif isinstance(event, Progress) and isinstance(last, Progress) and last.label == event.label:
+        events[-1] = event
+    else:
+        events.append(event)
 
 
 @dataclass(frozen=True)

@@ -50,9 +50,7 @@ class Settings(BaseModel):
     model: str | None = Field(None, description="The model's name. Unset: the provider's default")
     base_url: str | None = Field(None, description="The provider's address, or a compatible server's")
     approval: Annotated[Approval, _Word] = Field("auto-reads-batched-writes", description="When to ask")
-    mode: Annotated[Literal["agent", "ask"], _Word] = Field(
-        "agent", description="`ask` offers read tools only"
-    )
+    mode: Annotated[Literal["agent", "ask"], _Word] = Field("agent", description="`ask` offers read tools only")
     max_iterations: int = Field(15, ge=3, le=50, description="The most model replies in a run, 3 to 50")
     workspace: str | None = Field(None, description="The folder that tools may touch")
     tools: tuple[str, ...] | None = Field(None, description="Tools or tool groups to offer, comma-separated")

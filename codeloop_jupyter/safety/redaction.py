@@ -147,7 +147,6 @@ class StreamRedactor:
 
     def feed(self, chunk: str) -> str:
         text, begin = self._shown + self._held + chunk, len(self._shown)
-        # The pattern looks behind, which it can do only where no start position is passed to it.
         pattern = _unfinished_secret(_rules())
         unfinished = pattern.search(text, pos=begin, partial=True)
         cut = unfinished.start() if unfinished else len(text)

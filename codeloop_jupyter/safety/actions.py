@@ -1,0 +1,56 @@
+"""What a tool prepares: something that can be shown, and that only the gate carries out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..events import CallStatus, FileDiff
+from ..messages import Image
+from .files import FileState
+from .policy import Risk
+
+
+@dataclass(frozen=True)
+class Outcome:
+    # One line, for the trace.
+    summary: str
+    # The rest of what the model is told.
+    content: str = ""
+    status: CallStatus = "ok"
+    diffs: tuple[FileDiff, ...] = ()
+    images: tuple[Image, ...] = ()
+    # False where the content was cut to fit.
+    complete: bool = True
+
+
+@dataclass(frozen=True)
+class Action:
+    """Anything but a file write."""
+
+    risk: Risk
+    title: str
+    run: Callable[[], Outcome]
+    # The command or code, shown whole on the card and kept in the audit log.
+    literal: str = ""
+    explanation: str = ""
+    # With any warning, the gate asks in every mode.
+    warnings: tuple[str, ...] = ()
+    # Whether to look afterwards for files that it changed.
+    changes_files: bool = False
+
+
+@dataclass(frozen=True)
+class FileWrite:
+    # Relative to the workspace, with links resolved.
+    path: str
+    before: FileState | None
+    after: FileState
+    tool: str
+    # The path or paths as the model gave them, which must still lead to the same file when it is written.
+    asked_as: tuple[str, ...]
+    # A syntax error that this write would introduce.
+    problem: str = ""
+
+    def then(self, later: "FileWrite") -> "FileWrite":
+        """This write and a later one to the same file, as one."""
+        names = (*self.asked_as, *later.asked_as)
+        return FileWrite(self.path, self.before, later.after, self.tool, names, later.problem)

@@ -1,0 +1,108 @@
+"""Line diffs, for cards and for the journal."""
+
+import re
+import stat
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from rapidfuzz.distance import Indel, Levenshtein
+
+from ..errors import RefusedError
+from ..events import FileDiff
+from ..text import byte_size, decode
+from .files import FileState
+
+_CONTEXT_LINES = 3
+# Indel gives the smallest diff, but needs a bit for every pair of lines.
+_MAX_INDEL_PAIRS = 400_000_000
+
+
+class Edit(NamedTuple):
+    """Old lines [old_start:old_end] become new lines [new_start:new_end]."""
+
+    old_start: int
+    old_end: int
+    new_start: int
+    new_end: int
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines with their ends. Unlike str.splitlines, a form feed or U+2028 ends no line."""
+    return re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text)
+
+
+def edits(old: Sequence[str], new: Sequence[str]) -> list[Edit]:
+    if len(old) * len(new) <= _MAX_INDEL_PAIRS:
+        opcodes = Indel.opcodes(old, new)
+    else:
+        opcodes = Levenshtein.opcodes(old, new, score_hint=64)
+    found: list[Edit] = []
+    for opcode in opcodes:
+        if opcode.tag == "equal":
+            continue
+        edit = Edit(opcode.src_start, opcode.src_end, opcode.dest_start, opcode.dest_end)
+        if found and found[-1].old_end == edit.old_start:
+            edit = found.pop()._replace(old_end=edit.old_end, new_end=edit.new_end)
+        found.append(edit)
+    return found
+
+
+def _hunk_groups(old: list[str], new: list[str]) -> list[list[Edit]]:
+    groups: list[list[Edit]] = []
+    for edit in edits(old, new):
+        if groups and edit.old_start - groups[-1][-1].old_end <= 2 * _CONTEXT_LINES:
+            groups[-1].append(edit)
+        else:
+            groups.append([edit])
+    return groups
+
+
+def _marked(mark: str, lines: list[str]) -> list[str]:
+    no_end = "\n\\ No newline at end of file"
+    return [mark + line.rstrip("\r\n") + ("" if line.endswith(("\n", "\r")) else no_end) for line in lines]
+
+
+def _hunk(old: list[str], new: list[str], group: list[Edit]) -> str:
+    lead = min(_CONTEXT_LINES, group[0].old_start)
+    trail = min(_CONTEXT_LINES, len(old) - group[-1].old_end)
+
+    def span(start: int, end: int) -> str:
+        length = end - start + lead + trail
+        return f"{start - lead + bool(length)},{length}"
+
+    old_span, new_span = (
+        span(group[0].old_start, group[-1].old_end),
+        span(group[0].new_start, group[-1].new_end),
+    )
+    rows, position = [f"@@ -{old_span} +{new_span} @@"], group[0].old_start - lead
+    for edit in group:
+        rows += _marked(" ", old[position : edit.old_start])
+        rows += _marked("-", old[edit.old_start : edit.old_end])
+        rows += _marked("+", new[edit.new_start : edit.new_end])
+        position = edit.old_end
+    return "\n".join(rows + _marked(" ", old[position : position + trail]))
+
+
+def _change(before: object, after: object) -> Literal["create", "modify", "delete"]:
+    return "create" if before is None else "delete" if after is None else "modify"
+
+
+def text_diff(path: str, before: str | None, after: str | None, note: str = "") -> FileDiff:
+    old, new = split_lines(before or ""), split_lines(after or "")
+    groups = _hunk_groups(old, new)
+    added = sum(edit.new_end - edit.new_start for group in groups for edit in group)
+    removed = sum(edit.old_end - edit.old_start for group in groups for edit in group)
+    hunks = tuple(_hunk(old, new, group) for group in groups)
+    return FileDiff(path, _change(before, after), hunks, added, removed, note)
+
+
+def file_diff(path: str, before: FileState | None, after: FileState | None) -> FileDiff:
+    note = "symbolic link" if any(state and state.is_link for state in (before, after)) else ""
+    if before and after and before.mode and after.mode and before.mode != after.mode:
+        note = f"{stat.filemode(before.mode)} → {stat.filemode(after.mode)}"
+    try:
+        old, new = (decode(state.data).text if state else None for state in (before, after))
+    except RefusedError:
+        sizes = " → ".join(byte_size(len(state.data)) for state in (before, after) if state)
+        return FileDiff(path, _change(before, after), (), 0, 0, f"binary, {sizes}")
+    return text_diff(path, old, new, note)

@@ -1,0 +1,107 @@
+"""Reading a file's exact state, and replacing it atomically."""
+
+import contextlib
+import functools
+import glob
+import hashlib
+import os
+import stat
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import RefusedError
+from ..text import byte_size
+
+MAX_FILE_BYTES = 32_000_000
+
+
+@dataclass(frozen=True)
+class FileState:
+    # For a symbolic link, its target.
+    data: bytes
+    # As in st_mode. None leaves a new file's permissions to the umask.
+    mode: int | None = None
+
+    @functools.cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()
+
+    @property
+    def is_link(self) -> bool:
+        return stat.S_ISLNK(self.mode or 0)
+
+    def matches(self, other: "FileState | None") -> bool:
+        return other is not None and self.data == other.data and self.mode in (None, other.mode)
+
+
+def same_state(expected: FileState | None, found: FileState | None) -> bool:
+    return found is None if expected is None else expected.matches(found)
+
+
+def read_state(location: Path) -> FileState | None:
+    """The file or link at `location`, or None where there is neither."""
+    try:
+        status = location.lstat()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    if stat.S_ISDIR(status.st_mode):
+        return None
+    if stat.S_ISLNK(status.st_mode):
+        return FileState(os.fsencode(os.readlink(location)), status.st_mode)  # noqa: PTH115 - keeps the text
+    if not stat.S_ISREG(status.st_mode):
+        raise RefusedError(f"{location.name} is not a regular file")
+    if status.st_size > MAX_FILE_BYTES:
+        size, limit = byte_size(status.st_size), byte_size(MAX_FILE_BYTES)
+        raise RefusedError(f"{location.name} has {size}; the limit for a file is {limit}")
+    return FileState(location.read_bytes(), status.st_mode)
+
+
+def missing_folders(location: Path) -> int:
+    return sum(not parent.is_dir() for parent in location.parents)
+
+
+def write_state(location: Path, state: FileState | None, temporary: Path) -> None:
+    """Make `location` hold `state` in one step, by way of `temporary`, a free name in the same folder."""
+    if state is None:
+        location.unlink(missing_ok=True)
+    else:
+        location.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            if state.is_link:
+                temporary.symlink_to(os.fsdecode(state.data))
+            else:
+                _write_new_file(temporary, state, location)
+            temporary.replace(location)
+        finally:
+            temporary.unlink(missing_ok=True)
+    _drop_stale_bytecode(location)
+
+
+def _write_new_file(temporary: Path, state: FileState, original: Path) -> None:
+    # Private until it has its final mode, since the original may be.
+    permissions = 0o666 if state.mode is None else 0o600
+    with open(temporary, "xb", opener=lambda path, flags: os.open(path, flags, permissions)) as file:
+        file.write(state.data)
+        file.flush()
+        os.fsync(file.fileno())
+    if hasattr(os, "chown"):
+        with contextlib.suppress(OSError):  # A new file has no owner to keep, and only root may give one away.
+            status = original.stat()
+            os.chown(temporary, status.st_uid, status.st_gid)
+    if state.mode is not None:
+        temporary.chmod(stat.S_IMODE(state.mode))
+
+
+def _drop_stale_bytecode(location: Path) -> None:
+    # Python trusts a .pyc while the source keeps its size and its second, as after a quick one-letter fix.
+    cache = location.parent / "__pycache__"
+    if location.suffix == ".py" and not cache.is_symlink():
+        for compiled in cache.glob(f"{glob.escape(location.stem)}.*.pyc"):
+            with contextlib.suppress(OSError):
+                compiled.unlink()
+
+
+def remove_empty_folders(location: Path, count: int) -> None:
+    with contextlib.suppress(OSError):  # A folder that has gained other files stays.
+        for folder in location.parents[:count]:
+            folder.rmdir()

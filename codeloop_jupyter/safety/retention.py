@@ -1,0 +1,51 @@
+"""Deleting stored contents and conversations. The audit log is never touched."""
+
+import contextlib
+from dataclasses import dataclass
+
+from ..errors import RefusedError
+from . import stash
+from .store import Store
+from .workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Deleted:
+    runs: int
+    conversations: int
+    stashes: int
+
+
+def prune(store: Store, workspace: Workspace, before: str, *, drop_stashes: bool) -> Deleted:
+    """Delete the workspace's runs and conversations from before the given time."""
+    import psutil
+
+    old, parameters = "workspace = ? AND at <= ?", (str(workspace.root), before)
+    stashes = 0
+    if drop_stashes:
+        for (ref,) in store.rows(f"SELECT stash_ref FROM runs WHERE {old} AND stash_ref NOT NULL", *parameters):
+            with contextlib.suppress(RefusedError, OSError):  # The repository may be gone.
+                stash.drop(workspace.root, ref)
+                store.rows("UPDATE runs SET stash_ref = NULL WHERE stash_ref = ?", ref)
+                stashes += 1
+
+    with store.write_lock, store.transaction():
+        # A run's row stays, without its title: it may be under way, or hold a stash for a later prune.
+        sql = f"DELETE FROM entries WHERE run IN (SELECT id FROM runs WHERE {old}) RETURNING run"
+        runs = len({row["run"] for row in store.rows(sql, *parameters)})
+        store.rows(f"UPDATE runs SET title = '' WHERE {old}", *parameters)
+        conversations = store.rows(f"DELETE FROM conversations WHERE {old} RETURNING id", *parameters)
+        for capture, pid in store.rows("SELECT id, pid FROM captures"):
+            if not psutil.pid_exists(pid):
+                store.rows("DELETE FROM captures WHERE id = ?", capture)
+        if store.value("SELECT 1 FROM captures"):
+            raise RefusedError("An approved command is running and needs the stored copies. Try again after it.")
+        store.rows("DELETE FROM snapshots WHERE workspace = ?", str(workspace.root))
+        store.rows(
+            """DELETE FROM blobs WHERE digest NOT IN (
+                SELECT before_digest FROM entries WHERE before_digest NOT NULL
+                UNION SELECT after_digest FROM entries WHERE after_digest NOT NULL
+                UNION SELECT digest FROM snapshots)"""
+        )
+    store.compact()
+    return Deleted(runs, len(conversations), stashes)

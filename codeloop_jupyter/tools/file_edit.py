@@ -1,0 +1,39 @@
+from typing import ClassVar
+
+from pydantic import Field
+
+from ..errors import RefusedError
+from ..safety.actions import FileWrite
+from ..safety.policy import Risk, must_ask, read_warnings
+from ..safety.redaction import redact
+from .base import Tool, ToolContext
+from .elision import refuse_elision
+from .matching import NoMatchError, nearest, replace_once
+from .textfile import TextFile, no_such_file, with_newlines
+
+
+class FileEdit(Tool):
+    """Replace one piece of a file. `search` must be copied from the file and occur in it exactly once."""
+
+    name: ClassVar[str] = "file_edit"
+    risk: ClassVar[Risk] = "local-write"
+
+    path: str
+    search: str = Field(min_length=1)
+    replace: str
+
+    def prepare(self, context: ToolContext) -> FileWrite:
+        file = TextFile(context, self.path)
+        if file.state is None:
+            raise no_such_file(file.location, file.path)
+        search, replacement = with_newlines(self.search), with_newlines(self.replace)
+        refuse_elision(search, replacement)
+        try:
+            text = replace_once(file.text, search, replacement)
+        except NoMatchError:
+            context.refuse_redacted(search, file.text)
+            # Quoting the file is reading it, which may need approval.
+            needs_approval = read_warnings(self.path, file.path) or must_ask("read", context.settings)
+            hint = "" if needs_approval else nearest(redact(file.text), search)
+            raise RefusedError(f"the search text is not in {file.path}.\n{hint}".strip()) from None
+        return file.rewritten(text, self.name)

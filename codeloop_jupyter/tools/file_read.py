@@ -1,0 +1,63 @@
+import os
+from pathlib import Path
+from typing import ClassVar
+
+from pydantic import Field
+
+from ..errors import RefusedError
+from ..safety.actions import Action, Outcome
+from ..safety.diffs import split_lines
+from ..safety.files import read_state
+from ..safety.policy import Risk, read_warnings
+from ..safety.redaction import redact
+from ..text import plural
+from .base import MAX_RESULT_BYTES, Tool, ToolContext
+from .textfile import decoded, no_such_file
+
+# Enough lines before a range to find the start of a private key that reaches into it.
+_LOOK_BACK = 120
+_LOOK_PAST_BYTES = 4096
+
+
+class FileRead(Tool):
+    """Read a text file, or a range of its lines."""
+
+    name: ClassVar[str] = "file_read"
+    risk: ClassVar[Risk] = "read"
+
+    path: str
+    start_line: int | None = Field(None, ge=0, description="First line, from 1")
+    end_line: int | None = Field(None, description="Last line, inclusive")
+
+    def prepare(self, context: ToolContext) -> Action:
+        location, path = context.resolve(self.path)
+        if not os.path.lexists(location) or location.is_dir():
+            raise no_such_file(location, path)
+        warnings = read_warnings(self.path, path)
+        return Action("read", f"Read {path}", lambda: self._read(context, location, path), warnings=warnings)
+
+    def _read(self, context: ToolContext, location: Path, path: str) -> Outcome:
+        if context.workspace.resolve(self.path) != location or not (state := read_state(location)):
+            raise RefusedError(f"{path} has moved")
+        lines = split_lines(decoded(state, path).text)
+        first = max(self.start_line or 1, 1)
+        last = min(self.end_line, len(lines)) if self.end_line and self.end_line > 0 else len(lines)
+        if first > max(last, 1):
+            raise RefusedError(f"{path} has {plural(len(lines), 'line')}; lines {first} to {last} are none of them")
+
+        fitting, size = first - 1, 0
+        while fitting < last and (size := size + len(lines[fitting].encode())) <= MAX_RESULT_BYTES:
+            fitting += 1
+        shown = max(fitting, min(first, last))
+        start = max(first - 1 - _LOOK_BACK, 0)
+        window = [line[: MAX_RESULT_BYTES + _LOOK_PAST_BYTES].rstrip("\r\n") for line in lines[start:shown]]
+        text = "\n".join(redact("\n".join(window)).split("\n")[first - 1 - start :])
+
+        summary = f"{path} ({len(state.data)} B, {plural(len(lines), 'line')})"
+        if (first, shown) != (1, len(lines)):
+            summary += f", lines {first}–{shown}"
+        if shown > fitting:
+            text = text.encode()[:MAX_RESULT_BYTES].decode(errors="ignore") + f"\n[Line {first} is cut at 50 KB.]"
+        if shown < last:
+            text += f"\n[Cut at 50 KB. Read on with start_line={shown + 1}.]"
+        return Outcome(summary, text, complete=fitting >= last)

@@ -1,0 +1,130 @@
+"""grep's two engines: ripgrep where it is installed, and Python's `regex` with a time limit."""
+
+import itertools
+import os
+import subprocess
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..errors import RefusedError
+from ..safety.files import MAX_FILE_BYTES, read_state
+from ..safety.policy import is_likely_secret
+from ..safety.process import Child
+from ..safety.walk import SKIPPED_FOLDERS, walk
+from ..settings import home
+from ..text import decode
+from .base import ToolContext
+from .listing import glob_matcher
+from .textfile import with_newlines
+
+TIME_LIMIT_SECONDS = 20
+# Short enough for Stop to be seen within a second.
+_FILE_TIME_LIMIT_SECONDS = 0.8
+_TOO_SLOW = "the search takes too long. Simplify the pattern, or narrow the path"
+
+# Path, line number, line.
+Hit = tuple[str, int, str]
+
+
+class UnsupportedPatternError(Exception):
+    """ripgrep cannot run this search: it has no look-around or back-references."""
+
+
+class Search:
+    def __init__(self, context: ToolContext, pattern: str, start: Path, glob: str | None, limit: int) -> None:
+        self._context, self._pattern, self._start, self._limit = context, pattern, start, limit
+        self._glob = glob_matcher(glob, any_folder=True) if glob else None
+        self._prefix = context.workspace.relative(start) + "/"
+        root, closed = context.workspace.root, home()
+        self._closed = closed.relative_to(root).as_posix() + "/" if closed.is_relative_to(root) else None
+
+    def _wanted(self, path: str) -> bool:
+        if is_likely_secret(path) or (self._closed and path.startswith(self._closed)):
+            return False
+        return not self._glob or self._glob(path) or self._glob(path.removeprefix(self._prefix))
+
+    def with_ripgrep(self, program: str) -> list[Hit]:
+        """ripgrep finds the files, which is the slow part. Their lines are read as in any other search."""
+        workspace = self._context.workspace
+        argv = [
+            *(
+                program,
+                "--no-config",
+                "--files-with-matches",
+                "--null",
+                "--hidden",
+                "--crlf",
+                "--no-messages",
+            ),
+            *(
+                "--no-require-git",
+                "--no-ignore-dot",
+                "--no-ignore-global",
+                f"--max-filesize={MAX_FILE_BYTES}",
+            ),
+            *(f"--glob=!{name}/" for name in SKIPPED_FOLDERS),
+            *(f"--regexp={self._pattern}", "--", workspace.relative(self._start)),
+        ]
+        if "\0" in self._pattern or not self._pattern.isascii():
+            raise UnsupportedPatternError  # ripgrep would miss accented letters in Windows-1252 files.
+        with Child(argv, workspace.root, stderr=subprocess.DEVNULL) as ripgrep:
+            output = b"".join(ripgrep.output(TIME_LIMIT_SECONDS, self._context.check_stop))
+        if ripgrep.timed_out:
+            raise RefusedError(_TOO_SLOW)
+        if ripgrep.exit_status > 1 and not output:
+            raise UnsupportedPatternError
+        names = os.fsdecode(output).replace(os.sep, "/").split("\0")[:-1]
+        return self._first_hits(iter(sorted(name.removeprefix("./") for name in names))) if names else []
+
+    def in_python(self) -> list[Hit]:
+        workspace = self._context.workspace
+        if self._start.is_file():
+            return self._first_hits(iter([workspace.relative(self._start)]))
+        found = walk(workspace, self._context.check_stop, self._start)
+        return self._first_hits(iter(sorted(path for path, child in found if child.is_file(follow_symlinks=False))))
+
+    def _first_hits(self, paths: Iterator[str]) -> list[Hit]:
+        return list(itertools.islice(self._hits(filter(self._wanted, paths)), self._limit))
+
+    def _hits(self, paths: Iterator[str]) -> Iterator[Hit]:
+        import regex
+
+        try:
+            pattern = regex.compile(self._pattern, regex.MULTILINE)
+        except (regex.error, RecursionError) as error:
+            raise RefusedError(f"the pattern is not a valid regular expression: {error}") from None
+        deadline = time.monotonic() + TIME_LIMIT_SECONDS
+        for path in paths:
+            self._context.check_stop()
+            text = self._text(path)
+            number, position = 1, 0
+            try:
+                while position < len(text) and (
+                    match := pattern.search(text, position, timeout=_FILE_TIME_LIMIT_SECONDS)
+                ):
+                    begin = text.rfind("\n", 0, match.start()) + 1
+                    end = text.find("\n", match.start()) % (len(text) + 1)
+                    number += text.count("\n", position, begin)
+                    # A match that runs on into the next line does not count, unless the line has its own.
+                    if begin < len(text) and (
+                        match.end() <= end or pattern.search(text[begin:end], timeout=_FILE_TIME_LIMIT_SECONDS)
+                    ):
+                        yield path, number, text[begin:end]
+                    number, position = number + 1, end + 1
+                    self._check(deadline)
+            except TimeoutError:
+                raise RefusedError(_TOO_SLOW) from None
+            self._check(deadline)
+
+    def _check(self, deadline: float) -> None:
+        self._context.check_stop()
+        if time.monotonic() > deadline:
+            raise RefusedError(_TOO_SLOW)
+
+    def _text(self, path: str) -> str:
+        try:
+            state = read_state(self._context.workspace.root / path)
+            return with_newlines(decode(state.data).text) if state else ""
+        except (OSError, RefusedError):
+            return ""
