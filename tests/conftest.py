@@ -3,6 +3,9 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.model_server import ModelServer
+from tests.support.user import User
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
@@ -20,3 +23,27 @@ def home(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home") / "codeloop"
     monkeypatch.setenv("CODELOOP_HOME", str(folder))
     return folder
+
+
+@pytest.fixture
+def root(tmp_path, monkeypatch):
+    """An empty workspace, and the current folder."""
+    folder = tmp_path.resolve() / "project"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture
+def user(root):
+    return User()
+
+
+@pytest.fixture
+def model(home, monkeypatch):
+    """A scripted model behind real HTTP, which CodeLoop is set to use."""
+    with ModelServer() as server:
+        monkeypatch.setenv("CODELOOP_PROVIDER", "openai")
+        monkeypatch.setenv("CODELOOP_MODEL", "scripted")
+        monkeypatch.setenv("CODELOOP_BASE_URL", f"{server.url}/v1")
+        yield server

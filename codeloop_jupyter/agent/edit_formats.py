@@ -1,0 +1,51 @@
+"""Reads edits out of the text of a model that cannot call tools."""
+
+import re
+from dataclasses import dataclass
+
+from ..errors import RefusedError
+
+_BLOCK = re.compile(
+    r"^[ \t]*<{5,9} *SEARCH[ \t]*\n(.*?)^[ \t]*={5,9}[ \t]*\n(.*?)^[ \t]*>{5,9} *REPLACE[ \t]*$",
+    re.MULTILINE | re.DOTALL | re.IGNORECASE,
+)
+_BLOCK_START = re.compile(r"^[ \t]*<{5,9} *SEARCH", re.MULTILINE | re.IGNORECASE)
+_FENCED = re.compile(r"^(`{3,})[^`\n]*\n(.*?)^\1`*[ \t]*$", re.MULTILINE | re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Block:
+    # Empty where the model named no file.
+    path: str
+    search: str
+    replace: str
+
+
+def fence_for(text: str) -> str:
+    return "`" * max(3, *(len(run) + 1 for run in re.findall("`+", text)), 0)
+
+
+def _path_above(text: str) -> str:
+    lines = [line for line in text.split("\n") if line.strip() and not line.lstrip().startswith("```")]
+    name = re.sub(r"(?i)^(file|path):", "", lines[-1].strip("#*` \t")).strip(":*` \t") if lines else ""
+    return name if re.fullmatch(r"[^\s:]*[./][^\s:.]+|\w+file", name) else ""
+
+
+def search_replace_blocks(text: str) -> list[Block]:
+    text = text.replace("\r\n", "\n")
+    blocks: list[Block] = []
+    position = 0
+    for match in _BLOCK.finditer(text):
+        path = _path_above(text[position : match.start()]) or (blocks[-1].path if blocks else "")
+        blocks.append(Block(path, match[1], match[2]))
+        position = match.end()
+    if len(blocks) != len(_BLOCK_START.findall(text)):
+        raise RefusedError("a SEARCH block has no ======= line, or no >>>>>>> REPLACE line")
+    return blocks
+
+
+def whole_file(text: str) -> str:
+    blocks = [match[2] for match in _FENCED.finditer(text.replace("\r\n", "\n"))]
+    if len(blocks) != 1 or not blocks[0].strip():
+        raise RefusedError("the reply must hold exactly one complete code block, with the whole file in it")
+    return blocks[0]

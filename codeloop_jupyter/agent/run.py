@@ -1,0 +1,47 @@
+"""What one run works with, and what it comes to."""
+
+from dataclasses import dataclass
+
+from ..events import RunStatus, TextDelta
+from ..messages import Reply, Request
+from ..providers import Provider
+from ..safety.gate import Gate
+from ..tools import ToolContext
+from .conversation import Conversation
+from .trace import Trace
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: RunStatus
+    # The model's last words.
+    report: str = ""
+    # Why the run ended early.
+    warning: str = ""
+
+
+@dataclass
+class Run:
+    provider: Provider
+    conversation: Conversation
+    gate: Gate
+    context: ToolContext
+    trace: Trace
+    # Calls that were denied, and writes that failed and were not made good.
+    setbacks: int = 0
+    # The text of a reply that is still streaming.
+    partial_text: str = ""
+
+    def ask_model(self, request: Request) -> Reply:
+        self.trace.check_stop()
+
+        def on_text(text: str) -> None:
+            self.partial_text += text
+            self.trace.show(TextDelta(text))
+
+        self.partial_text = ""
+        self.trace.start_text()
+        reply = self.provider.reply(request, on_text, self.trace)
+        self.trace.end_text()
+        self.partial_text = ""
+        return reply

@@ -1,0 +1,164 @@
+"""A task from start to end: choose the model, get consent, run the loop or the single-shot edit, report."""
+
+from dataclasses import dataclass, replace
+
+from .. import providers, tools
+from ..errors import CodeLoopError, RefusedError, StoppedError, ToolsUnsupportedError, UsageError
+from ..events import Answer, Event, FrontEnd, Question, RunEnded, RunStarted, RunStatus, TaskGiven
+from ..messages import AssistantMessage, ToolResults, ToolSpec, UserMessage
+from ..providers import Capabilities, Provider
+from ..safety import grants
+from ..safety.journal import run_name
+from ..safety.redaction import MARKER, redact
+from ..text import plural
+from .conversation import Conversation
+from .loop import run_loop
+from .prompts import prompt
+from .run import Ending, Run
+from .session import Flags, Session, Work
+from .single_shot import SingleShot
+
+MAX_TASK_CHARACTERS = 200_000
+_ENDINGS = {"done": "Done.", "answered": "", "stopped": "Stopped.", "failed": ""}
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a run came to."""
+
+    status: RunStatus
+    # The model's final report or answer.
+    report: str
+    # The name to give `codeloop revert`.
+    run_id: str
+    # Workspace paths of the files that changed.
+    changed: tuple[str, ...]
+    # The run reached its end, and nothing was denied on the way.
+    ok: bool
+
+
+def run_task(session: Session, task: str, flags: Flags, front_end: FrontEnd, *, continues: bool = True) -> Result:
+    task = task.strip().encode(errors="replace").decode()
+    if not task:
+        raise UsageError("There is no task. Write what you want done, for example: fix the failing test in test_app.py")
+    if len(task) > MAX_TASK_CHARACTERS:
+        raise UsageError(
+            f"A task may have {MAX_TASK_CHARACTERS:,} characters. Put long material in a file and name it."
+        )
+    with session.work(task, flags, front_end) as work:
+        offered = tuple(tools.ALL[name].spec() for name, off in tools.select(work.context.settings).items() if not off)
+        provider = providers.choose(work.context.settings)
+        _confirm_host(work, provider)
+        capabilities = provider.open(_AuditedQuestions(work))
+        _confirm_host(work, provider)  # Only now may it be known that a local server forwards to a remote one.
+
+        conversation = _conversation(session, work, task, continues)
+        run = Run(provider, conversation, work.gate, work.context, work.trace)
+        _announce(run, capabilities, len(offered))
+        conversation.add(UserMessage(task))
+        try:
+            ending = _carry_out(run, work, capabilities, offered, task)
+            session.offer_reload(work.gate)
+        except (StoppedError, KeyboardInterrupt):
+            ending = Ending("stopped")
+        except CodeLoopError:
+            _finish(run, task, Ending("failed"))  # Its changes so far still need their undo line.
+            raise
+        return _finish(run, task, ending)
+
+
+def _carry_out(run: Run, work: Work, capabilities: Capabilities, offered: tuple[ToolSpec, ...], task: str) -> Ending:
+    if capabilities.tool_calling and work.context.settings.use_agent_loop:
+        try:
+            return run_loop(run, _system_prompt(work), offered)
+        except ToolsUnsupportedError:
+            capabilities = replace(capabilities, tool_calling=False)
+    return SingleShot(run, capabilities, task).run()
+
+
+class _AuditedQuestions(FrontEnd):
+    """Lets a provider ask for a key or a download, with the answer logged like any other."""
+
+    def __init__(self, work: Work) -> None:
+        super().__init__(work.trace.stop)
+        self._work = work
+
+    def show(self, event: Event) -> None:
+        self._work.trace.show(event)
+
+    def ask(self, question: Question) -> Answer:
+        return self._work.gate.ask(question, "consent", [("provider", question.title)])
+
+
+def _confirm_host(work: Work, provider: Provider) -> None:
+    host = provider.remote_host
+    source = work.sources.get("base_url") or work.sources.get("provider")
+    chosen_by_user = source not in (None, "workspace file") and work.sources.get("model") != "workspace file"
+    if host is None or chosen_by_user:
+        return
+    why = provider.chosen_because if source is None else "this workspace's codeloop.toml names it"
+    question = Question(
+        f"Send this workspace's code to {host}?",
+        explanation=f"CodeLoop picked {provider.name} because {why}. Tasks, and files that it reads, go there.",
+        approve_label="Send",
+        reject_label="Cancel",
+    )
+    if not grants.ask_once(work.gate, "remote-host", host, question):
+        raise RefusedError(
+            f"Nothing was sent to {host}. Choose it with --provider {provider.name}, or choose a local provider."
+        )
+
+
+def _conversation(session: Session, work: Work, task: str, continues: bool) -> Conversation:
+    workspace = work.gate.workspace
+    conversation = session.conversations.get(workspace) if continues else None
+    if conversation is None or not conversation.exists():
+        conversation = Conversation.begin(work.gate.journal.store, workspace, session.host.notebook(), task)
+    if continues:
+        session.conversations[workspace] = conversation
+    conversation.answer_open_calls("the run ended before this call finished")
+    work.context.has_seen_redactions = any(
+        MARKER in result.content
+        for message in conversation.messages
+        if isinstance(message, ToolResults)
+        for result in message.results
+    )
+    return conversation
+
+
+def _system_prompt(work: Work) -> str:
+    workspace, folder = work.gate.workspace, work.context.host.folder().resolve()
+    inside = folder != workspace.root and folder.is_relative_to(workspace.root)
+    system = prompt("system", folder=f"the folder {workspace.relative(folder)}/" if inside else "the root")
+    return f"{system}\n{prompt('ask_mode')}" if work.context.settings.mode == "ask" else system
+
+
+def _announce(run: Run, capabilities: Capabilities, tool_count: int) -> None:
+    settings = run.context.settings
+    run.trace.show(
+        RunStarted(
+            run_id=run_name(run.gate.run),
+            workspace=str(run.gate.workspace.root),
+            provider=run.provider.name,
+            model=run.provider.model,
+            chosen_because=run.provider.chosen_because,
+            capabilities=capabilities.names(),
+            tools=tool_count,
+            approval=settings.approval,
+            bash=not tools.select(settings)["bash"],
+            max_iterations=settings.max_iterations,
+        )
+    )
+
+
+def _finish(run: Run, task: str, ending: Ending) -> Result:
+    run.conversation.answer_open_calls("the user stopped the run before this call finished")
+    if run.partial_text.strip():
+        run.conversation.add(AssistantMessage(f"{run.partial_text}\n[This reply was broken off.]"))
+    name = run_name(run.gate.run)
+    changed = tuple(dict.fromkeys(entry.path for entry in run.gate.entries()))
+    undo = f"{plural(len(changed), 'file')} changed; `codeloop revert {name}` undoes it." if changed else ""
+    run.trace.show(RunEnded(ending.status, f"{ending.warning or _ENDINGS[ending.status]} {undo}".strip()))
+    run.conversation.keep("event", [TaskGiven(redact(task)), *run.trace.events])
+    ok = ending.status in ("done", "answered") and not run.setbacks
+    return Result(ending.status, redact(ending.report), name, changed, ok)

@@ -1,0 +1,110 @@
+"""Stands between a run and its front end, so that no event carries a secret or a hidden character."""
+
+from dataclasses import replace
+
+from ..events import (
+    Answer,
+    CallFinished,
+    CallStarted,
+    Event,
+    FileDiff,
+    FrontEnd,
+    Listing,
+    Notice,
+    Question,
+    RunEnded,
+    RunStarted,
+    TextDelta,
+    append_event,
+)
+from ..safety.redaction import StreamRedactor, redact
+from ..text import one_line, visible
+
+_MAX_DETAIL = 4000
+_MAX_DIFF_LINES = 400
+
+
+def _clean(text: str) -> str:
+    return visible(redact(text))
+
+
+def _legible(diff: FileDiff) -> FileDiff:
+    return replace(diff, path=one_line(diff.path), hunks=tuple(map(visible, diff.hunks)), note=one_line(diff.note))
+
+
+def for_record(diff: FileDiff) -> FileDiff:
+    """A diff that may be saved in a notebook: redacted, and short."""
+    hunks, room = [], _MAX_DIFF_LINES
+    for hunk in diff.hunks:
+        header, *rows = hunk.split("\n", room + 1)[: room + 1]
+        # Without their marks, so that the lines of a private key read as one.
+        bodies = redact("\n".join(row[1:] for row in rows)).split("\n")
+        hunks.append("\n".join([header, *(row[0] + body[:2000] for row, body in zip(rows, bodies, strict=True))]))
+        if (room := room - len(rows)) <= 0:
+            diff = replace(diff, note=f"{diff.note} Shortened here; the journal has all of it.".strip())
+            break
+    return _legible(replace(diff, path=redact(diff.path), hunks=tuple(hunks), note=redact(diff.note)))
+
+
+class Trace(FrontEnd):
+    def __init__(self, front_end: FrontEnd) -> None:
+        super().__init__(front_end.stop)
+        self._front_end, self._stream = front_end, StreamRedactor()
+        self.events: list[Event] = []
+
+    def _pass_on(self, event: Event) -> None:
+        self._front_end.show(event)
+        append_event(self.events, event)
+
+    def _text(self, text: str) -> None:
+        if text:
+            self._pass_on(TextDelta(visible(text.replace("\r", ""))))
+
+    def start_text(self) -> None:
+        """Keep a new reply apart from one that came right before it."""
+        if self.events and isinstance(self.events[-1], TextDelta):
+            self._text("\n\n")
+
+    def end_text(self) -> None:
+        self._text(self._stream.flush())
+
+    def show(self, event: Event) -> None:
+        if isinstance(event, TextDelta):
+            return self._text(self._stream.feed(event.text))
+        self.end_text()
+        match event:
+            case RunStarted():
+                event = replace(event, model=one_line(redact(event.model)), workspace=one_line(event.workspace))
+            case CallStarted():
+                event = replace(event, name=one_line(redact(event.name), 80), arguments=_clean(event.arguments))
+            case CallFinished():
+                detail = _clean(event.detail[: 2 * _MAX_DETAIL])
+                detail = detail[:_MAX_DETAIL] + "\n…" * (len(event.detail) > _MAX_DETAIL)
+                diffs = tuple(map(for_record, event.diffs))
+                event = replace(event, summary=one_line(redact(event.summary), 600), detail=detail, diffs=diffs)
+            case Notice():
+                event = replace(event, text=_clean(event.text))
+            case RunEnded():
+                event = replace(event, summary=_clean(event.summary))
+            case Listing():
+                rows = tuple(tuple(one_line(redact(cell)) for cell in row) for row in event.rows)
+                diffs = tuple(map(for_record, event.diffs))
+                event = replace(event, title=_clean(event.title), rows=rows, text=_clean(event.text), diffs=diffs)
+        return self._pass_on(event)
+
+    def ask(self, question: Question) -> Answer:
+        """Nothing is redacted here: approval covers exactly what is shown, and questions are never saved."""
+        self.end_text()
+        self.check_stop()
+        paths = {one_line(diff.path): diff.path for diff in question.diffs}
+        answer = self._front_end.ask(
+            replace(
+                question,
+                title=one_line(question.title),
+                explanation=visible(question.explanation),
+                literal=visible(question.literal),
+                diffs=tuple(map(_legible, question.diffs)),
+                warnings=tuple(map(one_line, question.warnings)),
+            )
+        )
+        return replace(answer, skipped=tuple(paths.get(path, path) for path in answer.skipped))

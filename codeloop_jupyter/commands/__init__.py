@@ -1,0 +1,58 @@
+"""One table of commands, shared by the magics, the chat and the command line."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from ..agent.session import Session
+from ..errors import CodeLoopError, StoppedError, UsageError
+from ..events import FrontEnd, Listing
+from ..safety.redaction import redact
+from ..settings import home
+from ..text import visible
+from .base import Call, Done
+from .parsing import completions, find_command, flag_descriptions, line_argv, parser_for, task_argv
+from .table import COMMANDS, FLAGS
+
+__all__ = ["COMMANDS", "Done", "completions", "execute", "line_argv", "plain_errors", "task_argv"]
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Whatever a user can mend leaves as a CodeLoopError whose text is safe to save."""
+    try:
+        try:
+            yield
+        except KeyboardInterrupt:
+            raise StoppedError from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise UsageError(f"{error.strerror or error}: {error.filename or 'a file'}") from None
+        except sqlite3.DatabaseError as error:
+            raise UsageError(f"The journal in {home()} cannot be used: {error}.") from None
+    except CodeLoopError as error:
+        error.args = (visible(redact(str(error))),)
+        raise
+
+
+def execute(argv: Sequence[str], session: Session, front_end: FrontEnd) -> Done:
+    with plain_errors():
+        command, words = find_command(argv)
+        if command is None:
+            return _overview(front_end)
+        parser = parser_for(command)
+        if {"--help", "-h"} & set(words[: words.index("--")] if "--" in words else words):
+            front_end.show(Listing(text=parser.format_help().rstrip()))
+            return Done({"help": parser.format_help()})
+        arguments = parser.parse_args(words)
+        flags = {name: getattr(arguments, name) for name in FLAGS.values()}
+        return command.run(Call(session, front_end, flags, arguments))
+
+
+def _overview(front_end: FrontEnd) -> Done:
+    rows = tuple((name, command.summary) for name, command in COMMANDS.items())
+    title = "codeloop COMMAND, or words that are a task. `codeloop help COMMAND` says more."
+    front_end.show(Listing(title, ("Command", "What it does"), rows))
+    front_end.show(Listing("", ("Flag", "What it sets"), flag_descriptions()))
+    return Done({"commands": dict(rows)})

@@ -1,0 +1,77 @@
+"""run, tool, tools and reset."""
+
+from argparse import ArgumentParser
+from dataclasses import asdict
+
+from .. import tools
+from ..agent.task import run_task
+from ..agent.turn import Turn
+from ..errors import UsageError
+from ..events import Listing, Notice
+from ..messages import ToolCall
+from ..safety import policy
+from ..safety.journal import run_name
+from ..safety.redaction import redact
+from .base import Call, Command, Done
+
+
+def _run(call: Call) -> Done:
+    result = run_task(call.session, " ".join(call.arguments.task), call.flags, call.front_end)
+    return Done(asdict(result), 0 if result.ok else 1)
+
+
+def _tool_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME")
+    parser.add_argument("arguments", metavar="JSON", nargs="?", default="{}")
+
+
+def _tool(call: Call) -> Done:
+    name = call.arguments.name.lower()
+    with call.session.work(f"tool {name}", call.flags, call.front_end) as work:
+        turn = Turn(work.gate, work.context, [ToolCall("call", name, call.arguments.arguments)], shows_content=False)
+        turn.run()
+        if turn.malformed:
+            raise UsageError(turn.malformed[0])
+        (outcome,) = turn.outcomes()
+        if outcome.content:
+            work.trace.show(Listing(text=outcome.content))
+        call.session.offer_reload(work.gate)
+        data = {
+            "tool": name,
+            "status": outcome.status,
+            "summary": redact(outcome.summary),
+            "content": redact(outcome.content),
+            "run_id": run_name(work.gate.run),
+            "entries": [entry.id for entry in work.gate.entries()],
+        }
+    return Done(data, 0 if outcome.status == "ok" else 1)
+
+
+def _tools(call: Call) -> Done:
+    settings = call.session.configure(call.flags).settings
+    listed, rows = [], []
+    for name, off in tools.select(settings).items():
+        risk, spec = tools.ALL[name].risk, tools.ALL[name].spec()
+        asks = policy.must_ask(risk, settings, remembered=call.session.standing.local_writes)
+        listed.append(asdict(spec) | {"risk": risk, "asks": asks, "off": off})
+        behaviour = f"off: {off}" if off else "asks" if asks else "runs"
+        rows.append((name, risk, behaviour, ", ".join(spec.parameters["properties"])))
+    call.front_end.show(
+        Listing(f"Tools, with approval={settings.approval}", ("Tool", "Risk", "Now", "Arguments"), tuple(rows))
+    )
+    return Done({"tools": listed})
+
+
+def _reset(call: Call) -> Done:
+    call.session.conversations.clear()
+    call.session.standing.local_writes = False
+    call.front_end.show(
+        Notice("The next task starts a new conversation, and writes follow the approval setting again.")
+    )
+    return Done({"reset": True})
+
+
+RUN = Command("run", "Carry out a task", _run, lambda parser: parser.add_argument("task", metavar="TASK", nargs="*"))
+TOOL = Command("tool", "Make one tool call, through the gate", _tool, _tool_arguments, lambda: list(tools.ALL))
+TOOLS = Command("tools", "List the tools, and whether each would ask", _tools)
+RESET = Command("reset", 'Start a new conversation, and take back "Don\'t ask again"', _reset)

@@ -1,0 +1,131 @@
+"""The front end for a notebook cell: cards while it runs, a static transcript once it ends."""
+
+import contextlib
+import sys
+import time
+from typing import Any, Self
+
+from IPython.display import DisplayHandle
+
+from ..events import NOBODY_CAN_ANSWER, Answer, CallStarted, Event, FrontEnd, Question, append_event
+from .bridge import bridge_of
+from .plain_text import question_text
+from .stream import Stream
+from .terminal import Terminal, unanswerable
+from .transcript import transcript
+
+# How long a front end without the extension gets to show the widget, before text takes over.
+_WIDGET_PATIENCE_SECONDS = 6
+
+
+class _WidgetNotShownError(Exception):
+    pass
+
+
+class _KernelPrompts(Terminal):
+    """Text prompts through the kernel's stdin channel."""
+
+    def _can_answer(self) -> bool:
+        return True
+
+    def _present(self, question: Question) -> None:
+        self._shown.display({"text/plain": question_text(question)}, raw=True)
+
+    def _read(self, prompt: str) -> str:
+        return input(prompt)
+
+    def ask(self, question: Question) -> Answer:
+        self._shown: Any = DisplayHandle()
+        try:
+            return super().ask(question)
+        finally:
+            # A question is not redacted, so it must not stay in the notebook.
+            self._shown.update({}, raw=True)
+
+
+class Cell(FrontEnd):
+    def __init__(self, kernel: Any, task: str) -> None:
+        super().__init__()
+        request = kernel.get_parent("shell")
+        self._bridge, self._task = bridge_of(kernel), task
+        self._client = request.get("header", {}).get("session", "")
+        self._cell_id = request.get("metadata", {}).get("cellId", "")
+        self._can_answer = bool(request.get("content", {}).get("allow_stdin"))
+        self._events: list[Event] = []
+        self._output: Any = DisplayHandle()
+        self._stream: Stream | None = None
+        self._widget: Any = None
+        self._deadline = 0.0
+        # A console sends no cell id, and shows no widgets.
+        self._text = _KernelPrompts(sys.stdout) if self._can_answer and not self._cell_id else None
+
+    def __enter__(self) -> Self:
+        if self._task:
+            self._go_live()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._text:
+            self._text.__exit__()
+            return
+        bundle = transcript(self._events) if self._events else {}
+        if self._stream:
+            self._retire_widget(bundle)
+        elif bundle:
+            self._output.display(bundle, raw=True)
+
+    def _go_live(self) -> None:
+        if self._stream or self._text or not self._can_answer:
+            return
+        from .widget import RunWidget
+
+        self._stream = Stream(self._bridge, "cell", self._client, self._task, self._cell_id)
+        self._stream.stop = self.stop
+        for event in self._events:
+            self._stream.show(event)
+        self._widget = RunWidget(stream=self._stream.id)
+        view = {"version_major": 2, "version_minor": 0, "model_id": self._widget.model_id}
+        self._output.display(
+            {"application/vnd.jupyter.widget-view+json": view, "text/plain": "CodeLoop is running…"}, raw=True
+        )
+        self._deadline = time.monotonic() + _WIDGET_PATIENCE_SECONDS
+
+    def _retire_widget(self, bundle: dict[str, str]) -> None:
+        assert self._stream
+        self._stream.close(bundle)
+        # Replaced, not added to: a widget's view in a saved notebook says "model not found" on reopening.
+        self._output.update(bundle, raw=True)
+        self._widget.close()
+        self._stream = None
+
+    def _check_watched(self) -> None:
+        assert self._stream
+        if self._stream.watchers or self._client in self._bridge.extension_clients:
+            self._deadline = time.monotonic() + _WIDGET_PATIENCE_SECONDS
+        elif time.monotonic() > self._deadline:
+            self._retire_widget({})
+            self._text = _KernelPrompts(sys.stdout)
+            for event in self._events:
+                self._text.show(event)
+            raise _WidgetNotShownError
+
+    def show(self, event: Event) -> None:
+        # A command that only prints needs no widget. One that runs a tool needs a Stop button.
+        if isinstance(event, CallStarted):
+            self._go_live()
+        with contextlib.suppress(_WidgetNotShownError):
+            if self._stream:
+                self._check_watched()
+        append_event(self._events, event)
+        if live := self._stream or self._text:
+            live.show(event)
+
+    def ask(self, question: Question) -> Answer:
+        self._go_live()
+        with contextlib.suppress(_WidgetNotShownError):
+            if self._stream:
+                return self._stream.ask(question, self._check_watched)
+        if self._text:
+            return self._text.ask(question)
+        self.show(unanswerable(question))
+        return NOBODY_CAN_ANSWER

@@ -1,0 +1,64 @@
+"""The live session of an IPython shell: where it works, and what it has imported."""
+
+import importlib
+import inspect
+import json
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from ..host import Host
+
+SERVER_ROOT_VARIABLE = "CODELOOP_SERVER_ROOT"
+
+
+class IPythonHost(Host):
+    def __init__(self, shell: Any) -> None:
+        self.shell = shell
+        # A kernel starts in its notebook's folder, whatever %cd does later. A terminal is where it is now.
+        self._folder = Path(shell.starting_dir) if hasattr(shell, "kernel") else Path.cwd()
+
+    def folder(self) -> Path:
+        return self._folder
+
+    def server_root(self) -> Path | None:
+        if root := os.environ.get(SERVER_ROOT_VARIABLE):
+            return Path(root)
+        # A server without CodeLoop's extension still describes itself in a file.
+        from jupyter_core.paths import jupyter_runtime_dir
+
+        description = Path(jupyter_runtime_dir(), f"jpserver-{os.environ.get('JPY_PARENT_PID')}.json")
+        try:
+            return Path(json.loads(description.read_bytes())["root_dir"])
+        except (OSError, ValueError, KeyError):
+            return None
+
+    def notebook(self) -> str:
+        return os.environ.get("JPY_SESSION_NAME", "")
+
+    def imported_modules(self, files: Iterable[Path]) -> list[str]:
+        wanted = {file for file in files if file.suffix == ".py"}
+        names = tuple(file.name for file in wanted)
+        found = []
+        for name, module in list(sys.modules.items()) if wanted else ():
+            # Plain modules only, since a look at a lazy one would load it.
+            file = vars(module).get("__file__") if type(module) is ModuleType else None
+            if isinstance(file, str) and file.endswith(names) and Path(file).resolve() in wanted and name != "__main__":
+                found.append(name)
+        return sorted(found)
+
+    def reload(self, module: str) -> None:
+        old = dict(vars(sys.modules[module]))
+        importlib.invalidate_caches()
+        new = vars(importlib.reload(sys.modules[module]))
+        # `from module import name` would keep the old function or class.
+        replaced = {
+            id(value): new[name]
+            for name, value in old.items()
+            if name in new and (inspect.isfunction(value) or inspect.isclass(value))
+        }
+        namespace = self.shell.user_ns
+        namespace.update({name: replaced[id(value)] for name, value in namespace.items() if id(value) in replaced})

@@ -1,0 +1,64 @@
+"""%codeloop and %%codeloop. Everything heavy is imported on first use."""
+
+import tokenize
+from typing import Any
+
+from IPython.core.inputtransformer2 import EscapedCommand
+from IPython.core.magic import no_var_expand
+
+from ..errors import StoppedError
+from .bridge import bridge_of
+
+
+@no_var_expand
+def codeloop(line: str, cell: str | None = None) -> None:
+    """Give CodeLoop a task, or a command.
+
+    %%codeloop [flags]      The cell's body is the task.
+    %codeloop some words    A one-line task.
+    %codeloop COMMAND       `%codeloop help` lists the commands and flags.
+    """
+    from ..commands import execute, line_argv, task_argv
+    from .current import current_session, open_front_end
+
+    argv = line_argv(line) if cell is None else task_argv(line, cell)
+    with open_front_end(argv[-1] if "--" in argv else "") as front_end:
+        done = execute(argv, current_session(), front_end)
+    if done.data.get("status") == "stopped":
+        raise StoppedError  # Failing the cell keeps Run All from going on.
+
+
+class _LiteralLine(EscapedCommand):
+    """Claims `%codeloop why?` before IPython takes its question mark for a request for help."""
+
+    priority = 0
+
+    @classmethod
+    def find(cls, tokens_by_line: list[list[tokenize.TokenInfo]]) -> "_LiteralLine | None":
+        for line in tokens_by_line:
+            first = next((token for token in line if token.type not in (tokenize.INDENT, tokenize.DEDENT)), None)
+            if first and first.string == "%" and first.line.lstrip().startswith("%codeloop "):
+                return cls(first.start)
+        return None
+
+
+def _complete(_shell: Any, event: Any) -> list[str]:
+    from ..commands import completions
+
+    magic, _, typed = event.text_until_cursor.lstrip().partition(" ")
+    before, _, word = typed.rpartition(" ")
+    offered = completions(f"run {before}" if magic.startswith("%%") else before)
+    # IPython replaces only the part of the word after its last hyphen.
+    return [choice[len(word) - len(event.symbol) :] for choice in offered if choice.startswith(word)]
+
+
+def install(shell: Any) -> None:
+    transformers = shell.input_transformer_manager.token_transformers
+    if _LiteralLine in transformers:
+        return
+    transformers.append(_LiteralLine)
+    shell.register_magic_function(codeloop, "line_cell")
+    for name in ("%codeloop", "%%codeloop"):
+        shell.set_hook("complete_command", _complete, str_key=name)
+    if hasattr(getattr(shell, "kernel", None), "control_handlers"):
+        bridge_of(shell.kernel)

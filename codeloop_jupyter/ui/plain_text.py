@@ -1,0 +1,86 @@
+"""Events and questions as plain text."""
+
+from collections.abc import Iterable, Iterator
+
+from ..events import (
+    CallFinished,
+    CallStarted,
+    Event,
+    FileDiff,
+    Listing,
+    Notice,
+    Progress,
+    Question,
+    RunEnded,
+    RunStarted,
+    TextDelta,
+)
+from ..text import byte_size
+
+CALL_MARKS = {"ok": "✓", "error": "✗", "denied": "⚠ denied:"}
+NOTICE_MARKS = {"info": "", "warning": "⚠ ", "error": "✗ "}
+
+
+def prologue(event: RunStarted) -> str:
+    because = f" ({event.chosen_because})" if event.chosen_because else ""
+    return (
+        f"▶ agent start  provider={event.provider}{because}  model={event.model}  "
+        f"capabilities=[{','.join(event.capabilities)}]  tools={event.tools}  approval={event.approval}  "
+        f"bash={'on' if event.bash else 'off'}  maxIter={event.max_iterations}\n  workspace={event.workspace}"
+    )
+
+
+def ending(event: RunEnded) -> str:
+    mark = "■" if event.status in ("done", "answered", "stopped") else "⚠"
+    return f"{mark} {event.summary}" if event.summary else ""
+
+
+def diff_heading(diff: FileDiff) -> str:
+    change = {"create": "new file, ", "delete": "deleted, ", "modify": ""}[diff.change]
+    return f"{diff.path} ({change}+{diff.added} −{diff.removed})" + (f"  {diff.note}" if diff.note else "")
+
+
+def _diff_lines(diffs: Iterable[FileDiff]) -> Iterator[str]:
+    for diff in diffs:
+        yield f"── {diff_heading(diff)}"
+        yield from diff.hunks
+
+
+def _table_lines(columns: tuple[str, ...], rows: tuple[tuple[str, ...], ...]) -> Iterator[str]:
+    table = (columns, *rows) if columns else ()
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+
+
+def event_text(event: Event) -> str:
+    match event:
+        case RunStarted():
+            return prologue(event)
+        case TextDelta():
+            return event.text.strip()
+        case CallStarted():
+            return f"→ {event.name} {event.arguments}".rstrip()
+        case CallFinished():
+            return f"  {CALL_MARKS[event.status]} {event.summary}"
+        case Notice():
+            return NOTICE_MARKS[event.level] + event.text
+        case Progress():
+            return f"{event.label}: {byte_size(event.done)} of {byte_size(event.total)}"
+        case RunEnded():
+            return ending(event)
+        case Listing():
+            lines = (
+                event.title,
+                *_table_lines(event.columns, event.rows),
+                event.text,
+                *_diff_lines(event.diffs),
+            )
+            return "\n".join(filter(None, lines))
+
+
+def question_text(question: Question) -> str:
+    literal = (f"  │ {line}" for line in question.literal.split("\n")) if question.literal else ()
+    warnings = (f"⚠ {warning}" for warning in question.warnings)
+    lines = (f"? {question.title}", *literal, *_diff_lines(question.diffs), question.explanation, *warnings)
+    return "\n".join(filter(None, lines))

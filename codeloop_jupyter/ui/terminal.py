@@ -1,0 +1,109 @@
+"""The front end for a terminal, and for notebook front ends that cannot show cards."""
+
+import getpass
+import os
+import sys
+from typing import Self, TextIO
+
+from ..errors import StoppedError
+from ..events import (
+    NOBODY_CAN_ANSWER,
+    Answer,
+    Event,
+    FrontEnd,
+    Listing,
+    Notice,
+    Progress,
+    Question,
+    TextDelta,
+)
+from .plain_text import event_text, question_text
+
+_DIFF_COLOURS = {"+": "32", "-": "31", "@": "36", "?": "1", "⚠": "33"}
+
+
+def unanswerable(question: Question) -> Notice:
+    return Notice(f"Denied, because nobody can answer here: {question.title}", "warning")
+
+
+class Terminal(FrontEnd):
+    def __init__(self, output: TextIO) -> None:
+        super().__init__()
+        self._output, self._mid_line = output, False
+        self._last: Event | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._end_line()
+
+    def _write(self, text: str) -> None:
+        self._output.write(text)
+        self._output.flush()
+        self._mid_line = not text.endswith("\n")
+
+    def _end_line(self) -> None:
+        if self._mid_line:
+            self._write("\n")
+
+    def show(self, event: Event) -> None:
+        if type(event) is not type(self._last):
+            self._end_line()
+        if isinstance(event, TextDelta):
+            self._write(event.text)
+        elif isinstance(event, Progress):
+            self._write(f"\r{event_text(event)}   ")
+        elif text := event_text(event):
+            self._write("\n" * (isinstance(event, Listing) and isinstance(self._last, Listing)) + text + "\n")
+        self._last = event
+
+    def _can_answer(self) -> bool:
+        return sys.stdin is not None and sys.stdin.isatty()
+
+    def _question_output(self) -> TextIO:
+        # With the output sent to a file, the user would be answering a question that they cannot see.
+        return self._output if self._output.isatty() else sys.stderr
+
+    def _present(self, question: Question) -> None:
+        output, lines = self._question_output(), question_text(question).split("\n")
+        if output.isatty() and not os.environ.get("NO_COLOR"):
+            lines = [f"\x1b[{_DIFF_COLOURS[ln[0]]}m{ln}\x1b[0m" if ln[:1] in _DIFF_COLOURS else ln for ln in lines]
+        print(*lines, sep="\n", file=output, flush=True)
+
+    def _read(self, prompt: str) -> str:
+        print(prompt, end="", file=self._question_output(), flush=True)
+        return input()
+
+    def ask(self, question: Question) -> Answer:
+        self._end_line()
+        if not self._can_answer():
+            self.show(unanswerable(question))
+            return NOBODY_CAN_ANSWER
+        self._present(question)
+        try:
+            if question.kind == "secret":
+                secret = getpass.getpass("Key (hidden; empty cancels): ").strip()
+                return Answer(bool(secret), secret=secret)
+            return self._choose(question)
+        except EOFError:
+            raise StoppedError from None
+
+    def _choose(self, question: Question) -> Answer:
+        choices = {"y": question.approve_label, "n": question.reject_label}
+        if len(question.diffs) > 1:
+            choices["s"] = "Select files"
+        if question.can_remember:
+            choices["a"] = "Approve, and don't ask again this session"
+        menu = "  ".join(f"[{key}] {label}" for key, label in choices.items())
+        spelled = {"": "n", "yes": "y", "no": "n"} | {label.lower(): key for key, label in choices.items()}
+        while True:
+            typed = self._read(f"{menu}: ").strip().lower()
+            if (key := spelled.get(typed, typed)) in choices:
+                break
+        if key == "n":
+            reason = self._read("Reason for the model (optional): ").strip() if question.kind == "action" else ""
+            return Answer(False, reason)
+        paths = [diff.path for diff in question.diffs] if key == "s" else []
+        skipped = tuple(path for path in paths if self._read(f"{path}? [y/n]: ").strip().lower() not in ("y", "yes"))
+        return Answer(True, skipped=skipped, remember=key == "a")

@@ -1,0 +1,101 @@
+"""The static transcript that a saved notebook keeps. It needs no kernel, script or style sheet."""
+
+import functools
+import itertools
+from collections.abc import Iterable, Sequence
+from html import escape
+from typing import TYPE_CHECKING
+
+from ..agent.loop import FINAL
+from ..events import CallFinished, CallStarted, Event, FileDiff, Listing, Progress, RunStarted, TextDelta
+from .plain_text import CALL_MARKS, diff_heading, event_text
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+# Translucent, so that they suit light and dark pages alike.
+_LINE_COLOURS = {"+": "rgba(46,160,67,0.2)", "-": "rgba(248,81,73,0.2)", "@": "rgba(128,128,128,0.12)"}
+_PRE = '<pre style="margin:0.3em 0;white-space:pre-wrap">'
+_LEFT = ' style="text-align:left"'
+
+
+@functools.cache
+def _markdown() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    parser = MarkdownIt("js-default").disable("image")
+    parser.validateLink = lambda url: url.lower().startswith(("https://", "http://"))  # type: ignore[method-assign]
+    return parser
+
+
+def _diffs(diffs: Iterable[FileDiff]) -> str:
+    parts = []
+    for diff in diffs:
+        parts.append(f"<div><b>{escape(diff_heading(diff))}</b></div>{_PRE}")
+        lines = (line for hunk in diff.hunks for line in hunk.split("\n"))
+        for mark, group in itertools.groupby(lines, lambda line: line[:1]):
+            text = escape("\n".join(group) + "\n")
+            colour = _LINE_COLOURS.get(mark)
+            parts.append(f'<span style="display:block;background-color:{colour}">{text}</span>' if colour else text)
+        parts.append("</pre>")
+    return "".join(parts)
+
+
+def _call(call: CallStarted, result: CallFinished | None) -> str:
+    line = f"{CALL_MARKS[result.status]} {result.summary}" if result else f"■ {call.name} did not finish"
+    if result and result.status == "denied":
+        line = f"⚠ {call.name} denied: {result.summary}"
+    body = _PRE + escape("\n".join(filter(None, (event_text(call), result.detail if result else "")))) + "</pre>"
+    diffs = _diffs(result.diffs) if result else ""
+    return f'<details class="cl-call"><summary>{escape(line)}</summary>{body}</details>{diffs}'
+
+
+def _listing(listing: Listing) -> str:
+    def row(tag: str, cells: Iterable[str]) -> str:
+        return "<tr>" + "".join(f"<{tag}{_LEFT}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+    parts = [f"<p><b>{escape(listing.title)}</b></p>"] if listing.title else []
+    if listing.columns:
+        body = "".join(row("td", cells) for cells in listing.rows)
+        parts.append(
+            f'<table style="margin-left:0"><thead>{row("th", listing.columns)}</thead><tbody>{body}</tbody></table>'
+        )
+    if listing.text:
+        parts.append(f"{_PRE}{escape(listing.text)}</pre>")
+    return "".join(parts) + _diffs(listing.diffs)
+
+
+def _paragraph(event: Event) -> str:
+    pieces = escape(event_text(event)).split("`")
+    text = "".join(f"<code>{piece}</code>" if index % 2 else piece for index, piece in enumerate(pieces))
+    text = (text if len(pieces) % 2 else "`".join(pieces)).replace("\n", "<br>")
+    if isinstance(event, RunStarted):
+        return f'<p class="cl-prologue"><small>{text}</small></p>'
+    return f'<p class="cl-{event.type}">{text}</p>' if text else ""
+
+
+def _html(events: Sequence[Event]) -> str:
+    parts: list[str] = []
+    open_calls: dict[str, tuple[int, CallStarted]] = {}
+    for event in events:
+        match event:
+            case TextDelta():
+                parts.append(_markdown().render(FINAL.sub("", event.text, 1)))
+            case CallStarted():
+                open_calls[event.call_id] = len(parts), event
+                parts.append(_call(event, None))
+            case CallFinished():
+                position, call = open_calls.pop(event.call_id)
+                parts[position] = _call(call, event)
+            case Listing():
+                parts.append(_listing(event))
+            case _:
+                parts.append(_paragraph(event))
+    # MathJax would typeset whatever stands between two dollar signs.
+    return f'<div class="cl-saved tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def transcript(events: Sequence[Event]) -> dict[str, str]:
+    """A MIME bundle. The events have been through the trace, so they hold no secrets."""
+    lasting = [event for event in events if not isinstance(event, Progress)]
+    return {"text/html": _html(lasting), "text/plain": "\n".join(filter(None, map(event_text, lasting)))}

@@ -1,0 +1,148 @@
+import type { EventOf, RunEvent } from '../protocol';
+import { DiffView } from './diff';
+import { control, element, withCode } from './dom';
+import { renderMarkdown } from './markdown';
+
+const CALL_MARKS = { ok: '✓', error: '✗', denied: '⚠' };
+const NOTICE_MARKS = { info: '', warning: '⚠ ', error: '✗ ' };
+
+function prologue(event: EventOf<'started'>): HTMLElement {
+  const facts = {
+    provider: event.provider + (event.chosen_because && ` (${event.chosen_because})`),
+    model: event.model,
+    capabilities: `[${event.capabilities.join(',')}]`,
+    tools: event.tools,
+    approval: event.approval,
+    bash: event.bash ? 'on' : 'off',
+    maxIter: event.max_iterations,
+    workspace: event.workspace,
+  };
+  const parts = Object.entries(facts).map(([name, value]) => `${name}=${value}`);
+  return element('div', 'cl-prologue', ['▶ agent start', ...parts].join('  '));
+}
+
+function listing(event: EventOf<'listing'>): HTMLElement {
+  const row = (tag: 'th' | 'td', cells: string[]) =>
+    element('tr', '', ...cells.map(cell => element(tag, '', cell)));
+  const table = element('table', '', row('th', event.columns));
+  event.rows.forEach(cells => table.append(row('td', cells)));
+  return element(
+    'div',
+    'cl-listing',
+    event.title && element('div', 'cl-listing-title', ...withCode(event.title)),
+    event.columns.length > 0 && table,
+    event.text && element('pre', 'cl-detail', event.text),
+    ...event.diffs.map(diff => new DiffView(diff).node),
+  );
+}
+
+/** Draws a run's events, adding to the page only what is new. */
+export class TranscriptView {
+  readonly node = element('div', 'cl-transcript');
+  private source: RunEvent[] = [];
+  private drawn = 0;
+  private text: { node: HTMLElement; markdown: string } | null = null;
+  private calls = new Map<string, { node: HTMLDetailsElement; name: string }>();
+
+  /** Pass the same array again as it grows. Another array starts afresh. */
+  draw(events: RunEvent[]): void {
+    if (events !== this.source) {
+      this.node.replaceChildren();
+      [this.source, this.drawn, this.text] = [events, 0, null];
+    }
+    for (; this.drawn < events.length; this.drawn++) {
+      const event = events[this.drawn];
+      if (event.type === 'text') {
+        this.addText(event.text, events[this.drawn + 1]?.type === 'text');
+      } else {
+        this.text = null;
+        this.add(event);
+      }
+    }
+  }
+
+  private addText(text: string, moreFollows: boolean): void {
+    this.text ??= {
+      node: this.node.appendChild(element('div', 'cl-text jp-RenderedHTMLCommon')),
+      markdown: '',
+    };
+    this.text.markdown += text;
+    if (!moreFollows) {
+      renderMarkdown(this.text.node, this.text.markdown);
+    }
+  }
+
+  private add(event: Exclude<RunEvent, { type: 'text' }>): void {
+    switch (event.type) {
+      case 'task':
+        return this.node.append(element('div', 'cl-task', event.text));
+      case 'started':
+        return this.node.append(prologue(event));
+      case 'call':
+        return this.startCall(event);
+      case 'result':
+        return this.finishCall(event);
+      case 'notice':
+        return this.addLine(`cl-${event.level}`, NOTICE_MARKS[event.level] + event.text);
+      case 'progress':
+        return this.showProgress(event);
+      case 'listing':
+        return this.node.append(listing(event));
+      case 'ended': {
+        const clean = ['done', 'answered', 'stopped'].includes(event.status);
+        return this.addLine(
+          clean ? 'cl-ended' : 'cl-warning',
+          event.summary && `${clean ? '■' : '⚠'} ${event.summary}`,
+        );
+      }
+    }
+  }
+
+  private addLine(look: string, text: string): void {
+    this.node.append(...(text ? [element('div', `cl-line ${look}`, ...withCode(text))] : []));
+  }
+
+  private startCall(event: EventOf<'call'>): void {
+    const line = `→ ${event.name} ${event.arguments}`;
+    const node = element(
+      'details',
+      'cl-call',
+      control(element('summary', '', line)),
+      element('pre', 'cl-detail', line),
+    );
+    this.calls.set(event.call_id, { node, name: event.name });
+    this.node.append(node);
+  }
+
+  private finishCall(event: EventOf<'result'>): void {
+    const call = this.calls.get(event.call_id);
+    if (call) {
+      const denied = event.status === 'denied' ? `${call.name} denied: ` : '';
+      const mark = element('span', `cl-mark-${event.status}`, CALL_MARKS[event.status]);
+      call.node.firstElementChild?.replaceChildren(mark, ` ${denied}${event.summary}`);
+      call.node.lastElementChild?.append(event.detail && `\n${event.detail}`);
+      call.node.after(...event.diffs.map(diff => new DiffView(diff).node));
+    }
+  }
+
+  private showProgress(event: EventOf<'progress'>): void {
+    const bar = Object.assign(element('progress', ''), {
+      max: event.total,
+      value: event.done,
+      ariaLabel: event.label,
+    });
+    const megabytes = (bytes: number) => Math.round(bytes / 1e6).toLocaleString();
+    const row = element(
+      'div',
+      'cl-progress',
+      event.label,
+      bar,
+      `${megabytes(event.done)} of ${megabytes(event.total)} MB`,
+    );
+    const last = this.node.lastElementChild;
+    if (last?.className === 'cl-progress' && last.firstChild?.textContent === event.label) {
+      last.remove();
+    }
+    this.node.append(row);
+  }
+}

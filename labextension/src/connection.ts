@@ -1,0 +1,135 @@
+import type { ISessionContext } from '@jupyterlab/apputils';
+import type { Kernel } from '@jupyterlab/services';
+import { Signal } from '@lumino/signaling';
+import { KernelLink } from './link';
+import type { News, Snapshot } from './protocol';
+import { Run } from './run';
+import { VERSION } from './version';
+
+export type Availability = 'no-kernel' | 'connecting' | 'ready' | 'missing' | 'other-version' | 'not-python';
+
+// The notebook's folder is left off the path, or opening a stranger's notebook could import their code.
+const LOAD = `
+import sys, IPython
+path, sys.path = sys.path, [entry for entry in sys.path if entry]
+try:
+    import codeloop_jupyter
+    codeloop_jupyter.load_ipython_extension(IPython.get_ipython())
+finally:
+    sys.path = path
+`;
+const BUSY_MILLISECONDS = 1500;
+
+/** CodeLoop in one session's kernel: whether it is there, and what it is running. */
+export class Connection {
+  availability: Availability = 'no-kernel';
+  kernelVersion = '';
+  link: KernelLink | null = null;
+  readonly runs = new Map<string, Run>();
+  readonly changed = new Signal<this, void>(this);
+  readonly runOpened = new Signal<this, Run>(this);
+  readonly heard = new Signal<this, News>(this);
+
+  private restarted = false;
+  private stopListening = () => {};
+
+  constructor(readonly session: ISessionContext) {
+    session.kernelChanged.connect(() => void this.attach(), this);
+    session.statusChanged.connect((_, status) => this.onStatus(status), this);
+    session.disposed.connect(() => this.detach('no-kernel'), this);
+    void this.attach();
+  }
+
+  private onStatus(status: Kernel.Status): void {
+    if (status === 'restarting' || status === 'autorestarting') {
+      this.restarted = true;
+      this.detach('connecting');
+    } else if (status === 'dead') {
+      this.detach('no-kernel');
+    } else if (this.restarted && (status === 'idle' || status === 'busy')) {
+      this.restarted = false;
+      void this.attach();
+    }
+  }
+
+  private set(availability: Availability): void {
+    this.availability = availability;
+    this.changed.emit();
+  }
+
+  private detach(availability: Availability): void {
+    this.stopListening();
+    this.link = null;
+    this.runs.forEach(run => run.close());
+    this.set(availability);
+  }
+
+  /** Load CodeLoop's control handler into the kernel, so that it can answer once a cell is busy. */
+  async attach(): Promise<void> {
+    const kernel = this.session.session?.kernel;
+    this.detach(kernel ? 'connecting' : 'no-kernel');
+    if (!kernel) {
+      return;
+    }
+    const link = (this.link = new KernelLink(kernel));
+    this.stopListening = link.listen(news => this.hear(link, news));
+    const language = (await kernel.spec)?.language ?? 'python';
+    if (language.toLowerCase() !== 'python') {
+      return void (link === this.link && this.set('not-python'));
+    }
+    // A kernel that is busy, as after a reload in mid-run, answers on the control channel only.
+    const timer = setTimeout(() => void this.greet(link), BUSY_MILLISECONDS);
+    const loaded = await this.load(kernel).catch(() => null);
+    clearTimeout(timer);
+    if (link === this.link && loaded !== null) {
+      await (loaded ? this.greet(link) : this.set('missing'));
+    }
+  }
+
+  private async load(kernel: Kernel.IKernelConnection): Promise<boolean> {
+    const user_expressions = { load: `__import__("builtins").exec(${JSON.stringify(LOAD)}, {})` };
+    const request = { code: '', silent: true, store_history: false, stop_on_error: false, user_expressions };
+    const { content } = await kernel.requestExecute(request).done;
+    if (content.status === 'ok') {
+      return (content.user_expressions.load as { status?: string } | undefined)?.status === 'ok';
+    }
+    // A failed cell aborts the requests queued behind it.
+    return content.status !== 'error' && this.load(kernel);
+  }
+
+  private async greet(link: KernelLink): Promise<void> {
+    const hello = await link.request<{ version: string; streams: Snapshot[] }>('hello').catch(() => null);
+    if (hello && link === this.link) {
+      this.kernelVersion = hello.version;
+      this.set(hello.version === VERSION ? 'ready' : 'other-version');
+      hello.streams.forEach(snapshot => void this.follow(link, snapshot)?.sync());
+    }
+  }
+
+  private hear(link: KernelLink, news: News): void {
+    if (news.opened) {
+      this.follow(link, news.opened);
+      if (this.availability !== 'ready') {
+        void this.greet(link);
+      }
+    }
+    this.heard.emit(news);
+  }
+
+  private follow(link: KernelLink, snapshot: Snapshot): Run | null {
+    if (this.runs.has(snapshot.id)) {
+      return null;
+    }
+    const run = new Run(link, snapshot.id);
+    run.state = { ...snapshot, events: [...snapshot.events] };
+    this.runs.set(run.id, run);
+    run.subscribe(() => {
+      if (run.closed && this.runs.delete(run.id)) {
+        this.changed.emit();
+      }
+    });
+    this.runOpened.emit(run);
+    this.changed.emit();
+    return run;
+  }
+}

@@ -1,0 +1,96 @@
+/** The JSON that the kernel sends. It mirrors codeloop_jupyter/events.py and ui/stream.py. */
+
+export interface FileDiff {
+  path: string;
+  change: 'create' | 'modify' | 'delete';
+  hunks: string[];
+  added: number;
+  removed: number;
+  note: string;
+  /** The whole proposed text, on a question whose proposal the user may adjust. */
+  proposal?: string | null;
+}
+
+export type RunEvent =
+  | { type: 'task'; text: string }
+  | {
+      type: 'started';
+      run_id: string;
+      workspace: string;
+      provider: string;
+      model: string;
+      chosen_because: string;
+      capabilities: string[];
+      tools: number;
+      approval: string;
+      bash: boolean;
+      max_iterations: number;
+    }
+  | { type: 'text'; text: string }
+  | { type: 'call'; call_id: string; name: string; arguments: string }
+  | {
+      type: 'result';
+      call_id: string;
+      status: 'ok' | 'error' | 'denied';
+      summary: string;
+      detail: string;
+      diffs: FileDiff[];
+    }
+  | { type: 'notice'; text: string; level: 'info' | 'warning' | 'error' }
+  | { type: 'progress'; label: string; done: number; total: number }
+  | { type: 'ended'; status: string; summary: string }
+  | { type: 'listing'; title: string; columns: string[]; rows: string[][]; text: string; diffs: FileDiff[] };
+
+export type EventOf<T extends RunEvent['type']> = Extract<RunEvent, { type: T }>;
+
+export interface Question {
+  id: string;
+  title: string;
+  kind: 'action' | 'confirm' | 'secret';
+  explanation: string;
+  literal: string;
+  diffs: FileDiff[];
+  warnings: string[];
+  approve_label: string;
+  reject_label: string;
+  can_remember: boolean;
+}
+
+export interface Answer {
+  approved: boolean;
+  reason?: string;
+  skipped?: string[];
+  skipped_hunks?: Record<string, number[]>;
+  edited?: Record<string, string>;
+  remember?: boolean;
+  secret?: string;
+}
+
+export interface Snapshot {
+  id: string;
+  origin: 'cell' | 'chat';
+  /** The kernel connection that started the run. */
+  client: string;
+  task: string;
+  cell: string;
+  sequence: number;
+  events: RunEvent[];
+  question: Question | null;
+  /** The kernel connections whose page shows the run's widget. */
+  watchers: string[];
+}
+
+export interface Update {
+  id: string;
+  sequence: number;
+  events: RunEvent[];
+  question?: Question | null;
+  watchers: string[];
+  closed?: boolean;
+  transcript?: Record<string, string> | null;
+}
+
+export interface News {
+  opened?: Snapshot;
+  update?: Update;
+}

@@ -1,0 +1,43 @@
+import { QuestionDialog } from './dialog';
+import type { Run } from './run';
+
+// How long a cell's own widget gets to appear, before a dialog asks instead.
+const WIDGET_GRACE_MILLISECONDS = 2500;
+
+/** Makes sure that every open question is in front of the user: in its cell, or else in a dialog. */
+export class Questions {
+  private dialogs = new Map<Run, QuestionDialog>();
+
+  follow(run: Run, origin: string): void {
+    const client = run.link.kernel.clientId;
+    let widgetMayCome = run.state?.origin === 'cell' && run.state.client === client;
+    const update = () => {
+      const inCell = widgetMayCome || run.state?.watchers.includes(client);
+      const question = inCell ? null : run.state?.question;
+      if (question?.id !== this.dialogs.get(run)?.question.id) {
+        this.dialogs.get(run)?.dispose();
+        this.dialogs.delete(run);
+        if (question) {
+          const send = run.answer.bind(run, question.id);
+          this.dialogs.set(run, new QuestionDialog(question, origin, send, () => run.stop()));
+        }
+      }
+    };
+    run.subscribe(update);
+    setTimeout(() => {
+      widgetMayCome = false;
+      update();
+    }, WIDGET_GRACE_MILLISECONDS);
+  }
+
+  /** Move the keyboard to the question that is waiting. */
+  focus(): void {
+    const [dialog] = this.dialogs.values();
+    const cards = [...document.querySelectorAll<HTMLElement>('.cl-run .cl-card')];
+    if (dialog) {
+      dialog.show();
+    } else {
+      cards.find(card => card.offsetParent)?.focus();
+    }
+  }
+}
