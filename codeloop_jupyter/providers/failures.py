@@ -22,6 +22,13 @@ class WireError(Exception):
         super().__init__(self.said)
 
 
+def lost_connection(stage: str, cause: BaseException | None) -> WireError:
+    """The stage is "unreachable" before a reply has begun, and "broken" after."""
+    # By name, as httpx and the SDKs' httpx2 each have their own classes.
+    hung_up = type(cause).__name__ in ("RemoteProtocolError", "ReadError", "WriteError")
+    return WireError("dropped" if hung_up and stage == "unreachable" else stage, str(cause or ""))
+
+
 class KeyRejectedError(ProviderError):
     """The server wants another key, or one where none was sent."""
 
@@ -52,7 +59,7 @@ class _Rule:
 
 # The first that matches wins.
 _RULES = (
-    _Rule(r"^unreachable", "{label} does not answer at {address}{said}. {if_unreachable}", UnreachableError),
+    _Rule(r"^(unreachable|dropped)", "{label} does not answer at {address}{said}. {if_unreachable}", UnreachableError),
     _Rule(r"^broken", "{label} broke off its reply{said}. Try again; if it recurs, read the server's log."),
     _Rule(r"^unusable", "No client for {address} can be set up{said}. Check your proxy and SSL variables."),
     _Rule(r"^garbled", "{address} does not speak the expected API. Check base_url and provider."),

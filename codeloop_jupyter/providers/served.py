@@ -151,7 +151,7 @@ class ServedProvider(Provider):
         """Make an attempt with the key in hand. If there is none and the server wants one, ask and repeat."""
         key = self._key()
         try:
-            return attempt(key)
+            return _once_more_if_dropped(attempt, key)
         except WireError as failure:
             error = failures.explain(failure, self.endpoint, self.model, key)
         if isinstance(error, failures.KeyRejectedError):
@@ -165,6 +165,16 @@ class ServedProvider(Provider):
         cure = self.endpoint.if_no_model.replace("MODEL", self.model)
         others = f" It has {some_names(served)}." if served else ""
         return ProviderError(one_line(f"{self.endpoint.label} has no model named {self.model}.{others} {cure}"))
+
+
+def _once_more_if_dropped(attempt: Callable[[str], Result], key: str) -> Result:
+    """A server may close a kept connection just as it is reused. llama-server often does."""
+    try:
+        return attempt(key)
+    except WireError as failure:
+        if failure.kind != "dropped":
+            raise
+    return attempt(key)
 
 
 def tool_calling_check(capabilities: Capabilities) -> Check:

@@ -252,3 +252,15 @@ LISTING = ["mmproj-F16.gguf", "m-Q4_K_M.gguf", "m-UD-Q4_K_M.gguf", "../m-Q2_K.gg
 )
 def test_the_files_that_a_name_picks(model, files):
     assert HubName.parse(model).gguf_files(LISTING + SHARDS) == files
+
+
+@pytest.mark.parametrize("through_the_sdk", [False, True])
+def test_requests_in_quick_succession(tiny, user, monkeypatch, through_the_sdk):
+    # llama-server closes a connection just after a streamed reply, which a reused one runs into.
+    provider, _ = opened(tiny, user)
+    if through_the_sdk:
+        running = embedded_server.serving(tiny, Settings().context_window, user)
+        monkeypatch.setenv("OPENAI_API_KEY", running.key)
+        provider = choose(Settings(base_url=f"{running.url}/v1"))
+        provider.open(user)
+    assert all(provider.reply(SHORT, len, user).usage.output_tokens for _ in range(100))

@@ -1,7 +1,10 @@
 import _thread
 import socket
+import subprocess
+import sys
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
@@ -56,3 +59,21 @@ def test_stop_works_while_still_connecting(api, user):
             api.reply()
         assert user.stopped_within_a_second()
         accepted[0].close()
+
+
+def test_stop_works_while_an_sdk_is_being_imported(dead_url):
+    code = f"""
+import sys
+from codeloop_jupyter.errors import StoppedError
+from codeloop_jupyter.providers import choose
+from codeloop_jupyter.settings import Settings
+from tests.providers.helpers import HELLO, User, when
+user = User()
+when(lambda: "anthropic" in sys.modules, user.press_stop)
+try:
+    choose(Settings(provider="claude", base_url="{dead_url}")).reply(HELLO, print, user)
+except StoppedError:
+    print(user.stopped_within_a_second())
+"""
+    root = Path(__file__).parents[2]
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True).strip() == "True"

@@ -111,14 +111,10 @@ def anthropic_messages(body):
         if message["role"] == "user":
             pairing.settled()
     for block in blocks:
-        require(
-            block["type"] in ("text", "image", "tool_use", "tool_result", "thinking"), "unknown block type"
-        )
+        require(block["type"] in ("text", "image", "tool_use", "tool_result", "thinking"), "unknown block type")
         require(block["type"] != "text" or block["text"].strip(), "text blocks must not be blank")
         if block["type"] == "thinking":
-            require(
-                block["signature"] == signature(block["thinking"]), "Invalid `signature` in `thinking` block"
-            )
+            require(block["signature"] == signature(block["thinking"]), "Invalid `signature` in `thinking` block")
     require(sum("cache_control" in block for block in blocks) <= 4, "more than 4 cache_control blocks")
 
 

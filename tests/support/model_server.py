@@ -221,9 +221,7 @@ class _Handler(BaseHTTPRequestHandler):
     def error_body(self, status, message):
         if self.route.startswith("/api/"):
             return {"error": message}
-        error = {
-            "error": {"message": message, "type": "api_error" if status >= 500 else "invalid_request_error"}
-        }
+        error = {"error": {"message": message, "type": "api_error" if status >= 500 else "invalid_request_error"}}
         return {"type": "error", **error} if "anthropic-version" in self.headers else error
 
     def refuse(self, status, message):

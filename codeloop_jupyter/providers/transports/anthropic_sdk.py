@@ -8,7 +8,7 @@ import anthropic
 import httpx2
 
 from ..endpoint import Endpoint
-from ..failures import WireError
+from ..failures import WireError, lost_connection
 from . import JSON_HEADERS, Json, http_options, retries
 
 _OPTIONS: anthropic.RequestOptions = {"headers": JSON_HEADERS}
@@ -46,11 +46,11 @@ class Client:
 
 
 @contextmanager
-def _wire_errors(if_disconnected: str) -> Iterator[None]:
+def _wire_errors(stage: str) -> Iterator[None]:
     try:
         yield
     except anthropic.APIStatusError as error:
         # An error inside a stream carries the 200 that the stream began with.
         raise WireError("answered", error.body, 0 if error.status_code == 200 else error.status_code) from None
     except (anthropic.APIError, httpx2.RequestError) as error:
-        raise WireError(if_disconnected, str(error.__cause__ or "")) from None
+        raise lost_connection(stage, error.__cause__) from None

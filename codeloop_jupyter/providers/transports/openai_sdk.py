@@ -7,7 +7,7 @@ from typing import Any
 import openai
 
 from ..endpoint import Endpoint
-from ..failures import WireError
+from ..failures import WireError, lost_connection
 from . import JSON_HEADERS, Json, http_options, retries
 
 
@@ -46,12 +46,12 @@ class Client:
 
 
 @contextmanager
-def _wire_errors(if_disconnected: str) -> Iterator[None]:
+def _wire_errors(stage: str) -> Iterator[None]:
     try:
         yield
     except openai.APIStatusError as error:
         raise WireError("answered", error.body, error.status_code) from None
     except openai.APIConnectionError as error:
-        raise WireError(if_disconnected, str(error.__cause__ or "")) from None
+        raise lost_connection(stage, error.__cause__) from None
     except openai.APIError as error:
         raise WireError("answered", error.body or error.message) from None

@@ -8,7 +8,7 @@ from typing import Any
 import httpx
 
 from ..endpoint import Endpoint
-from ..failures import WireError
+from ..failures import WireError, lost_connection
 from . import JSON_HEADERS, Json, http_options
 
 
@@ -58,8 +58,8 @@ async def _check_status(response: httpx.Response) -> None:
 
 
 @contextmanager
-def _wire_errors(if_disconnected: str) -> Iterator[None]:
+def _wire_errors(stage: str) -> Iterator[None]:
     try:
         yield
     except (httpx.RequestError, httpx.InvalidURL) as error:
-        raise WireError(if_disconnected, str(error)) from None
+        raise lost_connection(stage, error) from None
