@@ -8,7 +8,7 @@ class CodeLoopError(Exception):
 
     def _render_traceback_(self) -> list[str]:
         # IPython shows these lines in place of a traceback.
-        return [f"CodeLoop: {self}"]
+        return [f"CodeLoop: {self}".replace("`codeloop ", "`%codeloop ")]
 
 
 class UsageError(CodeLoopError):

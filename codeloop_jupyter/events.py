@@ -8,7 +8,7 @@ from typing import Literal
 from .errors import StoppedError
 
 CallStatus = Literal["ok", "error", "denied"]
-RunStatus = Literal["done", "answered", "stopped", "no-progress", "cap", "failed"]
+RunStatus = Literal["done", "answered", "stopped", "no-progress", "cap", "budget", "failed"]
 
 
 @dataclass(frozen=True)
@@ -153,6 +153,9 @@ NOBODY_CAN_ANSWER = Answer(False, "nobody can answer here", by_user=False)
 
 class FrontEnd(ABC):
     """Shows a run's events, answers its questions, and can stop it."""
+
+    # How a command is typed here. Messages write `codeloop NAME`.
+    command_prefix = "codeloop "
 
     def __init__(self, stop: threading.Event | None = None) -> None:
         self.stop = stop or threading.Event()

@@ -22,7 +22,7 @@ MAX_FILE_BYTES = 256 * 1024
 
 # From strictest to loosest.
 Approval = Literal["manual", "per-call", "auto-reads-batched-writes", "auto-all"]
-ProviderName = Literal["claude", "embedded", "lmstudio", "ollama", "openai"]
+ProviderName = Literal["claude", "copilot", "embedded", "lmstudio", "ollama", "openai"]
 Source = Literal["user file", "workspace file", "environment", "flag"]
 
 # Once any source gives one of these its strict value, no other source undoes it.
@@ -62,6 +62,8 @@ class Settings(BaseModel):
         "auto", description="How a single-shot edit is written"
     )
     fallback_notice: bool = Field(True, description="Say so when a run is a single-shot edit")
+    budget: float | None = Field(None, gt=0, description="Stop a run once it has cost this many US dollars")
+    token_budget: int | None = Field(None, gt=0, description="Stop a run once it has used this many tokens")
     context_window: int = Field(
         16384, ge=1024, le=2_000_000, description="Tokens of context for Ollama and the embedded model"
     )

@@ -1,4 +1,5 @@
 import os
+import socket
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -14,12 +15,22 @@ settings.load_profile("seeded")
 OUTSIDE_SETTINGS = ("CODELOOP_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "LMSTUDIO_", "LM_API_", "JPY_")
 
 
+@pytest.fixture(scope="session")
+def closed_port():
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch):
+def home(tmp_path_factory, monkeypatch, closed_port):
     """Every test has its own CodeLoop home, and none inherits a key or an endpoint."""
     for name in os.environ:
         if name.startswith(OUTSIDE_SETTINGS):
             monkeypatch.delenv(name)
+    # So that no test finds a real local server.
+    for name in ("OLLAMA_HOST", "LMSTUDIO_BASE_URL"):
+        monkeypatch.setenv(name, closed_port)
     folder = tmp_path_factory.mktemp("home") / "codeloop"
     monkeypatch.setenv("CODELOOP_HOME", str(folder))
     return folder

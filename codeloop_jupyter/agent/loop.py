@@ -20,11 +20,12 @@ _CALL_JSON = re.compile(r'\s*(?:```\w*\s*)?\[?\s*\{\s*"(?:name|tool)"\s*:\s*"(\w
 _CODE_BLOCK = re.compile(r"^```.*?^```", re.MULTILINE | re.DOTALL)
 
 
-def run_loop(run: Run, system: str, tools: tuple[ToolSpec, ...]) -> Ending:
+def run_loop(run: Run, system: str) -> Ending:
     turns: list[Hashable] = []
     bounces = 0
     limit = run.context.settings.max_iterations
     for _ in range(limit):
+        tools = run.tools()
         try:
             reply = run.ask_model(Request(system, tuple(run.conversation.messages), tools))
         except MalformedReplyError:

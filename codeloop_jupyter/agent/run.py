@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from ..events import RunStatus, TextDelta
-from ..messages import Reply, Request
-from ..providers import Provider
+from ..messages import Reply, Request, ToolSpec
+from ..providers import Capabilities, Provider
 from ..safety.gate import Gate
-from ..tools import ToolContext
+from ..tools import ToolContext, offered
 from .conversation import Conversation
 from .trace import Trace
 
@@ -23,6 +23,7 @@ class Ending:
 @dataclass
 class Run:
     provider: Provider
+    capabilities: Capabilities
     conversation: Conversation
     gate: Gate
     context: ToolContext
@@ -31,6 +32,10 @@ class Run:
     setbacks: int = 0
     # The text of a reply that is still streaming.
     partial_text: str = ""
+
+    def tools(self) -> tuple[ToolSpec, ...]:
+        """The tools on offer now. A run may load more as it goes."""
+        return offered(self.context)
 
     def ask_model(self, request: Request) -> Reply:
         self.trace.check_stop()

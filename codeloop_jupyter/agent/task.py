@@ -1,22 +1,20 @@
 """A task from start to end: choose the model, get consent, run the loop or the single-shot edit, report."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from .. import providers, tools
-from ..errors import CodeLoopError, RefusedError, StoppedError, ToolsUnsupportedError, UsageError
+from ..errors import CodeLoopError, RefusedError, StoppedError, UsageError
 from ..events import Answer, Event, FrontEnd, Question, RunEnded, RunStarted, RunStatus, TaskGiven
-from ..messages import AssistantMessage, ToolResults, ToolSpec, UserMessage
-from ..providers import Capabilities, Provider
+from ..messages import AssistantMessage, ToolResults, UserMessage
+from ..providers import Provider
 from ..safety import grants
 from ..safety.journal import run_name
 from ..safety.redaction import MARKER, redact
 from ..text import plural
 from .conversation import Conversation
-from .loop import run_loop
-from .prompts import prompt
 from .run import Ending, Run
 from .session import Flags, Session, Work
-from .single_shot import SingleShot
+from .strategy import carry_out
 
 MAX_TASK_CHARACTERS = 200_000
 _ENDINGS = {"done": "Done.", "answered": "", "stopped": "Stopped.", "failed": ""}
@@ -46,18 +44,17 @@ def run_task(session: Session, task: str, flags: Flags, front_end: FrontEnd, *, 
             f"A task may have {MAX_TASK_CHARACTERS:,} characters. Put long material in a file and name it."
         )
     with session.work(task, flags, front_end) as work:
-        offered = tuple(tools.ALL[name].spec() for name, off in tools.select(work.context.settings).items() if not off)
         provider = providers.choose(work.context.settings)
         _confirm_host(work, provider)
         capabilities = provider.open(_AuditedQuestions(work))
         _confirm_host(work, provider)  # Only now may it be known that a local server forwards to a remote one.
 
         conversation = _conversation(session, work, task, continues)
-        run = Run(provider, conversation, work.gate, work.context, work.trace)
-        _announce(run, capabilities, len(offered))
+        run = Run(provider, capabilities, conversation, work.gate, work.context, work.trace)
+        _announce(run)
         conversation.add(UserMessage(task))
         try:
-            ending = _carry_out(run, work, capabilities, offered, task)
+            ending = carry_out(run, task)
             session.offer_reload(work.gate)
         except (StoppedError, KeyboardInterrupt):
             ending = Ending("stopped")
@@ -65,15 +62,6 @@ def run_task(session: Session, task: str, flags: Flags, front_end: FrontEnd, *, 
             _finish(run, task, Ending("failed"))  # Its changes so far still need their undo line.
             raise
         return _finish(run, task, ending)
-
-
-def _carry_out(run: Run, work: Work, capabilities: Capabilities, offered: tuple[ToolSpec, ...], task: str) -> Ending:
-    if capabilities.tool_calling and work.context.settings.use_agent_loop:
-        try:
-            return run_loop(run, _system_prompt(work), offered)
-        except ToolsUnsupportedError:
-            capabilities = replace(capabilities, tool_calling=False)
-    return SingleShot(run, capabilities, task).run()
 
 
 class _AuditedQuestions(FrontEnd):
@@ -126,14 +114,7 @@ def _conversation(session: Session, work: Work, task: str, continues: bool) -> C
     return conversation
 
 
-def _system_prompt(work: Work) -> str:
-    workspace, folder = work.gate.workspace, work.context.host.folder().resolve()
-    inside = folder != workspace.root and folder.is_relative_to(workspace.root)
-    system = prompt("system", folder=f"the folder {workspace.relative(folder)}/" if inside else "the root")
-    return f"{system}\n{prompt('ask_mode')}" if work.context.settings.mode == "ask" else system
-
-
-def _announce(run: Run, capabilities: Capabilities, tool_count: int) -> None:
+def _announce(run: Run) -> None:
     settings = run.context.settings
     run.trace.show(
         RunStarted(
@@ -142,8 +123,8 @@ def _announce(run: Run, capabilities: Capabilities, tool_count: int) -> None:
             provider=run.provider.name,
             model=run.provider.model,
             chosen_because=run.provider.chosen_because,
-            capabilities=capabilities.names(),
-            tools=tool_count,
+            capabilities=run.capabilities.names(),
+            tools=len(run.tools()),
             approval=settings.approval,
             bash=not tools.select(settings)["bash"],
             max_iterations=settings.max_iterations,

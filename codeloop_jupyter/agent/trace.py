@@ -56,6 +56,9 @@ class Trace(FrontEnd):
         self._front_end.show(event)
         append_event(self.events, event)
 
+    def _message(self, text: str) -> str:
+        return _clean(text).replace("`codeloop ", f"`{self._front_end.command_prefix}")
+
     def _text(self, text: str) -> None:
         if text:
             self._pass_on(TextDelta(visible(text.replace("\r", ""))))
@@ -83,9 +86,9 @@ class Trace(FrontEnd):
                 diffs = tuple(map(for_record, event.diffs))
                 event = replace(event, summary=one_line(redact(event.summary), 600), detail=detail, diffs=diffs)
             case Notice():
-                event = replace(event, text=_clean(event.text))
+                event = replace(event, text=self._message(event.text))
             case RunEnded():
-                event = replace(event, summary=_clean(event.summary))
+                event = replace(event, summary=self._message(event.summary))
             case Listing():
                 rows = tuple(tuple(one_line(redact(cell)) for cell in row) for row in event.rows)
                 diffs = tuple(map(for_record, event.diffs))

@@ -71,6 +71,11 @@ def task_argv(line: str, body: str = "") -> list[str]:
     return ["run", *flags, "--", f"{rest}\n{body}".strip()]
 
 
+def _stands_alone(after_word: str) -> bool:
+    """Whether a word is followed only by what a command would be, which makes it no sentence."""
+    return bool(re.fullmatch(r"|--\w.*|last|r?\d+", after_word))
+
+
 def line_argv(line: str) -> list[str]:
     flags, rest = _leading_flags(line)
     word, tail = [*rest.split(None, 1), "", ""][:2]
@@ -86,7 +91,7 @@ def line_argv(line: str) -> list[str]:
             tail[start:end],
             *_words(tail[end:].lstrip("'\"")),
         ]
-    if name in COMMANDS or name in RESERVED or not tail or (name == "help" and tail.lower() in COMMANDS):
+    if name in COMMANDS or name in RESERVED or _stands_alone(tail) or (name == "help" and tail.lower() in COMMANDS):
         return [*flags, *([word] if word else []), *(_words(tail) if name not in RESERVED else [])]
     return ["run", *flags, "--", rest]
 
@@ -98,7 +103,7 @@ def find_command(argv: Sequence[str]) -> tuple[Command | None, list[str]]:
         position += 2 if argv[position] in FLAGS else 1
     flags, words = list(argv[:position]), list(argv[position:])
     name = words[0].lower() if words else "help"
-    if name == "help" and len(words) <= 1:
+    if name == "help" and _stands_alone(" ".join(words[1:])):
         if unknown := [
             f for f in flags if f.startswith("-") and f.split("=")[0] not in (*FLAGS, "--json", "--help", "-h")
         ]:
@@ -110,8 +115,7 @@ def find_command(argv: Sequence[str]) -> tuple[Command | None, list[str]]:
         return COMMANDS[name], flags + words[1:]
     if name in RESERVED:
         raise UsageError(f"`{name}` is kept for a command that this version lacks. For a task, write: run {name} …")
-    is_lone = len(words) == 1 or words[1].startswith("--") or words[1] == "last"
-    if is_lone and (close := difflib.get_close_matches(name, [*COMMANDS, "help"], 1, 0.7)):
+    if _stands_alone(" ".join(words[1:])) and (close := difflib.get_close_matches(name, [*COMMANDS, "help"], 1, 0.7)):
         raise UsageError(
             f"There is no command `{words[0]}`. Did you mean `{close[0]}`? For a task, write: run {words[0]}"
         )

@@ -114,6 +114,7 @@ class Gate:
         """Ask about all the writes on one card, and make those approved. Returns an outcome for each path."""
         diffs = [replace(file_diff(w.path, w.before, w.after), note=w.problem) for w in writes]
         warnings = [text for w in writes for text in policy.write_warnings(w.path, *w.asked_as)]
+        warnings += [text for w in writes for text in policy.shadow_warnings(self.workspace.root / w.path)]
         title = f"Change {plural(len(writes), 'file')}"
         if len(writes) == 1:
             title = f"{'Change' if writes[0].before else 'Create'} {writes[0].path}"

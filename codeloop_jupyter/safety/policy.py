@@ -2,6 +2,9 @@
 
 import fnmatch
 import re
+import site
+from importlib.machinery import PathFinder
+from pathlib import Path
 from typing import Literal
 
 from ..settings import Settings
@@ -55,6 +58,16 @@ def write_warnings(*names_of_one_file: str) -> tuple[str, ...]:
         if any(map(_STARTUP.match, path.replace("\\", "/").split("/"))):
             return (f"{path} can run code later, or change CodeLoop's rules.",)
     return read_warnings(*names_of_one_file)
+
+
+def shadow_warnings(location: Path) -> tuple[str, ...]:
+    """Python looks in the current folder before site-packages, so a file there can pose as a library."""
+    module = location.parent if location.name == "__init__.py" else location
+    if location.suffix != ".py" or module.parent != Path.cwd().resolve():
+        return ()
+    if not PathFinder.find_spec(module.stem, [*site.getsitepackages(), site.getusersitepackages()]):
+        return ()
+    return (f"Python would run this file in place of the installed package {module.stem}.",)
 
 
 def must_ask(risk: Risk, settings: Settings, *, remembered: bool = False) -> bool:

@@ -3,6 +3,7 @@
 import difflib
 
 from ..errors import UsageError
+from ..messages import ToolSpec
 from ..settings import Settings
 from .base import Tool, ToolContext
 from .bash import Bash
@@ -12,7 +13,7 @@ from .file_write import FileWriteTool
 from .grep import Grep
 from .listing import Glob, ListDir
 
-__all__ = ["ALL", "Tool", "ToolContext", "select"]
+__all__ = ["ALL", "Tool", "ToolContext", "offered", "select"]
 
 ALL: dict[str, type[Tool]] = {
     tool.name: tool for tool in (FileRead, ListDir, Grep, Glob, FileEdit, FileWriteTool, Bash)
@@ -36,3 +37,7 @@ def select(settings: Settings) -> dict[str, str]:
         return tool.why_unavailable(settings)
 
     return {name: why_off(tool) for name, tool in ALL.items()}
+
+
+def offered(context: ToolContext) -> tuple[ToolSpec, ...]:
+    return tuple(ALL[name].spec() for name, off in select(context.settings).items() if not off)

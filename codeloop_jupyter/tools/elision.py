@@ -9,7 +9,7 @@ _COMMENT = r"(?:#|//|/\*|\*|--|<!--|\{/\*|;|%)"
 _SUBJECT = r"(?:code|file|class|function|method|implementation|content|logic|import|module|script|test|line|field)"
 _SKIPS = (
     rf"\b(?:rest|remainder) (?:of\b.*\b{_SUBJECT}|.*\b(?:unchanged|same|omitted))"
-    rf"|\b(?:existing|previous|remaining|other|original)\b.{{0,30}}\b{_SUBJECT}\w*\W*"
+    rf"|^\W*(?:the |all |keep |your )?(?:existing|previous|remaining|other|original)\b.{{0,30}}\b{_SUBJECT}\w*\W*"
     rf"(?:$|(?:goes? )?here|(?:is |are |remains? |stays? )?(?:unchanged|the same|omitted|as before))"
     r"|\b(?:same as before|omitted for brevity|everything else)\b"
     r"|^\W*(?:unchanged|no changes?)\W*$"

@@ -44,6 +44,8 @@ class _KernelPrompts(Terminal):
 
 
 class Cell(FrontEnd):
+    command_prefix = "%codeloop "
+
     def __init__(self, kernel: Any, task: str) -> None:
         super().__init__()
         request = kernel.get_parent("shell")

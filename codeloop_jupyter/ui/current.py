@@ -31,7 +31,9 @@ def open_front_end(task: str) -> AbstractContextManager[FrontEnd]:
     """`task` is empty for a command that runs no model."""
     kernel = getattr(_shell(), "kernel", None)
     if kernel is None:
-        return Terminal(sys.stdout)
+        terminal = Terminal(sys.stdout)
+        terminal.command_prefix = "%codeloop " if _shell() else terminal.command_prefix
+        return terminal
     from .cell import Cell
 
     return Cell(kernel, redact(task))

@@ -3,6 +3,7 @@
 import tokenize
 from typing import Any
 
+from IPython.core.completer import CompletionContext, SimpleCompletion, SimpleMatcherResult, context_matcher
 from IPython.core.inputtransformer2 import EscapedCommand
 from IPython.core.magic import no_var_expand
 
@@ -42,14 +43,18 @@ class _LiteralLine(EscapedCommand):
         return None
 
 
-def _complete(_shell: Any, event: Any) -> list[str]:
+@context_matcher(priority=1, identifier="codeloop")
+def _complete(context: CompletionContext) -> SimpleMatcherResult:
+    line = context.text_until_cursor.lstrip()
+    if not line.startswith(("%codeloop ", "%%codeloop ")):
+        return {"completions": []}
     from ..commands import completions
 
-    magic, _, typed = event.text_until_cursor.lstrip().partition(" ")
+    magic, _, typed = line.partition(" ")
     before, _, word = typed.rpartition(" ")
     offered = completions(f"run {before}" if magic.startswith("%%") else before)
-    # IPython replaces only the part of the word after its last hyphen.
-    return [choice[len(word) - len(event.symbol) :] for choice in offered if choice.startswith(word)]
+    matches = [SimpleCompletion(choice, type="keyword") for choice in offered if choice.startswith(word)]
+    return {"completions": matches, "matched_fragment": word, "suppress": True}
 
 
 def install(shell: Any) -> None:
@@ -58,7 +63,6 @@ def install(shell: Any) -> None:
         return
     transformers.append(_LiteralLine)
     shell.register_magic_function(codeloop, "line_cell")
-    for name in ("%codeloop", "%%codeloop"):
-        shell.set_hook("complete_command", _complete, str_key=name)
+    shell.Completer.custom_matchers.append(_complete)
     if hasattr(getattr(shell, "kernel", None), "control_handlers"):
         bridge_of(shell.kernel)

@@ -1,0 +1,153 @@
+import threading
+
+import pytest
+
+from codeloop_jupyter.errors import ProviderError, StoppedError
+from codeloop_jupyter.events import Answer
+from tests.support.lab import wait_until
+from tests.support.model_server import Turn
+from tests.support.user import AUTO, YES
+
+EDIT = ("file_edit", {"path": "calc.py", "search": "a - b", "replace": "a + b"})
+
+
+def read(path="calc.py", **more):
+    return Turn(calls=[("file_read", {"path": path, **more})])
+
+
+@pytest.fixture(autouse=True)
+def calc(root):
+    (root / "calc.py").write_text("def add(a, b):\n    return a - b\n")
+    return root / "calc.py"
+
+
+@pytest.fixture(params=["openai", "claude", "ollama", "lmstudio"])
+def any_model(request, model, monkeypatch):
+    monkeypatch.setenv("CODELOOP_PROVIDER", request.param)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "test-key-12345")
+    if request.param in ("claude", "ollama"):
+        monkeypatch.setenv("CODELOOP_BASE_URL", model.url)
+    return model
+
+
+def test_a_task_from_prompt_to_journal(user, any_model, calc):
+    any_model.script(read(), Turn("The sign is wrong.", [EDIT]), "**FINAL:** Fixed it.")
+    result = user.will(YES).run("Fix add")
+    assert result == {"status": "done", "report": "Fixed it.", "run_id": "r1", "changed": ("calc.py",), "ok": True}
+    assert "a + b" in calc.read_text()
+    assert "return a - b" in str(any_model.requests[1])
+    assert '→ file_read path="calc.py"\n\n  ✓ file_read calc.py (32 B, 2 lines)' in user.screen
+
+
+def test_plain_text_ends_the_run_and_the_next_task_continues(user, model):
+    model.script("Which file?", "FINAL: ok", "FINAL: ok")
+    assert user.run("Fix it")["status"] == "answered"
+    user.run("calc.py")
+    assert [m["content"] for m in model.requests[1]["messages"][1:]] == ["Fix it", "Which file?", "calc.py"]
+    user.do("reset")
+    user.run("Afresh")
+    assert len(model.requests[2]["messages"]) == 2
+
+
+def test_a_rejection_and_its_reason_go_to_the_model(user, model, calc):
+    model.script(Turn(calls=[EDIT]), "FINAL: Left alone.")
+    done = user.will(Answer(False, "it is meant to subtract")).do("run", "Fix")
+    assert (
+        model.requests[1]["messages"][-1]["content"]
+        == "denied: user declined this tool call. Their reason: it is meant to subtract"
+    )
+    assert "  ⚠ denied: user declined this tool call." in user.screen
+    assert (done.exit_status, "a - b" in calc.read_text()) == (1, True)
+
+
+def test_the_model_hears_of_a_revert(user, model):
+    model.script(Turn(calls=[EDIT]), "FINAL: ok", "FINAL: ok")
+    user.run("Fix", *AUTO)
+    user.do("revert")
+    user.run("Again")
+    assert "reverted earlier changes to: calc.py" in str(model.requests[-1])
+
+
+def test_the_cap_ends_the_run_with_a_warning(user, model):
+    model.script(read(), read(start_line=1), read(start_line=2), "FINAL: ok")
+    assert user.run("go", "--max-iterations", 3)["status"] == "cap"
+    assert "⚠ Reached the cap of 3 iterations" in user.screen
+    assert user.run("continue")["status"] == "done"
+
+
+@pytest.mark.parametrize(
+    ("cycle", "requests"), [([read()], 3), ([read(), read("x")], 4), ([read(), read("x"), read("y")], 6)]
+)
+def test_repeating_itself_is_no_progress(user, model, cycle, requests):
+    model.script(*cycle * 9)
+    assert user.run("go")["status"] == "no-progress"
+    assert len(model.requests) == requests
+
+
+def test_the_same_call_with_a_new_result_is_progress(user, model):
+    model.script(*[Turn(calls=[("bash", {"command": "echo x >> log; wc -l log"})])] * 4, "FINAL: ok")
+    assert user.will(*[YES] * 4).run("go")["status"] == "done"
+
+
+MALFORMED = [
+    Turn(calls=[("file_read", '{"path": ')]),
+    Turn(calls=[("file_read", "[1]")]),
+    Turn(calls=[("file_read", {"file": "calc.py"})]),
+    Turn(calls=[("read_file", {"path": "calc.py"})]),
+    Turn(calls=[("file_read", "[" * 5000)]),
+    Turn('<tool_call>{"name": "file_read"'),
+    Turn('```json\n{"name": "file_read", "arguments": {}}\n```'),
+    Turn(""),
+    Turn(calls=[EDIT], cut_off=True),
+]
+
+
+@pytest.mark.parametrize("turn", MALFORMED)
+def test_a_malformed_call_gets_two_bounces(user, model, calc, turn):
+    model.script(turn, turn, read(), "FINAL: ok", turn, turn, turn)
+    assert user.run("go", *AUTO)["status"] == "done"
+    assert user.run("go", *AUTO)["status"] == "failed"
+    assert len(model.requests) == 7
+    assert "a - b" in calc.read_text()
+
+
+def test_ask_mode_offers_and_runs_read_tools_only(user, model, calc):
+    model.script(Turn(calls=[EDIT, ("bash", {"command": "touch x"})]), "It subtracts.")
+    user.run("What does it do?", "--mode", "ask", *AUTO)
+    assert [tool["function"]["name"] for tool in model.requests[0]["tools"]] == [
+        "file_read",
+        "list_dir",
+        "grep",
+        "glob",
+    ]
+    assert user.decisions() == [("file_edit", "refused"), ("bash", "refused")]
+    assert "a - b" in calc.read_text()
+
+
+def test_stop_drops_the_request_and_the_conversation_goes_on(user, any_model):
+    any_model.script(read(), Turn("Half a thought ", stall=True), "FINAL: ok")
+    threading.Thread(target=lambda: wait_until(lambda: "thought" in user.screen) and user.stop.set()).start()
+    assert user.run("go")["status"] == "stopped"
+    assert any_model.disconnected.wait(5)
+    user.stop.clear()
+    assert user.run("go on")["status"] == "done"
+    assert "Half a thought" in str(any_model.requests[-1])
+
+
+@pytest.mark.parametrize("stopping", [StoppedError, KeyboardInterrupt])
+def test_stop_at_a_card_leaves_every_call_answered(user, any_model, calc, stopping):
+    def stop(_question):
+        raise stopping
+
+    any_model.script(Turn(calls=[("list_dir", {}), EDIT, ("bash", {"command": "true"})]), "FINAL: ok")
+    assert user.will(stop).run("go")["status"] == "stopped"
+    assert user.run("go on")["status"] == "done"
+    assert "a - b" in calc.read_text()
+    assert user.decisions() == [("list_dir", "allowed"), ("file_edit", "denied")]
+
+
+def test_a_provider_failure_still_says_how_to_undo(user, model):
+    model.script(Turn(calls=[EDIT]), Turn(status=400, error="no good"))
+    with pytest.raises(ProviderError):
+        user.run("go", *AUTO)
+    assert "`codeloop revert r1` undoes it" in user.screen
