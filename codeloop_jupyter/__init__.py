@@ -1,24 +1,38 @@
 """CodeLoop: a coding agent that lives in a Jupyter kernel."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from .errors import CodeLoopError
+from .version import __version__ as __version__
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from .api import Result, run
+    from .api import Result, run, tool
 
-__version__ = "0.1.0"
-__all__ = ["CodeLoopError", "Result", "run"]
+__all__ = ["CodeLoopError", "Result", "run", "tool"]
 
 
 def __getattr__(name: str) -> Any:
     # On first use, so that loading the magics costs almost nothing.
-    if name in __all__:
-        from . import api
-
-        return getattr(api, name)
+    if name in ("analysis", "migration", "salesforce"):
+        return importlib.import_module(f"{__name__}.{name}")
+    if name in (
+        *__all__,
+        "deploy",
+        "retrieve",
+        "run_apex",
+        "run_tests",
+        "insert",
+        "update",
+        "upsert",
+        "delete",
+        "rollback",
+        "prepare",
+        "load",
+    ):
+        return getattr(importlib.import_module(f"{__name__}.api"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -7,8 +7,8 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from . import __version__
 from .errors import CodeLoopError
+from .version import __version__
 
 
 def main(argv: Sequence[str] | None = None) -> int:

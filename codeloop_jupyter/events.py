@@ -2,12 +2,13 @@
 
 import threading
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from .errors import StoppedError
 
 CallStatus = Literal["ok", "error", "denied"]
+Actor = Literal["primary", "local", "deterministic", "user"]
 RunStatus = Literal["done", "answered", "stopped", "no-progress", "cap", "budget", "failed"]
 
 
@@ -20,6 +21,8 @@ class FileDiff:
     added: int
     removed: int
     note: str = ""
+    # The whole new text, on a question where the user may leave out hunks or edit it.
+    proposal: str | None = None
 
 
 @dataclass(frozen=True)
@@ -79,11 +82,14 @@ class Notice:
 
 @dataclass(frozen=True)
 class Progress:
-    """Bytes done of a long job. A later event with the same label replaces this one."""
+    """How much of a long job is done. A later event with the same label replaces this one."""
 
     label: str
     done: int
+    # Zero where it is not known.
     total: int
+    # "bytes", or a plural noun such as "rows".
+    unit: str = "bytes"
     type: Literal["progress"] = "progress"
 
 
@@ -106,7 +112,49 @@ class Listing:
     type: Literal["listing"] = "listing"
 
 
-Event = RunStarted | TextDelta | CallStarted | CallFinished | Notice | Progress | RunEnded | Listing
+@dataclass(frozen=True)
+class Display:
+    """Rich output. The trace cuts the HTML down to text markup, tables, plain styles and `data:` images."""
+
+    # For front ends that show no HTML.
+    text: str
+    html: str = ""
+    type: Literal["display"] = "display"
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A heading in a hybrid run, with a badge for who does the work below it."""
+
+    actor: Actor
+    title: str
+    detail: str = ""
+    type: Literal["stage"] = "stage"
+
+
+@dataclass(frozen=True)
+class ChatOffer:
+    """A button that puts a task in the chat's input. Where there is no chat, the task is shown as text."""
+
+    label: str
+    task: str
+    type: Literal["offer"] = "offer"
+
+
+Event = (
+    TaskGiven
+    | RunStarted
+    | TextDelta
+    | CallStarted
+    | CallFinished
+    | Notice
+    | Progress
+    | RunEnded
+    | Listing
+    | Display
+    | Stage
+    | ChatOffer
+)
 
 
 def append_event(events: list[Event], event: Event) -> None:
@@ -121,10 +169,20 @@ def append_event(events: list[Event], event: Event) -> None:
 
 
 @dataclass(frozen=True)
+class PlanStep:
+    path: str
+    text: str
+    route: Literal["primary", "local"]
+    # Why it has that route.
+    reason: str = ""
+
+
+@dataclass(frozen=True)
 class Question:
     title: str
     # "secret" wants typed text, masked; "confirm" a plain yes or no; "action" also takes a reason.
-    kind: Literal["action", "confirm", "secret"] = "confirm"
+    # "red" is the second confirmation, in which `must_type` is typed.
+    kind: Literal["action", "confirm", "secret", "red"] = "confirm"
     explanation: str = ""
     # Shown whole and verbatim: a command, code, or a file's content.
     literal: str = ""
@@ -134,6 +192,12 @@ class Question:
     reject_label: str = "Reject"
     # Whether to offer "Don't ask again this session".
     can_remember: bool = False
+    # False where the diffs are approved as a whole, or not at all.
+    can_skip_files: bool = True
+    must_type: str = ""
+    # A plan whose steps the user may drop, reword, or route to another of `routes`.
+    steps: tuple[PlanStep, ...] = ()
+    routes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -142,8 +206,14 @@ class Answer:
     reason: str = ""
     # Paths of the question's diffs that the user left out.
     skipped: tuple[str, ...] = ()
+    # By path: the hunks left out, and the user's own text in place of the proposal.
+    skipped_hunks: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    edited: dict[str, str] = field(default_factory=dict)
+    # The question's steps as the user left them, with None for a dropped one. Empty where nothing could change.
+    steps: tuple[PlanStep | None, ...] = ()
     remember: bool = False
     secret: str = ""
+    typed: str = ""
     # False when the question was denied because nobody could be asked.
     by_user: bool = True
 

@@ -2,6 +2,7 @@
 
 import difflib
 import hashlib
+import json
 import os
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -54,6 +55,11 @@ class Settings(BaseModel):
     max_iterations: int = Field(15, ge=3, le=50, description="The most model replies in a run, 3 to 50")
     workspace: str | None = Field(None, description="The folder that tools may touch")
     tools: tuple[str, ...] | None = Field(None, description="Tools or tool groups to offer, comma-separated")
+    primary: str | None = Field(None, description="`%%hybrid`'s strong model, as provider:model")
+    local: str | None = Field(None, description="`%%hybrid`'s local model, as provider:model")
+    target_org: str | None = Field(None, description="The Salesforce org's alias or username. Unset: the CLI's default")
+    protected_orgs: tuple[str, ...] = Field((), description="Orgs that get the red gate although they are sandboxes")
+    mcp_servers: dict[str, dict[str, Any]] = Field({}, description="MCP servers by name, in the `mcpServers` form")
     force_approvals: bool = Field(False, description="Writes ask in every approval mode")
     bash: bool = Field(True, description="Offer the `bash` tool")
     share_data: bool = Field(True, description="Let remote models see data values")
@@ -72,6 +78,19 @@ class Settings(BaseModel):
     @classmethod
     def _split_names(cls, value: object) -> object:
         return value.lower().replace(",", " ").split() if isinstance(value, str) else value
+
+    @field_validator("protected_orgs", mode="before")
+    @classmethod
+    def _split_orgs(cls, value: object) -> object:
+        # An alias may hold spaces.
+        return (
+            [name for name in value.replace(";", ",").split(",") if name.strip()] if isinstance(value, str) else value
+        )
+
+    @field_validator("mcp_servers", mode="before")
+    @classmethod
+    def _read_json(cls, value: object) -> object:
+        return json.loads(value) if isinstance(value, str) else value
 
     @field_validator("base_url")
     @classmethod
@@ -105,7 +124,7 @@ def home() -> Path:
 
 
 def canonical_name(key: str, where: str) -> str:
-    name = key.strip().lower().replace("-", "_")
+    name = key.strip().lower().replace("-", "_").replace("mcpservers", "mcp_servers")
     if name not in Settings.model_fields:
         close = difflib.get_close_matches(name, Settings.model_fields, 1)
         hint = f"Did you mean {close[0]}?" if close else "`codeloop config` lists the settings."
@@ -162,7 +181,8 @@ def needing_trust(workspace_file: Layer, user_file: Layer) -> list[str]:
         "base_url": "base_url" in theirs,
         "approval": order.index(theirs.get("approval", own.approval)) > order.index(own.approval),
         "mode": own.mode == "ask" and theirs.get("mode") == "agent",
-        "tools": own.tools is not None and not set(theirs.get("tools", ())) <= set(own.tools),
+        "tools": own.tools is not None and theirs.get("tools", own.tools) != own.tools,
+        "mcp_servers": "mcp_servers" in theirs,
     }
     return [name for name, is_risky in risky.items() if is_risky]
 
@@ -178,6 +198,10 @@ def merge(layers: Iterable[Layer]) -> tuple[Settings, dict[str, str]]:
                 values.pop(name, None)
                 sources.pop(name, None)
         for name, value in layer.values.items():
+            if name == "protected_orgs":
+                value = tuple(dict.fromkeys((*values.get(name, ()), *value)))
+            elif name == "mcp_servers":
+                value = values.get(name, {}) | value
             if name not in STRICT_VALUES or values.get(name) != STRICT_VALUES[name]:
                 values[name], sources[name] = value, layer.source
     return Settings(**values), sources

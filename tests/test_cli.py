@@ -23,7 +23,7 @@ def write(path):
 
 
 def test_the_public_names():
-    assert codeloop_jupyter.__all__ == ["CodeLoopError", "Result", "run"]
+    assert codeloop_jupyter.__all__ == ["CodeLoopError", "Result", "run", "tool"]
 
 
 def test_run_as_a_function(root, model, capsys):

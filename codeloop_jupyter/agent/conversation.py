@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from ..errors import UsageError
 from ..messages import AssistantMessage, Message, ToolResult, ToolResults
-from ..safety.redaction import redact
+from ..redaction import redact
 from ..safety.store import Store, now
 from ..safety.workspace import Workspace
 from ..text import one_line

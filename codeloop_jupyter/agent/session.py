@@ -12,9 +12,9 @@ from .. import settings as config
 from ..errors import RefusedError, UsageError
 from ..events import FrontEnd, Notice, Question
 from ..host import Host
+from ..redaction import remember_environment_secrets
 from ..safety import grants
 from ..safety.gate import Gate, Standing
-from ..safety.redaction import remember_environment_secrets
 from ..safety.store import open_store
 from ..safety.workspace import Workspace, find_root
 from ..settings import Layer, Settings
@@ -51,6 +51,8 @@ class Session:
         self.host = host
         self.standing = Standing()
         self.conversations: dict[Workspace, Conversation] = {}
+        # By conversation, the tool groups that it has loaded.
+        self.tool_groups: dict[int, list[str]] = {}
         self._roots: dict[Path, Path] = {}
         self._accepted_homes: set[Workspace] = set()
         self._turn = threading.Lock()
@@ -116,7 +118,7 @@ class Session:
                     gate.settings = setup.settings
             yield Work(
                 gate,
-                ToolContext(setup.workspace, setup.settings, self.host, trace.check_stop),
+                ToolContext(setup.workspace, setup.settings, self.host, trace.check_stop, gate),
                 trace,
                 setup.sources,
             )

@@ -9,8 +9,8 @@ from ..errors import RefusedError
 from ..events import Notice
 from ..messages import AssistantMessage, Message, Reply, Request, ToolCall, UserMessage
 from ..providers import Capabilities
+from ..redaction import redact
 from ..safety.actions import Outcome
-from ..safety.redaction import redact
 from . import edit_formats
 from .loop import MAX_BOUNCES, ending_of
 from .named_files import named_files

@@ -6,10 +6,11 @@ from .. import providers, tools
 from ..errors import CodeLoopError, RefusedError, StoppedError, UsageError
 from ..events import Answer, Event, FrontEnd, Question, RunEnded, RunStarted, RunStatus, TaskGiven
 from ..messages import AssistantMessage, ToolResults, UserMessage
-from ..providers import Provider
+from ..providers import Capabilities, Provider
+from ..redaction import MARKER, redact
 from ..safety import grants
 from ..safety.journal import run_name
-from ..safety.redaction import MARKER, redact
+from ..settings import Settings
 from ..text import plural
 from .conversation import Conversation
 from .run import Ending, Run
@@ -44,12 +45,10 @@ def run_task(session: Session, task: str, flags: Flags, front_end: FrontEnd, *, 
             f"A task may have {MAX_TASK_CHARACTERS:,} characters. Put long material in a file and name it."
         )
     with session.work(task, flags, front_end) as work:
-        provider = providers.choose(work.context.settings)
-        _confirm_host(work, provider)
-        capabilities = provider.open(_AuditedQuestions(work))
-        _confirm_host(work, provider)  # Only now may it be known that a local server forwards to a remote one.
-
+        provider, capabilities = open_provider(work, work.context.settings, work.sources)
         conversation = _conversation(session, work, task, continues)
+        tools.load_first(work.context, frozenset(session.tool_groups.get(conversation.id, ())))
+        session.tool_groups[conversation.id] = work.context.groups
         run = Run(provider, capabilities, conversation, work.gate, work.context, work.trace)
         _announce(run)
         conversation.add(UserMessage(task))
@@ -62,6 +61,16 @@ def run_task(session: Session, task: str, flags: Flags, front_end: FrontEnd, *, 
             _finish(run, task, Ending("failed"))  # Its changes so far still need their undo line.
             raise
         return _finish(run, task, ending)
+
+
+def open_provider(work: Work, settings: Settings, sources: dict[str, str]) -> tuple[Provider, Capabilities]:
+    """Choose a model and get it ready, with the user's consent to a remote host that they did not choose."""
+    provider = providers.choose(settings)
+    _confirm_host(work, provider, sources)
+    capabilities = provider.open(_AuditedQuestions(work))
+    _confirm_host(work, provider, sources)  # Only now may it be known that a local server forwards to a remote one.
+    work.context.remote_model |= provider.remote_host is not None
+    return provider, capabilities
 
 
 class _AuditedQuestions(FrontEnd):
@@ -78,10 +87,10 @@ class _AuditedQuestions(FrontEnd):
         return self._work.gate.ask(question, "consent", [("provider", question.title)])
 
 
-def _confirm_host(work: Work, provider: Provider) -> None:
+def _confirm_host(work: Work, provider: Provider, sources: dict[str, str]) -> None:
     host = provider.remote_host
-    source = work.sources.get("base_url") or work.sources.get("provider")
-    chosen_by_user = source not in (None, "workspace file") and work.sources.get("model") != "workspace file"
+    source = sources.get("base_url") or sources.get("provider")
+    chosen_by_user = source not in (None, "workspace file") and sources.get("model") != "workspace file"
     if host is None or chosen_by_user:
         return
     why = provider.chosen_because if source is None else "this workspace's codeloop.toml names it"
@@ -124,9 +133,9 @@ def _announce(run: Run) -> None:
             model=run.provider.model,
             chosen_because=run.provider.chosen_because,
             capabilities=run.capabilities.names(),
-            tools=len(run.tools()),
+            tools=sum(spec.name != "load_tools" for spec in run.tools()),
             approval=settings.approval,
-            bash=not tools.select(settings)["bash"],
+            bash=any(spec.name == "bash" for spec in run.tools()),
             max_iterations=settings.max_iterations,
         )
     )

@@ -6,18 +6,24 @@ from ..events import (
     Answer,
     CallFinished,
     CallStarted,
+    ChatOffer,
+    Display,
     Event,
     FileDiff,
     FrontEnd,
     Listing,
     Notice,
+    PlanStep,
+    Progress,
     Question,
     RunEnded,
     RunStarted,
+    Stage,
     TextDelta,
     append_event,
 )
-from ..safety.redaction import StreamRedactor, redact
+from ..redaction import StreamRedactor, redact
+from ..safety.markup import plain_html
 from ..text import one_line, visible
 
 _MAX_DETAIL = 4000
@@ -29,7 +35,8 @@ def _clean(text: str) -> str:
 
 
 def _legible(diff: FileDiff) -> FileDiff:
-    return replace(diff, path=one_line(diff.path), hunks=tuple(map(visible, diff.hunks)), note=one_line(diff.note))
+    hunks = tuple(map(visible, diff.hunks))
+    return replace(diff, path=one_line(diff.path), hunks=hunks, note=one_line(diff.note))
 
 
 def for_record(diff: FileDiff) -> FileDiff:
@@ -43,7 +50,7 @@ def for_record(diff: FileDiff) -> FileDiff:
         if (room := room - len(rows)) <= 0:
             diff = replace(diff, note=f"{diff.note} Shortened here; the journal has all of it.".strip())
             break
-    return _legible(replace(diff, path=redact(diff.path), hunks=tuple(hunks), note=redact(diff.note)))
+    return _legible(replace(diff, path=redact(diff.path), hunks=tuple(hunks), note=redact(diff.note), proposal=None))
 
 
 class Trace(FrontEnd):
@@ -93,6 +100,14 @@ class Trace(FrontEnd):
                 rows = tuple(tuple(one_line(redact(cell)) for cell in row) for row in event.rows)
                 diffs = tuple(map(for_record, event.diffs))
                 event = replace(event, title=_clean(event.title), rows=rows, text=_clean(event.text), diffs=diffs)
+            case Display():
+                event = Display(_clean(event.text), plain_html(event.html))
+            case Progress():
+                event = replace(event, label=one_line(redact(event.label)))
+            case Stage():
+                event = replace(event, title=one_line(redact(event.title)), detail=_clean(event.detail))
+            case ChatOffer():
+                event = replace(event, task=_clean(event.task))
         return self._pass_on(event)
 
     def ask(self, question: Question) -> Answer:
@@ -108,6 +123,14 @@ class Trace(FrontEnd):
                 literal=visible(question.literal),
                 diffs=tuple(map(_legible, question.diffs)),
                 warnings=tuple(map(one_line, question.warnings)),
+                steps=tuple(
+                    PlanStep(one_line(s.path), visible(s.text), s.route, one_line(s.reason)) for s in question.steps
+                ),
             )
         )
-        return replace(answer, skipped=tuple(paths.get(path, path) for path in answer.skipped))
+        return replace(
+            answer,
+            skipped=tuple(paths.get(path, path) for path in answer.skipped),
+            skipped_hunks={paths.get(path, path): hunks for path, hunks in answer.skipped_hunks.items()},
+            edited={paths.get(path, path): text for path, text in answer.edited.items()},
+        )

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 
 from pydantic import ValidationError
 
-from ..errors import RefusedError
+from ..errors import RefusedError, UsageError
 from ..events import CallFinished, CallStarted
 from ..messages import ToolCall, ToolResult
+from ..redaction import MARKER, redact
 from ..safety import policy
 from ..safety.actions import FileWrite, Outcome
 from ..safety.gate import Gate
-from ..safety.redaction import MARKER, redact
-from ..tools import ALL, Tool, ToolContext, select
+from ..tools import Tool, ToolContext, find, offered, why_off
 
 MAX_CALLS_IN_A_REPLY = 100
 _MAX_ARGUMENT_SHOWN = 80
@@ -36,10 +36,6 @@ def _shown_arguments(call: ToolCall) -> str:
         )
     except (ValueError, AttributeError, RecursionError):
         return shown(call.arguments)
-
-
-def _risk_of(call: ToolCall) -> str:
-    return ALL[call.name].risk if call.name in ALL else "unknown"
 
 
 def as_result(call: ToolCall, outcome: Outcome) -> ToolResult:
@@ -112,22 +108,26 @@ class Turn:
         self.gate.front_end.show(CallFinished(call.id, outcome.status, summary, detail, outcome.diffs))
 
     def _validated(self, call: ToolCall) -> Tool:
-        off = select(self.context.settings)
-        if call.name not in off:
-            offered = ", ".join(name for name, reason in off.items() if not reason)
-            raise MalformedCallError(f"is not a tool. The tools are: {offered}")
-        if off[call.name]:
-            raise RefusedError(f"is off: {off[call.name]}")
+        tool = find(call.name, self.context)
+        if tool is None:
+            names = ", ".join(spec.name for spec in offered(self.context))
+            raise MalformedCallError(f"is not a tool on offer. The tools are: {names}")
+        if off := why_off(tool, self.context.settings):
+            raise RefusedError(f"is off: {off}")
         try:
-            return ALL[call.name].model_validate_json(call.arguments.strip() or "{}")
+            return tool.model_validate_json(call.arguments.strip() or "{}")
         except ValidationError as error:
             problems = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}".lstrip(": ") for e in error.errors()[:5])
-            names = ", ".join(ALL[call.name].model_fields)
+            names = ", ".join(tool.spec().parameters.get("properties", ()))
             raise MalformedCallError(f"has bad arguments ({problems}). It takes a JSON object of: {names}") from None
+
+    def _risk_of(self, call: ToolCall) -> str:
+        tool = find(call.name, self.context)
+        return tool.risk if tool else "unknown"
 
     def _handle(self, call: ToolCall, position: int) -> None:
         self.context.check_stop()
-        if _risk_of(call) != "local-write":
+        if self._risk_of(call) != "local-write":
             self._write_pending()
         self._announce(call)
         try:
@@ -137,7 +137,7 @@ class Turn:
             if not isinstance(prepared, FileWrite):
                 self._write_pending()
                 return self._finish(call, self.gate.perform(call.name, prepared))
-        except (RefusedError, OSError) as error:
+        except (RefusedError, UsageError, OSError) as error:
             return self._finish(call, self._refuse(call, error))
         self._hold(prepared)
         self._waiting.setdefault(prepared.path, []).append(call)
@@ -149,7 +149,7 @@ class Turn:
         if isinstance(error, MalformedCallError):
             self.malformed.append(f"{call.name} {error}")
         summary, _, rest = (getattr(error, "strerror", None) or str(error)).partition("\n")
-        self.gate.log(call.name, _shown_arguments(call), _risk_of(call), "refused", summary)
+        self.gate.log(call.name, _shown_arguments(call), self._risk_of(call), "refused", summary)
         return Outcome(summary, rest, "error")
 
     def _hold(self, write: FileWrite) -> None:

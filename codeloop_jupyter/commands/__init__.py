@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from ..agent.session import Session
 from ..errors import CodeLoopError, StoppedError, UsageError
 from ..events import FrontEnd, Listing
-from ..safety.redaction import redact
+from ..redaction import redact
 from ..settings import home
 from ..text import visible
 from .base import Call, Done

@@ -33,6 +33,8 @@ class Command:
     add_arguments: Callable[[ArgumentParser], object] = lambda parser: None
     # Words to offer on Tab, beside the flags.
     words: Callable[[], list[str]] = list
+    # Whether all that follows its flags is one piece of prose, which reaches it after `--` exactly as written.
+    takes_prose: bool = False
 
 
 def local_time(stored: str) -> str:

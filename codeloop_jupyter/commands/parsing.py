@@ -65,10 +65,10 @@ def _leading_flags(text: str) -> tuple[list[str], str]:
     return _words(text[:position]), text[position:].strip()
 
 
-def task_argv(line: str, body: str = "") -> list[str]:
+def task_argv(line: str, body: str = "", command: str = "run") -> list[str]:
     """Flags come first. All that follows them is the task, exactly as written."""
     flags, rest = _leading_flags(line)
-    return ["run", *flags, "--", f"{rest}\n{body}".strip()]
+    return [command, *flags, "--", f"{rest}\n{body}".strip()]
 
 
 def _stands_alone(after_word: str) -> bool:
@@ -80,8 +80,8 @@ def line_argv(line: str) -> list[str]:
     flags, rest = _leading_flags(line)
     word, tail = [*rest.split(None, 1), "", ""][:2]
     name = word.lower()
-    if name == "run":
-        return [*flags, *task_argv(tail)]
+    if name in COMMANDS and COMMANDS[name].takes_prose:
+        return [*flags, *task_argv(tail, command=name)]
     if name == "tool" and "{" in tail and "}" in tail:
         start, end = tail.index("{"), tail.rindex("}") + 1
         return [
@@ -92,7 +92,7 @@ def line_argv(line: str) -> list[str]:
             *_words(tail[end:].lstrip("'\"")),
         ]
     if name in COMMANDS or name in RESERVED or _stands_alone(tail) or (name == "help" and tail.lower() in COMMANDS):
-        return [*flags, *([word] if word else []), *(_words(tail) if name not in RESERVED else [])]
+        return [*flags, *([word] if word else []), *(_words(tail) if name in COMMANDS or name not in RESERVED else [])]
     return ["run", *flags, "--", rest]
 
 

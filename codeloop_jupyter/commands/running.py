@@ -9,9 +9,9 @@ from ..agent.turn import Turn
 from ..errors import UsageError
 from ..events import Listing, Notice
 from ..messages import ToolCall
+from ..redaction import redact
 from ..safety import policy
 from ..safety.journal import run_name
-from ..safety.redaction import redact
 from .base import Call, Command, Done
 
 
@@ -26,8 +26,9 @@ def _tool_arguments(parser: ArgumentParser) -> None:
 
 
 def _tool(call: Call) -> Done:
-    name = call.arguments.name.lower()
+    name = call.arguments.name
     with call.session.work(f"tool {name}", call.flags, call.front_end) as work:
+        tools.load_first(work.context)
         turn = Turn(work.gate, work.context, [ToolCall("call", name, call.arguments.arguments)], shows_content=False)
         turn.run()
         if turn.malformed:
@@ -48,17 +49,20 @@ def _tool(call: Call) -> Done:
 
 
 def _tools(call: Call) -> Done:
-    settings = call.session.configure(call.flags).settings
     listed, rows = [], []
-    for name, off in tools.select(settings).items():
-        risk, spec = tools.ALL[name].risk, tools.ALL[name].spec()
-        asks = policy.must_ask(risk, settings, remembered=call.session.standing.local_writes)
-        listed.append(asdict(spec) | {"risk": risk, "asks": asks, "off": off})
-        behaviour = f"off: {off}" if off else "asks" if asks else "runs"
-        rows.append((name, risk, behaviour, ", ".join(spec.parameters["properties"])))
-    call.front_end.show(
-        Listing(f"Tools, with approval={settings.approval}", ("Tool", "Risk", "Now", "Arguments"), tuple(rows))
-    )
+    with call.session.work("tools", call.flags, call.front_end, access="look") as work:
+        context, settings = work.context, work.context.settings
+        tools.load_first(context)
+        for group, tool in tools.catalogue(context):
+            spec, off, loaded = tool.spec(), tools.why_off(tool, settings), tool.name in context.loaded
+            asks = policy.must_ask(tool.risk, settings, remembered=call.session.standing.local_writes)
+            listed.append(
+                asdict(spec) | {"group": group, "risk": tool.risk, "asks": asks, "loaded": loaded, "off": off}
+            )
+            behaviour = f"off: {off}" if off else ("asks" if asks else "runs") + ", once loaded" * (not loaded)
+            rows.append((tool.name, group, tool.risk, behaviour, ", ".join(spec.parameters.get("properties", ()))))
+        columns = ("Tool", "Group", "Risk", "Now", "Arguments")
+        work.trace.show(Listing(f"Tools, with approval={settings.approval}", columns, tuple(rows)))
     return Done({"tools": listed})
 
 
@@ -71,7 +75,19 @@ def _reset(call: Call) -> Done:
     return Done({"reset": True})
 
 
-RUN = Command("run", "Carry out a task", _run, lambda parser: parser.add_argument("task", metavar="TASK", nargs="*"))
-TOOL = Command("tool", "Make one tool call, through the gate", _tool, _tool_arguments, lambda: list(tools.ALL))
+RUN = Command(
+    "run",
+    "Carry out a task",
+    _run,
+    lambda parser: parser.add_argument("task", metavar="TASK", nargs="*"),
+    takes_prose=True,
+)
+TOOL = Command(
+    "tool",
+    "Make one tool call, through the gate",
+    _tool,
+    _tool_arguments,
+    lambda: [tool.name for tool in tools.WORKSPACE_TOOLS],
+)
 TOOLS = Command("tools", "List the tools, and whether each would ask", _tools)
 RESET = Command("reset", 'Start a new conversation, and take back "Don\'t ask again"', _reset)

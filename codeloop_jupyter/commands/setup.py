@@ -7,17 +7,19 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-from .. import __version__, providers, settings, tools
+from .. import providers, settings
 from ..agent.session import Configuration, Work, ask_trust
 from ..errors import CodeLoopError, UsageError
 from ..events import Listing, Notice
 from ..providers import Check
+from ..redaction import redact
 from ..safety import stash
 from ..safety.audit import AuditLog
 from ..safety.files import FileState, read_state, write_state
-from ..safety.redaction import redact
 from ..safety.store import open_store
 from ..text import decode, one_line, plural
+from ..tools.bash import Bash
+from ..version import __version__
 from .base import Call, Command, Done
 
 _MARKS = {"ok": "✓", "warning": "⚠", "error": "✗"}
@@ -59,7 +61,7 @@ def _change_user_file(key: str, value: str | None) -> None:
 
 
 def _shown(value: object) -> str:
-    if isinstance(value, tuple):
+    if isinstance(value, tuple | list):
         return ",".join(value)
     return "" if value is None else str(value).lower() if isinstance(value, bool) else redact(str(value))
 
@@ -77,6 +79,7 @@ def _config(call: Call) -> Done:
         if action == "trust" and setup.untrusted and ask_trust(work.gate, setup):
             setup = call.session.configure(call.flags)
         values = setup.settings.model_dump() | {"workspace": str(setup.workspace.root)}
+        values["mcp_servers"] = list(setup.settings.mcp_servers)  # Their headers and environments hold keys.
         _show_settings(work, setup, values, [settings.canonical_name(key, "config")] if key else list(values))
     data = {
         "settings": {name: redact(value) if isinstance(value, str) else value for name, value in values.items()},
@@ -123,7 +126,7 @@ def _checks(call: Call) -> Iterator[Check]:
         else:
             yield Check("Journal and audit log", "ok", f"{open_store().path}, {plural(chain.entries, 'decision')}")
         setup = call.session.configure(call.flags)
-        bash_off = tools.select(setup.settings)["bash"]
+        bash_off = Bash.why_unavailable(setup.settings)
     except CodeLoopError as error:
         yield Check("Settings and storage", "error", str(error))
         return

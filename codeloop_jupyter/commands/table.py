@@ -1,11 +1,12 @@
 """Every command. The line magic, the chat's slash commands and the CLI all read this table."""
 
-from . import history, running, setup
+from . import analysis, history, hybrid, migrate, orgs, running, setup, specs, usage
 
 COMMANDS = {
     command.name: command
     for command in (
         running.RUN,
+        *hybrid.COMMANDS,
         running.TOOLS,
         running.TOOL,
         history.JOURNAL,
@@ -13,7 +14,12 @@ COMMANDS = {
         history.AUDIT,
         setup.CONFIG,
         setup.DOCTOR,
+        *usage.COMMANDS,
         running.RESET,
+        *specs.COMMANDS,
+        *orgs.COMMANDS,
+        *analysis.COMMANDS,
+        *migrate.COMMANDS,
     )
 }
 
@@ -36,5 +42,17 @@ RESERVED = (
 # The settings that have a flag.
 FLAGS = {
     f"--{name.replace('_', '-')}": name
-    for name in ("provider", "model", "base_url", "approval", "mode", "max_iterations", "workspace", "tools")
+    for name in (
+        "provider",
+        "model",
+        "base_url",
+        "approval",
+        "mode",
+        "max_iterations",
+        "workspace",
+        "tools",
+        "target_org",
+        "primary",
+        "local",
+    )
 }

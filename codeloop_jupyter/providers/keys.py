@@ -4,7 +4,7 @@ import os
 
 from ..errors import ProviderError
 from ..events import FrontEnd, Question
-from ..safety.redaction import remember_secret
+from ..redaction import remember_secret
 from .endpoint import Endpoint
 
 # By address, so that a key typed for one server never reaches another.

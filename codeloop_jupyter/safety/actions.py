@@ -23,6 +23,15 @@ class Outcome:
 
 
 @dataclass(frozen=True)
+class RedGate:
+    """Calls for the second confirmation, in which the org's name is typed."""
+
+    org: str
+    # Such as "acme is a production org."
+    why: str
+
+
+@dataclass(frozen=True)
 class Action:
     """Anything but a file write."""
 
@@ -36,6 +45,8 @@ class Action:
     warnings: tuple[str, ...] = ()
     # Whether to look afterwards for files that it changed.
     changes_files: bool = False
+    diffs: tuple[FileDiff, ...] = ()
+    red_gate: RedGate | None = None
 
 
 @dataclass(frozen=True)
@@ -49,6 +60,8 @@ class FileWrite:
     asked_as: tuple[str, ...]
     # A syntax error that this write would introduce.
     problem: str = ""
+    # For a generated data file: what it holds, shown in place of its diff.
+    description: str = ""
 
     def then(self, later: "FileWrite") -> "FileWrite":
         """This write and a later one to the same file, as one."""

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from ..redaction import redact
 from ..text import visible
-from .redaction import redact
 from .store import Store, now
 
 Decision = Literal["allowed", "approved", "denied", "refused", "ordered"]

@@ -10,7 +10,7 @@ from rapidfuzz.distance import Indel, Levenshtein
 from ..errors import RefusedError
 from ..events import FileDiff
 from ..text import byte_size, decode
-from .files import FileState
+from .files import MAX_FILE_BYTES, FileState
 
 _CONTEXT_LINES = 3
 # Indel gives the smallest diff, but needs a bit for every pair of lines.
@@ -100,9 +100,11 @@ def file_diff(path: str, before: FileState | None, after: FileState | None) -> F
     note = "symbolic link" if any(state and state.is_link for state in (before, after)) else ""
     if before and after and before.mode and after.mode and before.mode != after.mode:
         note = f"{stat.filemode(before.mode)} → {stat.filemode(after.mode)}"
+    sizes = " → ".join(byte_size(len(state.data)) for state in (before, after) if state)
+    if any(state and len(state.data) > MAX_FILE_BYTES for state in (before, after)):
+        return FileDiff(path, _change(before, after), (), 0, 0, f"too large to compare, {sizes}")
     try:
         old, new = (decode(state.data).text if state else None for state in (before, after))
     except RefusedError:
-        sizes = " → ".join(byte_size(len(state.data)) for state in (before, after) if state)
         return FileDiff(path, _change(before, after), (), 0, 0, f"binary, {sizes}")
     return text_diff(path, old, new, note)

@@ -13,6 +13,8 @@ from ..errors import RefusedError
 from ..text import byte_size
 
 MAX_FILE_BYTES = 32_000_000
+# Generated data files are larger than any that a model reads or writes.
+MAX_JOURNALLED_BYTES = 500_000_000
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ def same_state(expected: FileState | None, found: FileState | None) -> bool:
     return found is None if expected is None else expected.matches(found)
 
 
-def read_state(location: Path) -> FileState | None:
+def read_state(location: Path, limit: int = MAX_FILE_BYTES) -> FileState | None:
     """The file or link at `location`, or None where there is neither."""
     try:
         status = location.lstat()
@@ -50,9 +52,8 @@ def read_state(location: Path) -> FileState | None:
         return FileState(os.fsencode(os.readlink(location)), status.st_mode)  # noqa: PTH115 - keeps the text
     if not stat.S_ISREG(status.st_mode):
         raise RefusedError(f"{location.name} is not a regular file")
-    if status.st_size > MAX_FILE_BYTES:
-        size, limit = byte_size(status.st_size), byte_size(MAX_FILE_BYTES)
-        raise RefusedError(f"{location.name} has {size}; the limit for a file is {limit}")
+    if status.st_size > limit:
+        raise RefusedError(f"{location.name} has {byte_size(status.st_size)}; the limit is {byte_size(limit)}")
     return FileState(location.read_bytes(), status.st_mode)
 
 

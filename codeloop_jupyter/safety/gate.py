@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from ..errors import RefusedError, StoppedError
 from ..events import Answer, FileDiff, FrontEnd, Notice, Question
 from ..settings import Settings
-from ..text import plural
+from ..text import one_line, plural
 from . import policy, stash
-from .actions import Action, FileWrite, Outcome
+from .actions import Action, FileWrite, Outcome, RedGate
 from .audit import AuditLog, Decision
 from .capture import BLIND_SPOTS, Capture
 from .diffs import file_diff
@@ -32,6 +32,24 @@ def denial(answer: Answer) -> Outcome:
         return Outcome("this needs approval, and nobody can answer here.", status="denied")
     reason = f" Their reason: {answer.reason}" if answer.reason else ""
     return Outcome(f"user declined this tool call.{reason}", status="denied")
+
+
+def _preview(write: FileWrite) -> FileDiff:
+    if write.description:
+        return FileDiff(write.path, "modify" if write.before else "create", (), 0, 0, write.description)
+    return replace(file_diff(write.path, write.before, write.after), note=write.problem)
+
+
+def _red_question(red_gate: RedGate, title: str) -> Question:
+    return Question(
+        f"Confirm the write to {red_gate.org}",
+        "red",
+        explanation=title,
+        warnings=(red_gate.why,),
+        approve_label="Confirm",
+        reject_label="Cancel",
+        must_type=one_line(red_gate.org).strip(),
+    )
 
 
 class Gate:
@@ -69,6 +87,8 @@ class Gate:
             for tool, what in subjects:
                 self.log(tool, what, risk, "denied", "stopped before an answer")
             raise
+        if question.kind == "red" and answer.approved and answer.typed.strip() != question.must_type:
+            answer = Answer(False, "the typed name was not the org's")
         remember = answer.approved and answer.remember and question.can_remember
         self._standing.local_writes |= remember
         reason = "don't ask again this session" if remember else answer.reason
@@ -89,8 +109,13 @@ class Gate:
 
     def perform(self, tool: str, action: Action) -> Outcome:
         explanation = f"{action.explanation} {BLIND_SPOTS}" if action.changes_files else action.explanation
-        question = Question(action.title, "action", explanation, action.literal, warnings=action.warnings)
-        answer = self._decide(question, action.risk, [(tool, action.literal or action.title)])
+        question = Question(
+            action.title, "action", explanation, action.literal, action.diffs, action.warnings, can_skip_files=False
+        )
+        subjects = [(tool, action.literal or action.title)]
+        answer = self._decide(question, action.risk, subjects)
+        if answer.approved and action.red_gate:
+            answer = self.ask(_red_question(action.red_gate, action.title), action.risk, subjects)
         if not answer.approved:
             return denial(answer)
         self.front_end.check_stop()
@@ -110,9 +135,16 @@ class Gate:
         diffs = tuple(self.journal.diff(self.journal.entry(entry)) for entry in ids[:_MAX_CAPTURED_DIFFS])
         return replace(outcome, summary=f"{outcome.summary}, {plural(len(ids), 'file')} changed", diffs=diffs)
 
-    def write(self, writes: Sequence[FileWrite]) -> dict[str, Outcome]:
-        """Ask about all the writes on one card, and make those approved. Returns an outcome for each path."""
-        diffs = [replace(file_diff(w.path, w.before, w.after), note=w.problem) for w in writes]
+    def write(self, writes: Sequence[FileWrite], *, ordered: bool = False) -> dict[str, Outcome]:
+        """Ask about all the writes on one card, and make those approved. Returns an outcome for each path.
+
+        Writes that the user `ordered` by name need no card.
+        """
+        diffs = list(map(_preview, writes))
+        if ordered:
+            for write in writes:
+                self.log(write.tool, write.path, "local-write", "ordered")
+            return {write.path: self._apply(write, diff) for write, diff in zip(writes, diffs, strict=True)}
         warnings = [text for w in writes for text in policy.write_warnings(w.path, *w.asked_as)]
         warnings += [text for w in writes for text in policy.shadow_warnings(self.workspace.root / w.path)]
         title = f"Change {plural(len(writes), 'file')}"
@@ -136,7 +168,8 @@ class Gate:
         except (RefusedError, OSError) as error:
             self.log(write.tool, write.path, "local-write", "refused", str(error))
             return Outcome(str(error), status="error")
-        return Outcome(f"{write.path} (+{diff.added} −{diff.removed})", write.problem, diffs=(diff,))
+        change = write.description or f"+{diff.added} −{diff.removed}"
+        return Outcome(f"{write.path} ({change})", write.problem, diffs=(diff,))
 
     def _stash_once(self) -> None:
         if self._stashed or not stash.in_repository(self.workspace.root):

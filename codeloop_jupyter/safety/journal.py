@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from ..errors import RefusedError, UsageError
 from ..events import FileDiff
+from ..redaction import redact
 from ..text import one_line
 from .diffs import file_diff
-from .files import FileState, missing_folders, read_state, same_state, write_state
-from .redaction import redact
+from .files import MAX_JOURNALLED_BYTES, FileState, missing_folders, read_state, same_state, write_state
 from .store import Store, now
 from .workspace import Workspace
 
@@ -134,7 +134,7 @@ class Journal:
         with self.store.write_lock:
             self._settle()
             location = workspace.locate(path)
-            if not same_state(before, read_state(location)):
+            if not same_state(before, read_state(location, MAX_JOURNALLED_BYTES)):
                 raise RefusedError(f"{path} changed after the preview, so nothing was written")
             with self.store.transaction(durable=True):
                 versions, new_folders = (self.keep(before), self.keep(after)), missing_folders(location)
@@ -157,7 +157,7 @@ class Journal:
             mode = entry.after_mode
             try:
                 location = Workspace(Path(entry.workspace)).locate(entry.path)
-                found = read_state(location)
+                found = read_state(location, MAX_JOURNALLED_BYTES)
                 if same_state(self.after(entry), found):
                     state, mode = "applied", found.mode if found else None
                 elif same_state(self.before(entry), found):
@@ -175,7 +175,7 @@ class Journal:
                     self.store.rows(
                         "INSERT OR REPLACE INTO outside_writes SELECT id, ?, ?, ? FROM captures WHERE id = ?",
                         location.relative_to(workspace).as_posix(),
-                        *self.keep(read_state(location)),
+                        *self.keep(read_state(location, MAX_JOURNALLED_BYTES)),
                         capture,
                     )
 

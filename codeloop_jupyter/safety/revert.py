@@ -8,7 +8,7 @@ from ..errors import RefusedError
 from ..events import FileDiff, Question
 from ..text import plural
 from .diffs import file_diff
-from .files import FileState, read_state, remove_empty_folders, same_state
+from .files import MAX_JOURNALLED_BYTES, FileState, read_state, remove_empty_folders, same_state
 from .gate import Gate
 from .journal import Entry
 
@@ -38,7 +38,7 @@ class _Step:
 
 
 def _plan(gate: Gate, entries: list[Entry]) -> _Step:
-    current = read_state(gate.workspace.locate(entries[0].path))
+    current = read_state(gate.workspace.locate(entries[0].path), MAX_JOURNALLED_BYTES)
     target = gate.journal.before(entries[0])
     edited_between = any(a.after_digest != b.before_digest for a, b in itertools.pairwise(entries))
     edited_after = not same_state(gate.journal.after(entries[-1]), current)

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..errors import RefusedError
+from ..process import Child
 from .policy import is_likely_secret
-from .process import Child
 
 MAX_UNTRACKED_FILE_BYTES = 1_000_000
 MAX_UNTRACKED_FILES = 5000

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
@@ -13,9 +13,10 @@ from pydantic import BaseModel, ConfigDict
 from ..errors import RefusedError
 from ..host import Host
 from ..messages import ToolSpec
+from ..redaction import MARKER, redact
 from ..safety.actions import Action, FileWrite
+from ..safety.gate import Gate
 from ..safety.policy import Risk
-from ..safety.redaction import MARKER, redact
 from ..safety.workspace import Workspace
 from ..settings import Settings
 
@@ -28,10 +29,22 @@ class ToolContext:
     settings: Settings
     host: Host
     check_stop: Callable[[], None]
+    # For progress, and for an action's later steps, such as writing what it fetched.
+    gate: Gate
+    # Whether results go to a model on another machine.
+    remote_model: bool = False
+    # The tools that the model is offered, by name. It grows as groups are loaded.
+    loaded: "dict[str, type[Tool]]" = field(default_factory=dict)
+    groups: list[str] = field(default_factory=list)
     # The turn's writes so far, by path. Later writes are prepared on top of them.
     pending: dict[str, FileWrite] = field(default_factory=dict)
     # Whether the model has been sent a redacted text, which it might copy.
     has_seen_redactions: bool = False
+
+    @property
+    def shares_data(self) -> bool:
+        """False where a result may hold only shapes, types and counts, and no data values."""
+        return self.settings.share_data or not self.remote_model
 
     def resolve(self, path: str) -> tuple[Path, str]:
         """A model's path as a real location, and relative to the workspace."""
@@ -53,7 +66,6 @@ class Tool(BaseModel):
 
     name: ClassVar[str]
     risk: ClassVar[Risk]
-    group: ClassVar[str] = "workspace"
 
     @abstractmethod
     def prepare(self, context: ToolContext) -> Action | FileWrite:
@@ -69,10 +81,30 @@ class Tool(BaseModel):
         schema = cls.model_json_schema()
         properties = {name: _compact(entry) for name, entry in schema["properties"].items()}
         parameters = {"type": "object", "properties": properties, "required": schema.get("required", [])}
+        if "$defs" in schema:
+            parameters["$defs"] = schema["$defs"]
         return ToolSpec(cls.name, " ".join(inspect.cleandoc(cls.__doc__ or "").split()), parameters)
+
+
+@dataclass(frozen=True)
+class ToolGroup:
+    """Tools that are offered together. The prompt file `group_NAME.txt`, if there is one, comes with them."""
+
+    name: str
+    # A few words, for the line that names the groups that are not loaded.
+    summary: str
+    # May start servers, so it is called only to load the group.
+    tools: Callable[[ToolContext], Sequence[type[Tool]]]
+    # Whether a run starts with the group. Called for every run, so it must be quick.
+    fits: Callable[[ToolContext], bool]
+    # Whether the group can be loaded at all here.
+    available: Callable[[ToolContext], bool] = lambda context: True
 
 
 def _compact(schema: dict[str, Any]) -> dict[str, Any]:
     """Drop titles and `or null`: they cost tokens, and some servers choke on unions."""
-    choice: dict[str, Any] = next((entry for entry in schema.get("anyOf", ()) if entry.get("type") != "null"), {})
+    choices = [entry for entry in schema.get("anyOf", ()) if entry.get("type") != "null"]
+    if len(choices) > 1:
+        return {k: v for k, v in schema.items() if k != "title"}
+    choice: dict[str, Any] = choices[0] if choices else {}
     return {k: v for k, v in (choice | schema).items() if k not in ("title", "anyOf") and v is not None}

@@ -7,12 +7,13 @@ from typing import ClassVar
 from pydantic import Field
 
 from ..errors import RefusedError
+from ..process import Child
 from ..safety.actions import Action, Outcome
 from ..safety.policy import Risk
-from ..safety.process import Child
 from ..settings import Settings
 from ..text import byte_size
 from .base import Tool, ToolContext
+from .org_guard import red_gate_for_shell
 
 DEFAULT_TIMEOUT = 30
 MAX_TIMEOUT = 120
@@ -56,6 +57,7 @@ class Bash(Tool):
             literal=self.command,
             explanation=f"Runs in {context.workspace.root} for up to {seconds:g} s.",
             changes_files=True,
+            red_gate=red_gate_for_shell(self.command, context),
         )
 
     def _run(self, context: ToolContext, seconds: float) -> Outcome:

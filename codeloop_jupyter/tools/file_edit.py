@@ -3,9 +3,9 @@ from typing import ClassVar
 from pydantic import Field
 
 from ..errors import RefusedError
+from ..redaction import redact
 from ..safety.actions import FileWrite
 from ..safety.policy import Risk, must_ask, read_warnings
-from ..safety.redaction import redact
 from .base import Tool, ToolContext
 from .elision import refuse_elision
 from .matching import NoMatchError, nearest, replace_once

@@ -5,11 +5,11 @@ from typing import ClassVar
 from pydantic import Field
 
 from ..errors import RefusedError
+from ..redaction import redact
 from ..safety.actions import Action, Outcome
 from ..safety.diffs import split_lines
 from ..safety.files import read_state
 from ..safety.policy import Risk, read_warnings
-from ..safety.redaction import redact
 from ..text import plural
 from .base import MAX_RESULT_BYTES, Tool, ToolContext
 from .textfile import decoded, no_such_file

@@ -5,9 +5,9 @@ from typing import ClassVar
 from pydantic import Field
 
 from ..errors import RefusedError
+from ..redaction import redact
 from ..safety.actions import Action, Outcome
 from ..safety.policy import Risk, is_likely_secret
-from ..safety.redaction import redact
 from ..text import one_line, plural, visible
 from .base import Tool, ToolContext
 from .search import Search, UnsupportedPatternError

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..errors import RefusedError
+from ..process import Child
 from ..safety.files import MAX_FILE_BYTES, read_state
 from ..safety.policy import is_likely_secret
-from ..safety.process import Child
 from ..safety.walk import SKIPPED_FOLDERS, walk
 from ..settings import home
 from ..text import decode

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from IPython.display import DisplayHandle
 
-from ..events import NOBODY_CAN_ANSWER, Answer, CallStarted, Event, FrontEnd, Question, append_event
+from ..events import NOBODY_CAN_ANSWER, Answer, CallStarted, Event, FrontEnd, Progress, Question, append_event
 from .bridge import bridge_of
 from .plain_text import question_text
 from .stream import Stream
@@ -113,7 +113,7 @@ class Cell(FrontEnd):
 
     def show(self, event: Event) -> None:
         # A command that only prints needs no widget. One that runs a tool needs a Stop button.
-        if isinstance(event, CallStarted):
+        if isinstance(event, CallStarted | Progress):
             self._go_live()
         with contextlib.suppress(_WidgetNotShownError):
             if self._stream:

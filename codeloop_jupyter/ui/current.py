@@ -8,7 +8,7 @@ from typing import Any
 from ..agent.session import Session
 from ..events import FrontEnd
 from ..host import Host
-from ..safety.redaction import redact
+from ..redaction import redact
 from .ipython_host import IPythonHost
 from .terminal import Terminal
 

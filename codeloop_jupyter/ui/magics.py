@@ -1,4 +1,4 @@
-"""%codeloop and %%codeloop. Everything heavy is imported on first use."""
+"""%codeloop, %%codeloop and %%hybrid. Everything heavy is imported on first use."""
 
 import tokenize
 from typing import Any
@@ -19,10 +19,26 @@ def codeloop(line: str, cell: str | None = None) -> None:
     %codeloop some words    A one-line task.
     %codeloop COMMAND       `%codeloop help` lists the commands and flags.
     """
-    from ..commands import execute, line_argv, task_argv
+    from ..commands import line_argv, task_argv
+
+    _execute(line_argv(line) if cell is None else task_argv(line, cell))
+
+
+@no_var_expand
+def hybrid(line: str, cell: str) -> None:
+    """Give a task to two models: PRIMARY plans and reviews, and LOCAL writes the small steps.
+
+    %%hybrid [--primary provider:model] [--local provider:model] [flags]
+    """
+    from ..commands import task_argv
+
+    _execute(task_argv(line, cell, "hybrid"))
+
+
+def _execute(argv: list[str]) -> None:
+    from ..commands import execute
     from .current import current_session, open_front_end
 
-    argv = line_argv(line) if cell is None else task_argv(line, cell)
     with open_front_end(argv[-1] if "--" in argv else "") as front_end:
         done = execute(argv, current_session(), front_end)
     if done.data.get("status") == "stopped":
@@ -43,10 +59,10 @@ class _LiteralLine(EscapedCommand):
         return None
 
 
-@context_matcher(priority=1, identifier="codeloop")
+@context_matcher(priority=1, identifier="codeloop")  # type: ignore[untyped-decorator]
 def _complete(context: CompletionContext) -> SimpleMatcherResult:
     line = context.text_until_cursor.lstrip()
-    if not line.startswith(("%codeloop ", "%%codeloop ")):
+    if not line.startswith(("%codeloop ", "%%codeloop ", "%%hybrid ")):
         return {"completions": []}
     from ..commands import completions
 
@@ -63,6 +79,7 @@ def install(shell: Any) -> None:
         return
     transformers.append(_LiteralLine)
     shell.register_magic_function(codeloop, "line_cell")
+    shell.register_magic_function(hybrid, "cell")
     shell.Completer.custom_matchers.append(_complete)
     if hasattr(getattr(shell, "kernel", None), "control_handlers"):
         bridge_of(shell.kernel)

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from ..events import (
     CallFinished,
     CallStarted,
+    ChatOffer,
+    Display,
     Event,
     FileDiff,
     Listing,
@@ -13,6 +15,8 @@ from ..events import (
     Question,
     RunEnded,
     RunStarted,
+    Stage,
+    TaskGiven,
     TextDelta,
 )
 from ..text import byte_size
@@ -53,6 +57,13 @@ def _table_lines(columns: tuple[str, ...], rows: tuple[tuple[str, ...], ...]) ->
         yield "  ".join(map(str.ljust, row, widths)).rstrip()
 
 
+def _amount(progress: Progress) -> str:
+    counts = (progress.done, progress.total) if progress.total else (progress.done,)
+    if progress.unit == "bytes":
+        return " of ".join(map(byte_size, counts))
+    return f"{' of '.join(f'{count:,}' for count in counts)} {progress.unit}"
+
+
 def event_text(event: Event) -> str:
     match event:
         case RunStarted():
@@ -66,7 +77,15 @@ def event_text(event: Event) -> str:
         case Notice():
             return NOTICE_MARKS[event.level] + event.text
         case Progress():
-            return f"{event.label}: {byte_size(event.done)} of {byte_size(event.total)}"
+            return f"{event.label}: {_amount(event)}"
+        case TaskGiven():
+            return f"> {event.text}"
+        case Display():
+            return event.text
+        case Stage():
+            return f"[{event.actor.upper()}] {event.title}  {event.detail}".rstrip()
+        case ChatOffer():
+            return f"{event.label}: {event.task}"
         case RunEnded():
             return ending(event)
         case Listing():
@@ -82,5 +101,9 @@ def event_text(event: Event) -> str:
 def question_text(question: Question) -> str:
     literal = (f"  │ {line}" for line in question.literal.split("\n")) if question.literal else ()
     warnings = (f"⚠ {warning}" for warning in question.warnings)
-    lines = (f"? {question.title}", *literal, *_diff_lines(question.diffs), question.explanation, *warnings)
+    steps = (
+        f"  {number}. [{step.route.upper()}] {step.path}: {step.text} ({step.reason})"
+        for number, step in enumerate(question.steps, 1)
+    )
+    lines = (f"? {question.title}", *literal, *steps, *_diff_lines(question.diffs), question.explanation, *warnings)
     return "\n".join(filter(None, lines))

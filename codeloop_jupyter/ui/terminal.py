@@ -3,7 +3,8 @@
 import getpass
 import os
 import sys
-from typing import Self, TextIO
+from dataclasses import replace
+from typing import Literal, Self, TextIO
 
 from ..errors import StoppedError
 from ..events import (
@@ -13,6 +14,7 @@ from ..events import (
     FrontEnd,
     Listing,
     Notice,
+    PlanStep,
     Progress,
     Question,
     TextDelta,
@@ -85,14 +87,19 @@ class Terminal(FrontEnd):
             if question.kind == "secret":
                 secret = getpass.getpass("Key (hidden; empty cancels): ").strip()
                 return Answer(bool(secret), secret=secret)
+            if question.kind == "red":
+                typed = self._read(f"Type {question.must_type} to confirm (empty cancels): ").strip()
+                return Answer(bool(typed), typed=typed)
             return self._choose(question)
         except EOFError:
             raise StoppedError from None
 
     def _choose(self, question: Question) -> Answer:
         choices = {"y": question.approve_label, "n": question.reject_label}
-        if len(question.diffs) > 1:
+        if len(question.diffs) > 1 and question.can_skip_files:
             choices["s"] = "Select files"
+        if question.steps:
+            choices["e"] = "Edit the steps"
         if question.can_remember:
             choices["a"] = "Approve, and don't ask again this session"
         menu = "  ".join(f"[{key}] {label}" for key, label in choices.items())
@@ -104,6 +111,17 @@ class Terminal(FrontEnd):
         if key == "n":
             reason = self._read("Reason for the model (optional): ").strip() if question.kind == "action" else ""
             return Answer(False, reason)
+        if key == "e":
+            return Answer(True, steps=tuple(self._edit_step(step, question.routes) for step in question.steps))
         paths = [diff.path for diff in question.diffs] if key == "s" else []
         skipped = tuple(path for path in paths if self._read(f"{path}? [y/n]: ").strip().lower() not in ("y", "yes"))
         return Answer(True, skipped=skipped, remember=key == "a")
+
+    def _edit_step(self, step: PlanStep, routes: tuple[str, ...]) -> PlanStep | None:
+        other: Literal["primary", "local"] = "local" if step.route == "primary" else "primary"
+        reroute = f"{other}, " if other in routes else ""
+        while typed := self._read(f"{step.path} [{step.route}] (Enter keeps; drop, {reroute}or new words): ").strip():
+            if typed.lower() == "drop":
+                return None
+            step = replace(step, route=other) if typed.lower() == other and reroute else replace(step, text=typed)
+        return step

@@ -7,7 +7,18 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from ..agent.loop import FINAL
-from ..events import CallFinished, CallStarted, Event, FileDiff, Listing, Progress, RunStarted, TextDelta
+from ..events import (
+    CallFinished,
+    CallStarted,
+    Display,
+    Event,
+    FileDiff,
+    Listing,
+    Progress,
+    RunStarted,
+    Stage,
+    TextDelta,
+)
 from .plain_text import CALL_MARKS, diff_heading, event_text
 
 if TYPE_CHECKING:
@@ -15,6 +26,7 @@ if TYPE_CHECKING:
 
 # Translucent, so that they suit light and dark pages alike.
 _LINE_COLOURS = {"+": "rgba(46,160,67,0.2)", "-": "rgba(248,81,73,0.2)", "@": "rgba(128,128,128,0.12)"}
+_ACTOR_COLOURS = {"primary": "#1565c0", "local": "#2e7d32", "deterministic": "#616161", "user": "#a86400"}
 _PRE = '<pre style="margin:0.3em 0;white-space:pre-wrap">'
 _LEFT = ' style="text-align:left"'
 
@@ -65,6 +77,12 @@ def _listing(listing: Listing) -> str:
     return "".join(parts) + _diffs(listing.diffs)
 
 
+def _stage(stage: Stage) -> str:
+    style = f"padding:1px 6px;border-radius:3px;color:#fff;background-color:{_ACTOR_COLOURS[stage.actor]}"
+    badge = f'<small style="{style}">{stage.actor.upper()}</small>'
+    return f"<p>{badge} <b>{escape(stage.title)}</b> {escape(stage.detail)}</p>"
+
+
 def _paragraph(event: Event) -> str:
     pieces = escape(event_text(event)).split("`")
     text = "".join(f"<code>{piece}</code>" if index % 2 else piece for index, piece in enumerate(pieces))
@@ -89,6 +107,10 @@ def _html(events: Sequence[Event]) -> str:
                 parts[position] = _call(call, event)
             case Listing():
                 parts.append(_listing(event))
+            case Display():
+                parts.append(f"<div>{event.html}</div>" if event.html else f"{_PRE}{escape(event.text)}</pre>")
+            case Stage():
+                parts.append(_stage(event))
             case _:
                 parts.append(_paragraph(event))
     # MathJax would typeset whatever stands between two dollar signs.

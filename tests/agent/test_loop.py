@@ -119,6 +119,7 @@ def test_ask_mode_offers_and_runs_read_tools_only(user, model, calc):
         "list_dir",
         "grep",
         "glob",
+        "load_tools",
     ]
     assert user.decisions() == [("file_edit", "refused"), ("bash", "refused")]
     assert "a - b" in calc.read_text()

@@ -83,8 +83,8 @@ def test_reject_with_a_reason_and_approve_from_the_keyboard(lab, model, calc):
     lab.run(0)
     keyboard = lab.page.keyboard
     for title, keys in [
-        ("Change calc.py", ["Tab"] * 4 + list("add") + ["Enter"]),
-        ("Create b.py", ["Tab", "Tab", "Enter"]),
+        ("Change calc.py", ["Tab"] * 3 + list("add") + ["Enter"]),
+        ("Create b.py", ["Tab", "Enter"]),
     ]:
         expect(lab.card).to_contain_text(title)
         expect(lab.card.get_by_role("button", name="Approve")).to_be_enabled()

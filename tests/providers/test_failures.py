@@ -4,7 +4,7 @@ import pytest
 
 from codeloop_jupyter.errors import MalformedReplyError, ProviderError, ToolsUnsupportedError
 from codeloop_jupyter.events import Answer
-from codeloop_jupyter.safety.redaction import redact
+from codeloop_jupyter.redaction import redact
 from tests.providers.helpers import KEY, only
 from tests.support.model_server import Turn
 

@@ -12,3 +12,7 @@ def _template(name: str) -> Template:
 
 def prompt(name: str, /, **blanks: str) -> str:
     return _template(name).substitute(blanks)
+
+
+def has_prompt(name: str) -> bool:
+    return (resources.files(__package__) / f"{name}.txt").is_file()

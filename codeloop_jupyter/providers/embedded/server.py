@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...events import FrontEnd, Notice
-from ...safety.redaction import remember_secret
+from ...redaction import remember_secret
 from ..background import STOP_POLL_SECONDS
 from .child import Child
 from .header import read_header

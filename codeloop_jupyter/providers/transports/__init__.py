@@ -7,7 +7,7 @@ import ssl
 from collections.abc import AsyncGenerator
 from typing import Any, Literal, Protocol
 
-from ...safety.redaction import redact
+from ...redaction import redact
 from ..endpoint import Endpoint
 from ..failures import WireError
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from codeloop_jupyter.safety.redaction import StreamRedactor, redact
+from codeloop_jupyter.redaction import StreamRedactor, redact
 from tests.support.model_server import Turn
 from tests.support.user import AUTO, YES
 

@@ -1,0 +1,5 @@
+"""review, log and impact."""
+
+from .base import Command
+
+COMMANDS: tuple[Command, ...] = ()

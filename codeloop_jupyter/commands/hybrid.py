@@ -1,0 +1,5 @@
+"""hybrid."""
+
+from .base import Command
+
+COMMANDS: tuple[Command, ...] = ()

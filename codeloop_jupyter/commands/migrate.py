@@ -1,0 +1,5 @@
+"""migrate."""
+
+from .base import Command
+
+COMMANDS: tuple[Command, ...] = ()

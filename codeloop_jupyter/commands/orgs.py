@@ -1,0 +1,5 @@
+"""orgs and org."""
+
+from .base import Command
+
+COMMANDS: tuple[Command, ...] = ()

@@ -1,0 +1,5 @@
+"""spec, plan, tasks and start-task."""
+
+from .base import Command
+
+COMMANDS: tuple[Command, ...] = ()

@@ -1,0 +1,5 @@
+"""usage."""
+
+from .base import Command
+
+COMMANDS: tuple[Command, ...] = ()
