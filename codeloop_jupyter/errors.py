@@ -27,6 +27,15 @@ class MalformedReplyError(ProviderError):
     """The server could not parse the tool call that its model wrote."""
 
 
+class BudgetError(CodeLoopError):
+    """A run has spent what a setting allows, so no further request is sent."""
+
+    exit_status = 1
+
+    def __init__(self, spent: str, setting: str, limit: str) -> None:
+        super().__init__(f'{spent}, and {setting} is {limit}. Say "continue" to spend as much again, or raise it.')
+
+
 class RefusedError(CodeLoopError):
     """An action was not carried out. In a run, the message goes back to the model."""
 

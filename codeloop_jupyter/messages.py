@@ -69,12 +69,20 @@ class Request:
     # Asks for a reply that is one fenced code block. Servers with constrained decoding enforce it.
     code_block_only: bool = False
     max_output_tokens: int | None = None
+    # Asks for a reply that is one JSON object of this schema. Not every server enforces it, so the prompt must ask too.
+    json_schema: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
 class Usage:
+    # Including those read from and written to the provider's cache.
     input_tokens: int = 0
     output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(*(count + getattr(other, name) for name, count in vars(self).items()))
 
 
 @dataclass(frozen=True)

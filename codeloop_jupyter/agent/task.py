@@ -1,9 +1,10 @@
 """A task from start to end: choose the model, get consent, run the loop or the single-shot edit, report."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from .. import providers, tools
-from ..errors import CodeLoopError, RefusedError, StoppedError, UsageError
+from ..errors import BudgetError, CodeLoopError, RefusedError, StoppedError, UsageError
 from ..events import Answer, Event, FrontEnd, Question, RunEnded, RunStarted, RunStatus, TaskGiven
 from ..messages import AssistantMessage, ToolResults, UserMessage
 from ..providers import Capabilities, Provider
@@ -13,6 +14,7 @@ from ..safety.journal import run_name
 from ..settings import Settings
 from ..text import plural
 from .conversation import Conversation
+from .meter import Meter, ModelUsage
 from .run import Ending, Run
 from .session import Flags, Session, Work
 from .strategy import carry_out
@@ -34,9 +36,21 @@ class Result:
     changed: tuple[str, ...]
     # The run reached its end, and nothing was denied on the way.
     ok: bool
+    # Tokens, for each model that was asked.
+    usage: tuple[ModelUsage, ...] = ()
 
 
-def run_task(session: Session, task: str, flags: Flags, front_end: FrontEnd, *, continues: bool = True) -> Result:
+def run_task(
+    session: Session,
+    task: str,
+    flags: Flags,
+    front_end: FrontEnd,
+    *,
+    continues: bool = True,
+    carry: Callable[[Run, str, Work], Ending] | None = None,
+    opener: Callable[[Work], tuple[Provider, Capabilities]] | None = None,
+) -> Result:
+    """A workflow may give its own way to `carry` the task out, and its own `opener` of the run's first model."""
     task = task.strip().encode(errors="replace").decode()
     if not task:
         raise UsageError("There is no task. Write what you want done, for example: fix the failing test in test_app.py")
@@ -45,22 +59,34 @@ def run_task(session: Session, task: str, flags: Flags, front_end: FrontEnd, *, 
             f"A task may have {MAX_TASK_CHARACTERS:,} characters. Put long material in a file and name it."
         )
     with session.work(task, flags, front_end) as work:
-        provider, capabilities = open_provider(work, work.context.settings, work.sources)
-        conversation = _conversation(session, work, task, continues)
-        tools.load_first(work.context, frozenset(session.tool_groups.get(conversation.id, ())))
-        session.tool_groups[conversation.id] = work.context.groups
-        run = Run(provider, capabilities, conversation, work.gate, work.context, work.trace)
-        _announce(run)
-        conversation.add(UserMessage(task))
+        meter = Meter(work.gate)
+        provider, capabilities = opener(work) if opener else open_provider(work, work.context.settings, work.sources)
         try:
-            ending = carry_out(run, task)
-            session.offer_reload(work.gate)
-        except (StoppedError, KeyboardInterrupt):
-            ending = Ending("stopped")
-        except CodeLoopError:
-            _finish(run, task, Ending("failed"))  # Its changes so far still need their undo line.
-            raise
-        return _finish(run, task, ending)
+            conversation = _conversation(session, work, task, continues)
+            tools.load_first(work.context, frozenset(session.tool_groups.get(conversation.id, ())))
+            session.tool_groups[conversation.id] = work.context.groups
+            run = Run(provider, capabilities, conversation, work.gate, work.context, work.trace, meter)
+            _announce(run)
+            conversation.add(UserMessage(task))
+            return _see_through(session, run, task, lambda: carry(run, task, work) if carry else carry_out(run, task))
+        finally:
+            for used in {provider, *meter.providers()}:
+                used.close()
+
+
+def _see_through(session: Session, run: Run, task: str, carry: Callable[[], Ending]) -> Result:
+    try:
+        try:
+            ending = carry()
+        except BudgetError as error:
+            ending = Ending("budget", warning=str(error))
+        session.offer_reload(run.gate)
+    except (StoppedError, KeyboardInterrupt):
+        ending = Ending("stopped")
+    except CodeLoopError:
+        _finish(run, task, Ending("failed"))  # Its changes so far still need their undo line.
+        raise
+    return _finish(run, task, ending)
 
 
 def open_provider(work: Work, settings: Settings, sources: dict[str, str]) -> tuple[Provider, Capabilities]:
@@ -151,4 +177,4 @@ def _finish(run: Run, task: str, ending: Ending) -> Result:
     run.trace.show(RunEnded(ending.status, f"{ending.warning or _ENDINGS[ending.status]} {undo}".strip()))
     run.conversation.keep("event", [TaskGiven(redact(task)), *run.trace.events])
     ok = ending.status in ("done", "answered") and not run.setbacks
-    return Result(ending.status, redact(ending.report), name, changed, ok)
+    return Result(ending.status, redact(ending.report), name, changed, ok, run.meter.by_model())

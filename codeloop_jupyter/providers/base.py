@@ -64,3 +64,6 @@ class Provider(ABC):
     @abstractmethod
     def reply(self, request: Request, on_text: Callable[[str], None], front_end: FrontEnd) -> Reply:
         """Stream one reply, calling on_text on this thread. Stop and interrupts abort the request."""
+
+    def close(self) -> None:  # noqa: B027 - most providers hold nothing between requests
+        """The run has ended, in whatever way. Must not raise."""

@@ -41,6 +41,10 @@ class ReasoningRefusedError(ProviderError):
     """The request may succeed without the signed reasoning of earlier replies."""
 
 
+class SchemaRefusedError(ProviderError):
+    """The request may succeed without its JSON schema."""
+
+
 class UnreachableError(ProviderError):
     """Nothing answered."""
 
@@ -79,6 +83,11 @@ _RULES = (
     _Rule(
         r"^\w+ 413|context.(length|size|window)|(prompt|input) is too long|exceed\w*.{0,30}context",
         "The conversation does not fit the context of {model}{said}. {if_overflow}",
+    ),
+    _Rule(
+        r"^\w+ (400|404|422|500|501).*(response.format|json.?schema|output.config|structured.output|grammar)",
+        "{label} refused a JSON schema{said}. Use another model.",
+        SchemaRefusedError,
     ),
     _Rule(
         r"(not|n't|that) support (tool|function)|(tool|function)[\w ]{0,16} (not |un)supported"

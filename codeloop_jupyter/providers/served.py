@@ -5,6 +5,7 @@ import json
 from abc import abstractmethod
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from pydantic_core import PydanticSerializationError, to_json
@@ -37,6 +38,7 @@ class ServedProvider(Provider):
         self.settings = settings
         self.model = settings.model or ""
         self._images = False
+        self._takes_schemas = True
 
     @abstractmethod
     def _inspect(self, front_end: FrontEnd) -> Capabilities:
@@ -61,8 +63,15 @@ class ServedProvider(Provider):
         return capabilities
 
     def reply(self, request: Request, on_text: Callable[[str], None], front_end: FrontEnd) -> Reply:
+        if not self._takes_schemas:
+            request = replace(request, json_schema=None)
         try:
             return self._exchange(request, on_text, front_end)
+        except failures.SchemaRefusedError:
+            if not request.json_schema:
+                raise
+            self._takes_schemas = False
+            return self.reply(request, on_text, front_end)
         except failures.ReasoningRefusedError:
             # Signatures lapse when earlier turns are shortened, or the account changes.
             return self._exchange(history.without_opaque(request), on_text, front_end)

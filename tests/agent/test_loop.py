@@ -33,6 +33,8 @@ def any_model(request, model, monkeypatch):
 def test_a_task_from_prompt_to_journal(user, any_model, calc):
     any_model.script(read(), Turn("The sign is wrong.", [EDIT]), "**FINAL:** Fixed it.")
     result = user.will(YES).run("Fix add")
+    (usage,) = result.pop("usage")
+    assert (usage["requests"], usage["input_tokens"], usage["output_tokens"]) == (3, 33, 21)
     assert result == {"status": "done", "report": "Fixed it.", "run_id": "r1", "changed": ("calc.py",), "ok": True}
     assert "a + b" in calc.read_text()
     assert "return a - b" in str(any_model.requests[1])

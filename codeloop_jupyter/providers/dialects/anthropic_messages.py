@@ -7,7 +7,7 @@ from ...messages import AssistantMessage, Image, Message, Request, ToolResult, U
 from ..assembler import CallPart, Delta, Finish, Keep, Text
 from ..failures import WireError
 from ..transports import Json
-from . import Dialect, in_original_order, present
+from . import Dialect, in_original_order, present, schemas
 
 # The API requires a limit, and thinking counts towards it.
 _DEFAULT_TOKEN_LIMIT = 32_000
@@ -38,12 +38,13 @@ class AnthropicMessages(Dialect):
             {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
             for tool in request.tools
         ]
+        shape = request.json_schema and {"type": "json_schema", "schema": schemas.strict(request.json_schema)}
         return {
             "model": self.model,
             "max_tokens": request.max_output_tokens or _DEFAULT_TOKEN_LIMIT,
             "messages": messages,
             "stream": True,
-            **present(system=system, tools=tools),
+            **present(system=system, tools=tools, output_config=present(format=shape)),
         }
 
     def _blocks(self, message: Message) -> list[Json]:

@@ -8,19 +8,21 @@ from ...messages import AssistantMessage, Message, Request, Usage, UserMessage
 from ..assembler import CallPart, Delta, Finish, Keep, Text
 from ..failures import WireError
 from ..transports import Json
-from . import Dialect, data_url, function_tools, images_as_user_message, present
+from . import Dialect, data_url, function_tools, images_as_user_message, present, schemas
 
 
 @dataclass(frozen=True)
 class Quirks:
     token_limit_field: str = "max_tokens"
+    # False for servers that turn any schema into a grammar.
+    strict_schemas: bool = True
     # Added to every body.
     always: Json = field(default_factory=dict)
     # Added to the body of a request for one code block.
     for_code_block: Json = field(default_factory=dict)
 
 
-LOCAL_QUIRKS = Quirks(for_code_block={"temperature": 0})
+LOCAL_QUIRKS = Quirks(strict_schemas=False, for_code_block={"temperature": 0})
 
 
 class ChatCompletions(Dialect):
@@ -40,11 +42,18 @@ class ChatCompletions(Dialect):
             "messages": system + [part for message in request.messages for part in self._parts(message)],
             "stream": True,
             "stream_options": {"include_usage": True},
-            **present(tools=function_tools(request)),
+            **present(tools=function_tools(request), response_format=self._response_format(request.json_schema)),
             **present(**{self._quirks.token_limit_field: request.max_output_tokens}),
             **self._quirks.always,
             **(self._quirks.for_code_block if request.code_block_only else {}),
         }
+
+    def _response_format(self, schema: Json | None) -> Json | None:
+        if not schema:
+            return None
+        strict = self._quirks.strict_schemas
+        shape = {"name": "reply", "strict": True, "schema": schemas.strict(schema) if strict else schema}
+        return {"type": "json_schema", "json_schema": shape}
 
     def _parts(self, message: Message) -> list[Json]:
         if isinstance(message, UserMessage):

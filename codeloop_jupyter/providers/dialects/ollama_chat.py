@@ -32,7 +32,7 @@ class OllamaChat(Dialect):
             "truncate": False,
             "shift": False,
             "options": present(num_ctx=self._context_window, num_predict=request.max_output_tokens),
-            **present(tools=function_tools(request)),
+            **present(tools=function_tools(request), format=request.json_schema),
         }
         if request.code_block_only:
             # Ollama takes no grammar, so the reply is begun for the model, and stopped at the closing fence.

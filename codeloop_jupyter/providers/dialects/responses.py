@@ -6,7 +6,7 @@ from ...messages import AssistantMessage, Image, Message, Request, Usage, UserMe
 from ..assembler import CallPart, Delta, Finish, Keep, Text
 from ..failures import WireError
 from ..transports import Json
-from . import Dialect, data_url, in_original_order, present
+from . import Dialect, data_url, in_original_order, present, schemas
 
 
 class Responses(Dialect):
@@ -15,13 +15,15 @@ class Responses(Dialect):
     def body(self, request: Request) -> Json:
         # Strict mode would make every optional argument required.
         tools = [{"type": "function", "strict": False, **vars(tool)} for tool in request.tools]
+        shape = {"type": "json_schema", "name": "reply", "strict": True}
+        text = request.json_schema and {"format": shape | {"schema": schemas.strict(request.json_schema)}}
         return {
             "model": self.model,
             "input": [item for message in request.messages for item in self._items(message)],
             "stream": True,
             "store": False,
             "include": ["reasoning.encrypted_content"],
-            **present(instructions=request.system, tools=tools, max_output_tokens=request.max_output_tokens),
+            **present(instructions=request.system, tools=tools, text=text, max_output_tokens=request.max_output_tokens),
         }
 
     def _items(self, message: Message) -> list[Json]:

@@ -28,6 +28,7 @@ line ::= (ticks [^`\n])* ticks "\n"
 ticks ::= "`"{0,2}
 """
 _QUIRKS = Quirks(
+    strict_schemas=False,
     # On a CPU, thinking would take minutes for each reply.
     always={"chat_template_kwargs": {"enable_thinking": False}, "parallel_tool_calls": True},
     for_code_block={"grammar": _CODE_BLOCK_GRAMMAR, "temperature": 0},

@@ -1,0 +1,76 @@
+"""What tokens cost, from the list that ships inside genai-prices. Nothing here goes online."""
+
+import functools
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from ..messages import Usage
+
+if TYPE_CHECKING:
+    from genai_prices.types import ModelInfo, Provider
+
+_VENDORS = {"claude": "anthropic", "copilot": "github-copilot"}
+# Their remote hosts are the user's own machines, or sell subscriptions.
+_UNPRICED = ("ollama", "lmstudio")
+_VERSION = re.compile(r"\d+(?:[.-]\d{1,2})*(?!\d)")
+
+
+@dataclass(frozen=True)
+class Price:
+    dollars: float
+    # Where the list does not have the model yet, the earlier release whose price stands in.
+    priced_as: str = ""
+
+
+def price(provider: str, model: str, host: str | None, usage: Usage, at: datetime | None = None) -> Price | None:
+    """The price of one request. A model on this machine is free; None means that no price is known."""
+    if host is None:
+        return Price(0.0)
+    if provider in _UNPRICED or not (found := _listed(provider, model, host)):
+        return None
+    import genai_prices
+
+    vendor, entry, is_exact = found
+    cached = usage.cache_read_tokens + usage.cache_write_tokens
+    counts = genai_prices.Usage(**vars(usage) | {"input_tokens": max(usage.input_tokens, cached)})
+    dollars = entry.calc_price(counts, vendor, genai_request_timestamp=at).total_price
+    return Price(float(dollars), "" if is_exact else entry.id)
+
+
+def listed_context_window(provider: str, model: str, host: str | None) -> int | None:
+    found = _listed(provider, model, host) if host and provider not in _UNPRICED else None
+    return found[1].context_window if found else None
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    return f"${amount:,.4f}" if 0 < amount < 1 else f"${amount:,.2f}"
+
+
+@functools.lru_cache(maxsize=256)
+def _listed(provider: str, model: str, host: str) -> "tuple[Provider, ModelInfo, bool] | None":
+    from genai_prices.data_snapshot import get_snapshot
+
+    snapshot, model = get_snapshot(), model.lower()
+    # A gateway's host says nothing, so then the model's name decides.
+    for vendor_id, url in ((None, f"https://{host}/"), (_VENDORS.get(provider), None)):
+        try:
+            vendor = snapshot.find_provider(model, vendor_id, url)
+        except LookupError:
+            continue
+        if entry := vendor.find_model(model, all_providers=snapshot.providers):
+            return vendor, entry, True
+        line, version = _line_and_version(model)
+        releases = {_line_and_version(entry.id): entry for entry in vendor.models}
+        if earlier := [release for release in releases if release[0] == line and release[1] < version]:
+            return vendor, releases[max(earlier)], False
+    return None
+
+
+def _line_and_version(model: str) -> tuple[str, tuple[int, ...]]:
+    """claude-sonnet-5-6 is release (5, 6) of the line claude-sonnet-#."""
+    version = _VERSION.search(model)
+    return _VERSION.sub("#", model, count=1), tuple(map(int, re.findall(r"\d+", version[0]))) if version else ()
