@@ -1,0 +1,146 @@
+"""A server's tool as one of ours. Whatever the server says of it, every call asks."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from jsonschema import Draft202012Validator, validators
+from jsonschema.exceptions import SchemaError, best_match
+from mcp import types
+from pydantic import ConfigDict, model_validator
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+
+from ...errors import RefusedError
+from ...messages import Image, ToolSpec
+from ...redaction import redact
+from ...safety.actions import Action, Outcome
+from ...safety.policy import Risk
+from ...text import one_line, plural
+from ..base import MAX_RESULT_BYTES, Tool, ToolContext
+from .config import ServerConfig
+
+Caller = Callable[[str, dict[str, Any], Callable[[], None]], types.CallToolResult]
+
+# What every provider accepts.
+_MAX_NAME = 64
+_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_MAX_IMAGE_CHARACTERS = 5_000_000
+_MAX_IMAGES = 4
+_MAX_DESCRIPTION = 4000
+# Read past the cut, so that a secret which straddles it is still recognised.
+_LOOK_PAST = 4096
+
+
+class _McpTool(Tool):
+    model_config = ConfigDict(extra="allow")
+
+    risk: ClassVar[Risk] = "mcp"
+    server: ClassVar[str]
+    server_config: ClassVar[ServerConfig]
+    listed: ClassVar[types.Tool]
+    caller: ClassVar[Caller]
+
+    @classmethod
+    def spec(cls) -> ToolSpec:  # type: ignore[override]
+        schema = {key: value for key, value in cls.listed.input_schema.items() if key not in ("$schema", "title")}
+        description = (cls.listed.description or cls.listed.title or cls.listed.name).strip()[:_MAX_DESCRIPTION]
+        return ToolSpec(
+            cls.name, description, schema | {"type": "object", "properties": schema.get("properties") or {}}
+        )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fits_the_schema(cls, arguments: Any) -> Any:
+        schema = cls.listed.input_schema
+        kind = validators.validator_for(schema, Draft202012Validator)
+        try:
+            kind.check_schema(schema)
+            # With an empty registry, a `$ref` is never fetched.
+            error = best_match(kind(schema, registry=Registry()).iter_errors(arguments))
+        except (SchemaError, Unresolvable, RecursionError):
+            return arguments  # The schema is no use, so the server judges.
+        if error:
+            raise ValueError(one_line(f"{'.'.join(map(str, error.absolute_path))}: {error.message}".lstrip(": "), 300))
+        return arguments
+
+    def prepare(self, context: ToolContext) -> Action:
+        arguments, config = dict(self.model_extra or {}), self.server_config
+        literal = f"{self.listed.name} {json.dumps(arguments, indent=2, ensure_ascii=False)}"
+        context.refuse_redacted(literal)
+        return Action(
+            "mcp",
+            f"Call {self.listed.name} on the MCP server {self.server}",
+            lambda: self._call(arguments, context),
+            literal=literal,
+            explanation="" if config.is_on_this_machine else f"This goes to {config.host}, and cannot be undone here.",
+            changes_files=config.is_on_this_machine,
+        )
+
+    def _call(self, arguments: dict[str, Any], context: ToolContext) -> Outcome:
+        try:
+            result = type(self).caller(self.listed.name, arguments, context.check_stop)
+        except RefusedError as error:
+            cause = f": {error}" if context.shares_data else ""
+            return Outcome(f"failed{cause}", "It is not known whether the call took effect.", "error")
+        return _outcome(result, context.shares_data)
+
+
+def _outcome(result: types.CallToolResult, shares_data: bool) -> Outcome:
+    images = [block for block in result.content if _is_usable_image(block)][:_MAX_IMAGES]
+    text = "\n".join(_as_text(block) for block in result.content if block not in images)
+    if not text and result.structured_content is not None:
+        text = json.dumps(result.structured_content, ensure_ascii=False)
+    size = plural(len(text), "character") + f" and {plural(len(images), 'image')}" * bool(images)
+    summary = "reported an error" if result.is_error else f"returned {size}"
+    if not shares_data:
+        return Outcome(f"{summary}, which share_data=false withholds", status="error" if result.is_error else "ok")
+    data = redact(text[: MAX_RESULT_BYTES + _LOOK_PAST]).encode(errors="replace")
+    complete = len(text) <= MAX_RESULT_BYTES and len(data) <= MAX_RESULT_BYTES
+    return Outcome(
+        summary,
+        data[:MAX_RESULT_BYTES].decode(errors="ignore") + "\n[Cut at 50 KB.]" * (not complete),
+        "error" if result.is_error else "ok",
+        images=tuple(Image(i.mime_type, i.data) for i in images if isinstance(i, types.ImageContent)),
+        complete=complete,
+    )
+
+
+def _is_usable_image(block: types.ContentBlock) -> bool:
+    return (
+        isinstance(block, types.ImageContent)
+        and block.mime_type in _IMAGE_TYPES
+        and len(block.data) <= _MAX_IMAGE_CHARACTERS
+    )
+
+
+def _as_text(block: types.ContentBlock) -> str:
+    match block:
+        case types.TextContent():
+            return block.text
+        case types.EmbeddedResource(resource=types.TextResourceContents() as resource):
+            return f"{resource.uri}:\n{resource.text}"
+        case types.ResourceLink():
+            return f"[A link to {block.name}: {block.uri}]"
+    return f"[{block.type} content, left out]"
+
+
+def _offered_name(server: str, tool: str) -> str:
+    """A name that had to be changed ends in a digest of the true one, so that no two become the same."""
+    name = f"mcp__{server}__{tool}"
+    plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)
+    if plain == name and len(name) <= _MAX_NAME and "__" not in server:
+        return name
+    digest = hashlib.sha256(json.dumps([server, tool]).encode()).hexdigest()[:6]
+    return f"{plain[: _MAX_NAME - 7]}_{digest}"
+
+
+def tool_class(server: str, config: ServerConfig, listed: types.Tool, caller: Caller) -> type[Tool]:
+    class Listed(_McpTool):
+        pass
+
+    Listed.name, Listed.server, Listed.server_config = _offered_name(server, listed.name), server, config
+    Listed.listed, Listed.caller = listed, caller
+    return Listed
