@@ -1,0 +1,95 @@
+"""Fixtures that log the real Salesforce CLI in to a simulated org, in a home folder of its own."""
+
+import atexit
+import functools
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.support.org_server import SimulatedOrg
+
+PREFIX = Path(__file__).parents[2] / ".cache/salesforce"
+_OUTSIDE = ("SF_", "SFDX_", "XDG_", "NODE_OPTIONS", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
+_SWITCHES = ("DISABLE_TELEMETRY", "AUTOUPDATE_DISABLE", "SKIP_NEW_VERSION_CHECK", "DISABLE_DNS_CHECK")
+_SWITCHES += ("DISABLE_LOG_FILE", "USE_GENERIC_UNIX_KEYCHAIN", "SKIP_SCRATCH_ORG_CHECK")
+# Loaded into Node before the CLI. It stops a connection to anything but a simulated org, and notes the attempt.
+_FENCE = """
+const net = require("net"), fs = require("fs"), connect = net.Socket.prototype.connect;
+net.Socket.prototype.connect = function (...given) {
+  const { host, port } = Array.isArray(given[0]) ? given[0][0] : given[0];
+  if (process.env.SIMULATED_ORGS.split(" ").includes(`http://${host}:${port}`)) return connect.apply(this, given);
+  fs.appendFileSync(`${process.env.HOME}/strays`, `${host}:${port}\\n`);
+  throw new Error(`${host}:${port} is no simulated org`);
+};
+"""
+
+
+class _Installation:
+    """Two orgs and their logins, made once a process. Every test starts from a copy of that home folder."""
+
+    def __init__(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="codeloop-sf-"))
+        atexit.register(shutil.rmtree, self.folder)
+        (self.folder / "fence.cjs").write_text(_FENCE)
+        self.orgs = [SimulatedOrg(alias, number).__enter__() for number, alias in enumerate(("uat", "acme"), 1)]
+        self.home = self.folder / "home"
+        self.home.mkdir()
+        self.log_in(self.orgs[0], self.home, "--set-default")
+
+    def environment(self, home):
+        return {f"SF_{name}": "true" for name in _SWITCHES} | {
+            "HOME": str(home),
+            "PATH": f"{PREFIX / 'bin'}{os.pathsep}{os.environ['PATH']}",
+            "NODE_OPTIONS": f"--require={self.folder / 'fence.cjs'}",
+            "NODE_COMPILE_CACHE": str(PREFIX / "compiled"),
+            "SIMULATED_ORGS": " ".join(org.url for org in self.orgs),
+        }
+
+    def log_in(self, org, home, *flags):
+        inherited = {name: value for name, value in os.environ.items() if not name.upper().startswith(_OUTSIDE)}
+        argv = ["sf", "org", "login", "access-token", "--instance-url", org.url, "--alias", org.alias, "--no-prompt"]
+        environment = inherited | self.environment(home) | {"SF_ACCESS_TOKEN": org.token}
+        done = subprocess.run([*argv, *flags], cwd=home, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+
+_installation = functools.cache(_Installation)
+
+
+@pytest.fixture
+def org(tmp_path_factory, monkeypatch):
+    """The CLI's default org: a sandbox with the alias uat."""
+    if not (PREFIX / "bin/sf").exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Run .ci/setup/salesforce.sh to install the CLI.")
+    installation = _installation()
+    org = installation.orgs[0]
+    org.reset()
+    org.home = shutil.copytree(installation.home, tmp_path_factory.mktemp("sf") / "home")
+    org.environment = installation.environment(org.home)
+    for name in [name for name in os.environ if name.upper().startswith(_OUTSIDE)]:
+        monkeypatch.delenv(name)
+    for name, value in org.environment.items():
+        monkeypatch.setenv(name, value)
+    yield org
+    assert not (org.home / "strays").exists(), (org.home / "strays").read_text()
+
+
+@pytest.fixture
+def production(org):
+    """A second org, with the alias acme."""
+    other = _installation().orgs[1]
+    other.reset()
+    other.kind = "production"
+    _installation().log_in(other, org.home)
+    return other
+
+
+def set_aliases(org, aliases):
+    """Change the CLI's aliases as `sf alias set` would, without its two seconds."""
+    file = org.home / ".sfdx/alias.json"
+    file.write_text(json.dumps({"orgs": json.loads(file.read_text())["orgs"] | aliases}))

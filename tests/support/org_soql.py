@@ -1,0 +1,125 @@
+"""As much SOQL as the CLI and the tests use: fields, parents, COUNT(), simple conditions, ORDER BY and LIMIT."""
+
+import re
+
+from tests.support.org_schema import FIELDS, OrgFaultError, field_named, object_named
+
+_QUERY = re.compile(
+    r"\s*SELECT\s+(?P<fields>.+?)\s+FROM\s+(?P<name>\w+)(?:\s+WHERE\s+(?P<where>.+?))?"
+    r"(?:\s+ORDER BY\s+(?P<order>[\w.]+)(?P<down>\s+DESC)?)?(?:\s+LIMIT\s+(?P<limit>\d+))?\s*",
+    re.IGNORECASE | re.DOTALL,
+)
+_LITERAL = r"'(?:[^'\\]|\\.)*'|[\w.+:-]+"
+_CONDITION = re.compile(
+    rf"\s*([\w.]+)\s*(?:(=|!=)\s*({_LITERAL})|IN\s*\(((?:{_LITERAL})(?:\s*,\s*(?:{_LITERAL}))*+)\))\s*(?:AND\b|$)", re.I
+)
+_NUMBERS = ("int", "double", "currency", "percent")
+
+
+def _definition(sobject, path):
+    """The field at the end of a path, and the path as the org spells it."""
+    step, _, rest = path.partition(".")
+    field = field_named(sobject, step, "relationshipName" if rest else "name")
+    if not field:
+        raise OrgFaultError(
+            "INVALID_FIELD", f"\n{path}\n^\nERROR at Row:1:Column:8\nNo such column '{step}' on entity '{sobject}'."
+        )
+    if not rest:
+        return field, field["name"]
+    last, spelled = _definition(field["referenceTo"][0], rest)
+    return last, f"{field['relationshipName']}.{spelled}"
+
+
+def _value(org, sobject, record, path):
+    step, _, rest = path.partition(".")
+    if sobject not in FIELDS:
+        found = next((value for name, value in record.items() if name.lower() == step.lower()), None)
+        return _value(org, sobject, found, rest) if rest and found else found
+    if not rest:
+        return record.get(field_named(sobject, step)["name"], "")
+    lookup = field_named(sobject, step, "relationshipName")
+    parent = org.data[lookup["referenceTo"][0]].get(record.get(lookup["name"]))
+    return _value(org, lookup["referenceTo"][0], parent, rest) if parent else ""
+
+
+def _comparable(field, text):
+    text = str(text or "")
+    if field and field["type"] in ("id", "reference"):
+        return text[:15]
+    return float(text) if text and field and field["type"] in _NUMBERS else text.lower()
+
+
+def _condition(org, sobject, match):
+    path, operator, one, several = match.groups()
+    field = _definition(sobject, path)[0] if sobject in FIELDS else None
+    wanted = set()
+    for literal in re.findall(_LITERAL, one or several):
+        quoted = literal.startswith("'")
+        if field and literal.lower() != "null" and quoted == (field["type"] in (*_NUMBERS, "boolean", "date")):
+            raise OrgFaultError("INVALID_FIELD", f"value of filter criterion for field '{path}' is of the wrong type")
+        text = re.sub(r"\\(.)", r"\1", literal[1:-1]) if quoted else "" if literal.lower() == "null" else literal
+        if field and text and field["type"] in ("id", "reference") and not re.fullmatch(r"\w{15}(\w{3})?", text):
+            raise OrgFaultError("INVALID_QUERY_FILTER_OPERATOR", f"invalid ID field: {text}")
+        wanted.add(_comparable(field, text))
+    return lambda record: (_comparable(field, _value(org, sobject, record, path)) in wanted) != (operator == "!=")
+
+
+def select(org, soql):
+    """The object's name, the selected paths, and the matching records."""
+    if len(soql) > 100_000 or not (query := _QUERY.fullmatch(soql)):
+        raise OrgFaultError("MALFORMED_QUERY", "unexpected token, or more than 100,000 characters")
+    sobject = object_named(query["name"]) or query["name"]
+    records = org.records(sobject) if sobject in FIELDS else org.system_table(sobject)
+    if records is None:
+        raise OrgFaultError("INVALID_TYPE", f"sObject type '{sobject}' is not supported.")
+    paths = [path.strip() for path in query["fields"].split(",") if path.strip().upper() != "COUNT()"]
+    if sobject in FIELDS:
+        paths = [_definition(sobject, path)[1] for path in paths]
+        if len(set(paths)) < len(paths):
+            raise OrgFaultError("INVALID_FIELD", "duplicate field selected")
+    where, position = query["where"] or "", 0
+    while position < len(where):
+        if not (match := _CONDITION.match(where, position)):
+            raise OrgFaultError("MALFORMED_QUERY", f"unexpected token: {where[position:][:30]}")
+        records, position = list(filter(_condition(org, sobject, match), records)), match.end()
+    if query["order"]:
+        records = sorted(records, key=lambda r: _value(org, sobject, r, query["order"]), reverse=bool(query["down"]))
+    return sobject, paths, records[: int(query["limit"] or len(records))]
+
+
+def text_rows(org, soql):
+    """What a bulk query returns: a header, and rows of text."""
+    sobject, paths, records = select(org, soql)
+    if any(_definition(sobject, path)[0]["type"] == "address" for path in paths):
+        raise OrgFaultError("API_ERROR", "Selecting compound data not supported in Bulk Query")
+    return paths, [[_value(org, sobject, record, path) for path in paths] for record in records]
+
+
+def _typed(field, text):
+    if not text or field["type"] == "boolean":
+        return text == "true" if field["type"] == "boolean" else None
+    if field["type"] in _NUMBERS:
+        return int(text) if field["type"] == "int" else float(text)
+    return text.replace("Z", "+0000") if field["type"] == "datetime" else text
+
+
+def _document(org, sobject, record, paths):
+    document = {"attributes": {"type": sobject, "url": f"/sobjects/{sobject}/{record.get('Id')}"}}
+    for path in paths:
+        step, _, rest = path.partition(".")
+        if sobject not in FIELDS:
+            document[step] = _value(org, sobject, record, step)
+        elif not rest:
+            document[step] = _typed(field_named(sobject, step), record.get(step))
+        else:
+            lookup = field_named(sobject, step, "relationshipName")
+            parent = org.data[lookup["referenceTo"][0]].get(record.get(lookup["name"]))
+            below = [other.partition(".")[2] for other in paths if other.startswith(f"{step}.")]
+            document[step] = parent and _document(org, lookup["referenceTo"][0], parent, below)
+    return document
+
+
+def documents(org, soql):
+    """What a REST query returns: the count, and nested records."""
+    sobject, paths, records = select(org, soql)
+    return len(records), [_document(org, sobject, record, paths) for record in records] if paths else []
