@@ -1,0 +1,118 @@
+"""Times %%hybrid's discovery on 10,000 real source files, beside Aider's repository map.
+
+    python benchmarks/discovery.py [--source FOLDER] [--aider-python PATH]
+
+The files are copied from FOLDER, by default this environment's installed packages. Each measurement is a new process,
+with its imports left out of the time. Also counts how often the summary holds the file that defines a named function.
+"""
+
+import argparse
+import ast
+import json
+import random
+import shutil
+import statistics
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+FILES = 10_000
+TASK = "Make {name} report an invalid value with a clear message, and retry the request after a timeout"
+
+MEASURE = """
+import json, os, resource, sys, time
+from pathlib import Path
+root, task, name = sys.argv[1:]
+{imports}
+wall, cpu = time.perf_counter(), time.process_time()
+{work}
+wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+print(json.dumps([cpu, wall, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, summary]))
+"""
+OURS = MEASURE.format(
+    imports="""
+from codeloop_jupyter.agent.hybrid.discovery import discover
+from codeloop_jupyter.safety.workspace import Workspace""",
+    work="summary = discover(Workspace(Path(root)), task, lambda: None).summary",
+)
+AIDER = MEASURE.format(
+    imports="""
+from types import SimpleNamespace
+from aider.io import InputOutput
+from aider.repomap import RepoMap
+model = SimpleNamespace(token_count=lambda text: len(text) / 3.2)  # Its real tokenizer would be downloaded.""",
+    work="""
+files = [str(path) for path in Path(root).rglob("*.py")]
+repo_map = RepoMap(3000, root, model, InputOutput(pretty=False, fancy_input=False))
+summary = repo_map.get_repo_map([], files, mentioned_idents={name}) or ""
+""",
+)
+
+
+def build(source, root):
+    found = sorted(path for path in source.rglob("*.py") if not {"dist", "node_modules"} & {*path.parts})
+    if len(found) < FILES:
+        sys.exit(f"{source} has {len(found):,} Python files, and {FILES:,} are needed. Pass --source.")
+    copies = []
+    for path in random.Random(0).sample(found, FILES):
+        copies.append(root / path.relative_to(source))
+        copies[-1].parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, copies[-1])
+    return copies
+
+
+def questions(files, root, count):
+    """Functions that one file alone defines, as (name, path)."""
+    texts = {path: path.read_bytes() for path in files}
+    defined = Counter(part.partition(b"(")[0][:100] for text in texts.values() for part in text.split(b"def ")[1:])
+    found = []
+    for path, text in texts.items():
+        try:
+            names = [node.name for node in ast.parse(text).body if isinstance(node, ast.FunctionDef)]
+        except (SyntaxError, ValueError):
+            continue
+        if names := [name for name in names if "_" in name.strip("_") and defined[name.encode()] == 1]:
+            found.append((names[-1], path.relative_to(root).as_posix()))
+        if len(found) == count:
+            break
+    return found
+
+
+def measure(label, python, program, root, asked):
+    rows = []
+    for name, path in asked:
+        argv = [python, "-c", program, str(root), TASK.format(name=name), name]
+        output = subprocess.run(argv, capture_output=True, text=True, check=True).stdout
+        *figures, summary = json.loads(output.splitlines()[-1])
+        rows.append((*figures, path in summary and name in summary))
+    cpu, wall, memory, hits = zip(*rows, strict=True)
+    print(
+        f"{label}: CPU {statistics.median(cpu):.2f} s (worst {max(cpu):.2f}), wall {statistics.median(wall):.2f} s, "
+        f"peak {max(memory):.0f} MiB, found {sum(hits)} of {len(hits)}",
+        flush=True,
+    )
+    return statistics.median(cpu)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--source", type=Path, default=Path(sysconfig.get_path("purelib")))
+    parser.add_argument("--aider-python", help="a Python that has aider-chat installed")
+    parser.add_argument("--tasks", type=int, default=20)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder).resolve()
+        files = build(arguments.source, root)
+        print(f"{len(files):,} files, {sum(path.stat().st_size for path in files) / 1e6:.0f} MB", flush=True)
+        asked = questions(files, root, arguments.tasks)
+        ours = measure("CodeLoop", sys.executable, OURS, root, asked)
+        if arguments.aider_python:
+            for label, own in (("Aider, first run", asked[:1]), ("Aider, from its cache", asked[1:2])):
+                print(f"  {measure(label, arguments.aider_python, AIDER, root, own) / ours:.0f} times CodeLoop's CPU")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""The checks for a Salesforce project: static review, and the impacted tests by a check-only deploy."""
+
+from collections.abc import Iterator, Sequence
+
+from ...errors import RefusedError, UsageError
+from ...events import CallFinished, CallStarted, Display
+from ...text import plural
+from ..run import Run
+from .discovery import Project
+from .outline import ending_of
+from .record import Check
+
+_MAX_FINDINGS = 30
+
+
+def is_apex(path: str) -> bool:
+    return ending_of(path) in ("cls", "trigger")
+
+
+def _is_component(path: str) -> bool:
+    return "/lwc/" in f"/{path}" and ending_of(path) in ("js", "html") and "/__tests__/" not in path
+
+
+def static_review(run: Run, project: Project, changed: Sequence[str]) -> Iterator[Check]:
+    root = run.context.workspace.root
+    if not (paths := [root / path for path in changed if is_apex(path) or _is_component(path)]):
+        return
+    from ... import analysis
+    from ...tools.analysis import scope_of
+
+    try:
+        review = analysis.review(*paths, scope=scope_of(run.context))
+    except (UsageError, RefusedError) as error:
+        yield Check("Apex review", "not run", str(error))
+        return
+    if review.findings:
+        run.trace.show(Display(review.text(), review.html()))
+    is_serious = any(finding.severity == "high" for finding in review.findings)
+    yield Check("Apex review", "failed" if is_serious else "passed", review.summary, review.text(limit=_MAX_FINDINGS))
+
+
+def impacted_tests(run: Run, project: Project, changed: Sequence[str]) -> Iterator[Check]:
+    if any(map(is_apex, changed)):
+        try:
+            yield _validated(run, changed)
+        except (UsageError, RefusedError) as error:
+            yield Check("Apex tests", "not run", str(error))
+
+
+def _validated(run: Run, changed: Sequence[str]) -> Check:
+    """The org compiles the changed code and runs the tests against it, and keeps none of it."""
+    from ... import analysis
+    from ...tools.analysis import scope_of
+    from ...tools.salesforce.deploying import plan_deploy
+
+    context, root = run.context, run.context.workspace.root
+    code = [root / path for path in changed if is_apex(path)]
+    tests = analysis.impact(*map(str, code), scope=scope_of(context)).tests
+    if not tests:
+        return Check("Apex tests", "not run", "no test class reaches the changed code")
+    metadata = [root / path for path in changed if path.endswith("-meta.xml")]
+    action = plan_deploy(context, [*code, *metadata], check_only=True, tests=list(tests))
+    run.trace.show(CallStarted("check_apex", "org_deploy", f"check_only=true tests={', '.join(tests)}"))
+    outcome = context.gate.perform("org_deploy", action)
+    summary = outcome.summary if outcome.status == "denied" else f"org_deploy {outcome.summary}"
+    run.trace.show(CallFinished("check_apex", outcome.status, summary, outcome.content))
+    return Check.of("Apex tests", outcome, plural(len(tests), "impacted test class", "impacted test classes"))

@@ -1,0 +1,63 @@
+"""Diffs, cut down for a model to read."""
+
+from collections.abc import Iterable, Iterator
+
+from ...errors import RefusedError
+from ...events import FileDiff
+from ...redaction import redact
+from ...safety.diffs import file_diff
+from ...safety.gate import Gate
+from ...safety.journal import Entry
+from ...text import one_line, plural
+from ...tools import ToolContext
+from ...tools.textfile import TextFile
+from .. import tokens
+
+_MAX_LINE = 400
+
+
+def net_diffs(gate: Gate) -> list[FileDiff]:
+    """One diff a file, from before the run's first write to after its last, as the journal has them."""
+    by_path: dict[str, list[Entry]] = {}
+    for entry in gate.entries():
+        by_path.setdefault(entry.path, []).append(entry)
+    journal = gate.journal
+    return [file_diff(path, journal.before(own[0]), journal.after(own[-1])) for path, own in by_path.items()]
+
+
+def _rows(diff: FileDiff) -> Iterator[str]:
+    for hunk in diff.hunks:
+        header, *rows = hunk.split("\n")
+        # Without their marks, so that the lines of a private key read as one.
+        bodies = redact("\n".join(row[1:] for row in rows)).split("\n")
+        yield header
+        kept = [n for n in range(len(rows)) if any(near[0] in "+-" for near in rows[max(n - 1, 0) : n + 2])]
+        for previous, position in zip([kept[0] - 1, *kept], kept, strict=False):
+            if position > previous + 1:
+                yield " ⋮"
+            yield rows[position][0] + one_line(bodies[position], _MAX_LINE)
+
+
+def _is_withheld(diff: FileDiff, context: ToolContext) -> bool:
+    try:
+        return not context.shares_data and TextFile(context, diff.path).is_withheld
+    except (RefusedError, OSError):
+        return True
+
+
+def compressed(diffs: Iterable[FileDiff], budget: int, context: ToolContext) -> tuple[str, list[str]]:
+    """The text, and the paths whose diffs were cut. A short diff leaves its share of the tokens to the longer."""
+    rows_of = {d: ["[share_data=false withholds it]"] if _is_withheld(d, context) else list(_rows(d)) for d in diffs}
+    texts, cut = {}, []
+    for position, diff in enumerate(sorted(rows_of, key=lambda diff: sum(map(len, rows_of[diff])))):
+        rows, room = rows_of[diff], budget // (len(rows_of) - position)
+        kept: list[str] = []
+        for row in rows:
+            if (room := room - tokens.of_text(row) - 1) < 0:
+                kept.append(f"[{plural(len(rows) - len(kept), 'more line')} not shown]")
+                cut.append(diff.path)
+                break
+            kept.append(row)
+        texts[diff] = "\n".join([f"--- {diff.path} ({diff.change}, +{diff.added} -{diff.removed})", *kept])
+        budget -= tokens.of_text(texts[diff])
+    return "\n".join(texts[diff] for diff in rows_of), cut

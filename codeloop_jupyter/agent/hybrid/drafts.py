@@ -1,0 +1,91 @@
+"""Turns a model's reply into a prepared write, or says what is wrong with it. Nothing here is shown or written."""
+
+import re
+from dataclasses import replace
+
+from ...errors import RefusedError
+from ...messages import Reply
+from ...redaction import redact
+from ...safety.actions import FileWrite
+from ...safety.diffs import edits
+from ...text import one_line, plural
+from ...tools.elision import refuse_elision
+from ...tools.matching import NoMatchError, nearest, replace_once
+from ...tools.textfile import TextFile
+from .. import edit_formats
+from . import outline
+from .relevance import words_of
+
+# Words with which a step asks for code to go.
+_TAKES_AWAY = re.compile(
+    r"\b(remov|delet|drop|strip|renam|replac|mov(e|ing)|inlin|merg|extract|rewrit|refactor|simplif|split|dedup|clean)",
+    re.IGNORECASE,
+)
+_MAX_LINES_LOST = 5
+
+
+def dropped_code(path: str, old: str, new: str, instruction: str) -> str:
+    """What the new text has lost that the step did not ask to lose."""
+    may_remove = bool(_TAKES_AWAY.search(instruction))
+    kept, spoken_of = {symbol.name for symbol in outline.symbols(path, new)}, f" {' '.join(words_of(instruction))} "
+
+    gone = dict.fromkeys(symbol.name for symbol in outline.symbols(path, old) if symbol.name not in kept)
+    # A class that goes takes its members along.
+    outermost = (name for name in gone if name.rpartition(".")[0] not in gone)
+    lost = [n for n in outermost if not (may_remove and f" {' '.join(words_of(n.rpartition('.')[2]))} " in spoken_of)]
+    if lost:
+        return f"it drops {', '.join(lost[:5])}"
+    if may_remove:
+        return ""
+    before, after = ([line.strip() for line in text.split("\n") if line.strip()] for text in (old, new))
+    still_there = set(after)
+    for edit in edits(before, after):
+        missing = [line for line in before[edit.old_start : edit.old_end] if line not in still_there]
+        added = edit.new_end - edit.new_start
+        if len(missing) > (added + _MAX_LINES_LOST if added else 0):
+            return f"it drops {plural(len(missing), 'line')}, from {one_line(missing[0], 80)!r} on"
+    return ""
+
+
+def _edited(file: TextFile, blocks: list[edit_formats.Block]) -> str:
+    text = file.text
+    for block in blocks:
+        if block.path and not f"/{file.path}".endswith(f"/{block.path.removeprefix('./')}"):
+            raise RefusedError(f"this step changes {file.path} only, and not {block.path}")
+        if not block.search.strip() and text.strip():
+            raise RefusedError("a SEARCH part is empty. Copy a line from the file, and repeat it in the REPLACE part")
+        refuse_elision(block.search, block.replace)
+        try:
+            text = replace_once(text, block.search, block.replace) if block.search.strip() else block.replace
+        except NoMatchError:
+            raise RefusedError(f"a SEARCH part is not in the file.\n{nearest(redact(text), block.search)}") from None
+    return text
+
+
+def _whole_file(text: str) -> str:
+    """A model that was asked for three backticks also uses them around Markdown that has fences of its own."""
+    if outer := re.fullmatch(r"\s*(`{3,})(?:markdown|md)\n(.*\n)\1\s*", text.replace("\r\n", "\n"), re.DOTALL):
+        return outer[2]
+    return edit_formats.whole_file(text)
+
+
+def draft(file: TextFile, reply: Reply, instruction: str, *, trusted: bool, last_try: bool) -> FileWrite:
+    """Raises RefusedError for a reply that is cut off, does not parse or drops code.
+
+    A `trusted` model's SEARCH blocks say plainly what they remove, so the diff card is check enough.
+    """
+    if reply.cut_off:
+        raise RefusedError("the reply was cut off at the token limit")
+    blocks = edit_formats.search_replace_blocks(reply.message.text)
+    text = _edited(file, blocks) if blocks else _whole_file(reply.message.text)
+    refuse_elision(file.text, text)
+    write = file.rewritten(text, "file_edit" if file.state else "file_write")
+    if write.problem:
+        raise RefusedError(write.problem.replace("This", "it", 1))
+    is_python = outline.ending_of(file.path) in ("py", "pyi")  # Python itself has judged those.
+    doubt = "" if is_python or outline.syntax_doubt(file.path, file.text) else outline.syntax_doubt(file.path, text)
+    if doubt and not last_try:
+        raise RefusedError(doubt)
+    if not (trusted and blocks) and (loss := dropped_code(file.path, file.text, text, instruction)):
+        raise RefusedError(f"{loss}. Keep everything that the step does not change")
+    return replace(write, problem=f"This may have a syntax error: {doubt}.") if doubt else write

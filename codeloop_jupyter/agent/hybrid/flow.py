@@ -1,0 +1,138 @@
+"""The seven stages, in order."""
+
+from dataclasses import dataclass, field
+
+from ...errors import BudgetError
+from ...events import FrontEnd, Stage
+from ...messages import AssistantMessage, ToolResults
+from ...redaction import MARKER, redact
+from ...safety.actions import Action, Outcome
+from ...safety.gate import Standing
+from ...text import one_line, plural
+from .. import tokens
+from ..instructions import project_instructions
+from ..run import Ending, Run
+from ..session import Flags, Session, Work
+from ..task import Result, run_task
+from . import changes, models, planning, review
+from .checks import run_checks
+from .discovery import BUDGET_TOKENS, Project, discover
+from .record import Record
+from .report import Report, as_listing, report
+from .structured import UnusableReplyError
+from .writing import Writer
+
+_EARLIER_MESSAGES = 4
+
+
+@dataclass
+class Hybrid:
+    standing: Standing
+    record: Record = field(default_factory=Record)
+    report: Report | None = None
+
+    def carry(self, run: Run, task: str, work: Work) -> Ending:
+        local = models.open_local(run, work)
+        try:
+            return self._stages(run, local, task)
+        except BudgetError:
+            self._report(run, local)
+            raise
+        finally:
+            if local:
+                local.provider.close()
+            # So that a later task, such as "Fix in chat", knows what happened.
+            told = f"[A hybrid run, which ended as: {self.record.verdict}]\n{self.record.plan_text}"
+            run.conversation.add(AssistantMessage(redact(told).strip()))
+
+    def _stages(self, run: Run, local: Run | None, task: str) -> Ending:
+        record, show = self.record, run.trace.show
+        project = _discover(run, task)
+        if project is None:
+            return Ending("failed", warning="The project was not read, so there is no plan.")
+
+        show(Stage("primary", "Plan", models.label(run)))
+        guidance = project_instructions(run)
+        background = "\n\n".join(filter(None, (guidance, project.summary, _earlier_talk(run))))
+        run.context.has_seen_redactions |= MARKER in redact(background + task)
+        try:
+            summary, record.steps = planning.make_plan(run, task, background, has_local=bool(local))
+        except UnusableReplyError as error:
+            return Ending("failed", warning=f"PRIMARY gave no usable plan: {error}. Nothing was written.")
+        routed = sum(step.route == "local" for step in record.steps)
+        to_local = f"{routed} to LOCAL ({models.label(local)}), " if local else ""
+        show(Stage("deterministic", "Route the steps", f"{to_local}{len(record.steps) - routed} to PRIMARY"))
+
+        show(Stage("user", "Decide on the plan", summary))
+        if not (answer := planning.settle(run, summary, record.steps, has_local=bool(local))).approved:
+            record.verdict, run.setbacks = "rejected", run.setbacks + 1
+            why = "The plan was rejected" if answer.by_user else "The plan needs a yes, and nobody can answer here"
+            return Ending("done", warning=f"{why}. Nothing was written.")
+
+        writer = Writer(run, local, self.standing, task, guidance, record)
+        for step in record.steps:
+            if step.status == "waiting":
+                writer.carry_out(step)
+        run.setbacks += sum(step.status in ("rejected", "failed") for step in record.steps)
+        if not record.changed:
+            record.verdict = "unchanged"
+            self._report(run, local)
+            return Ending("done", warning="No step was applied, so there is nothing to review.")
+
+        diffs = changes.net_diffs(run.gate)  # Before the tests, whose own files are no part of the change.
+        show(Stage("deterministic", "Checks"))
+        record.checks.extend(run_checks(run, project, record.changed))
+        run.setbacks += sum(check.status == "failed" for check in record.checks)
+
+        show(Stage("primary", "Review", models.label(run)))
+        try:
+            summary = review.review(run, task, record, diffs)
+        except UnusableReplyError as error:
+            self._report(run, local)
+            return Ending("failed", warning=f"The change is not reviewed, as PRIMARY's reply was unusable: {error}.")
+        self._report(run, local)
+        if record.verdict == "blocked":
+            review.offer_remedies(run, task, record, self.standing)
+        return _ending(record, summary)
+
+    def _report(self, run: Run, local: Run | None) -> None:
+        self.report = report(run, local, self.record)
+        run.trace.show(Stage("deterministic", "Report"))
+        run.trace.show(as_listing(self.report, self.record))
+
+
+def _discover(run: Run, task: str) -> Project | None:
+    found: list[Project] = []
+
+    def read() -> Outcome:
+        budget = models.affordable(run, BUDGET_TOKENS)
+        found.append(discover(run.context.workspace, task, run.context.check_stop, budget))
+        return Outcome("summarised")
+
+    run.gate.perform("discover", Action("read", "Read the project's source files, to summarise them", read))
+    for project in found:
+        size = f"{plural(len(project.files), 'file')}, summarised in about {tokens.of_text(project.summary):,} tokens"
+        run.trace.show(Stage("deterministic", "Discover", f"{project.kind}; {size}"))
+    return found[0] if found else None
+
+
+def _earlier_talk(run: Run) -> str:
+    """A task such as "now do that" leans on what was said before it."""
+    said = [m for m in run.history()[:-1] if not isinstance(m, ToolResults) and m.text.strip()]
+    lines = [f"{message.role}: {one_line(redact(message.text), 800)}" for message in said[-_EARLIER_MESSAGES:]]
+    return "\n".join(["Earlier in this conversation:", *lines]) if lines else ""
+
+
+def _ending(record: Record, summary: str) -> Ending:
+    if record.verdict != "approved":
+        count = plural(sum(issue.blocking for issue in record.issues), "blocking issue")
+        undone = " All of its changes were reverted." * (record.verdict == "reverted")
+        return Ending("failed", summary, f"The review found {count}.{undone}")
+    gaps = [f"step {step.number} was not done" for step in record.steps if step.status in ("rejected", "failed")]
+    gaps += [f"{check.name} failed" for check in record.checks if check.status == "failed"]
+    return Ending("done", summary, f"Approved, but {' and '.join(gaps)}." if gaps else "Approved.")
+
+
+def run_hybrid(session: Session, task: str, flags: Flags, front_end: FrontEnd) -> tuple[Result, Hybrid]:
+    hybrid = Hybrid(session.standing)
+    return run_task(session, task, flags, front_end, carry=hybrid.carry, opener=models.open_primary), hybrid

@@ -1,0 +1,109 @@
+"""Finds and opens the two models."""
+
+from dataclasses import replace
+
+from ... import providers
+from ... import settings as config
+from ...errors import ProviderError, RefusedError, UsageError
+from ...events import Notice
+from ...providers import Capabilities, Provider
+from ...settings import Settings
+from ..run import Run
+from ..session import Work
+from ..task import open_provider
+
+_NONE = ("none", "off", "false")
+_EXAMPLES = {"primary": "claude, or openai:MODEL", "local": "ollama:qwen3.5:4b"}
+
+
+def _named(settings: Settings, role: str) -> tuple[str, str | None] | None:
+    """The provider and model that the setting names. Only the first colon divides them."""
+    value: str | None = getattr(settings, role)
+    if not value or (role == "local" and value.lower() in _NONE):
+        return None
+    name, _, model = value.partition(":")
+    try:
+        return config.validated({"provider": name}, role)["provider"], model.strip() or None
+    except (UsageError, KeyError):
+        raise UsageError(
+            f"--{role} takes provider:model, such as {_EXAMPLES[role]}. There is no provider named {name!r}."
+        ) from None
+
+
+def _owner_of_base_url(work: Work) -> str:
+    """An address means something to one provider only, and must never get another's key."""
+    settings = work.context.settings
+    if settings.provider:
+        return settings.provider
+    named = [choice[0] for role in ("primary", "local") if (choice := _named(settings, role))]
+    is_for_primary = work.sources.get("base_url") == "flag" and settings.primary and "openai" not in named
+    return named[0] if is_for_primary else "openai"
+
+
+def _settings_for(work: Work, provider: str, model: str | None, source: str) -> tuple[Settings, dict[str, str]]:
+    settings, sources = work.context.settings, {"provider": source, "model": source}
+    base_url = settings.base_url if provider == _owner_of_base_url(work) else None
+    if base_url:
+        sources["base_url"] = work.sources["base_url"]
+    return settings.model_copy(update={"provider": provider, "model": model, "base_url": base_url}), sources
+
+
+def open_primary(work: Work) -> tuple[Provider, Capabilities]:
+    settings = work.context.settings
+    if settings.mode == "ask":
+        raise UsageError("hybrid changes files, and ask mode cannot. Use --mode agent, or ask with `codeloop run`.")
+    _named(settings, "local")  # A misspelt flag is reported before anything is asked or loaded.
+    if choice := _named(settings, "primary"):
+        return open_provider(work, *_settings_for(work, *choice, work.sources["primary"]))
+    return open_provider(work, settings, work.sources)
+
+
+def _at_hand(work: Work) -> str | None:
+    """A provider with a model ready on this machine. Nothing is downloaded for a LOCAL that nobody named."""
+    for name in ("ollama", "lmstudio", "embedded"):
+        settings, _ = _settings_for(work, name, None, "default")
+        provider = providers.choose(settings)
+        if name == "embedded":
+            is_ready = any(check.name == "model" and check.status == "ok" for check in provider.checks(False))
+        else:
+            is_ready = provider.remote_host is None and bool(provider.detect(settings))
+        if is_ready:
+            return name
+    return None
+
+
+def _open_local(run: Run, work: Work) -> Run:
+    setting = work.context.settings.local
+    choice = _named(work.context.settings, "local")
+    if setting and not choice:
+        raise RefusedError(f"the `local` setting is {setting}.")
+    name, model = choice or (_at_hand(work), None)
+    if name is None:
+        raise RefusedError("no Ollama or LM Studio has one ready. Name one with --local provider:model.")
+    if name == run.provider.name == "embedded":
+        raise RefusedError("the embedded provider holds one model at a time, and that is PRIMARY.")
+    source = work.sources["local"] if choice else "workspace file"  # Nobody chose it, so a remote host asks.
+    provider, capabilities = open_provider(work, *_settings_for(work, name, model, source))
+    if (provider.name, provider.model) == (run.provider.name, run.provider.model):
+        provider.close()
+        raise RefusedError(f"{provider.model} is PRIMARY already. Name a stronger one with --primary.")
+    return replace(run, provider=provider, capabilities=capabilities)
+
+
+def open_local(run: Run, work: Work) -> Run | None:
+    """The same run, with the local model in PRIMARY's place. None, with a notice, where there is none."""
+    try:
+        return _open_local(run, work)
+    except (ProviderError, RefusedError) as error:
+        run.trace.show(Notice(f"No local model, so PRIMARY writes every step: {error}", "warning"))
+        return None
+
+
+def affordable(run: Run, tokens: int) -> int:
+    """So many tokens, or a third of the model's context if that is less."""
+    window = run.window.room(3 * tokens)
+    return min(tokens, window // 3) if window else tokens
+
+
+def label(run: Run) -> str:
+    return f"{run.provider.name}:{run.provider.model}"

@@ -1,0 +1,69 @@
+"""What each model used and cost, and what LOCAL spared PRIMARY."""
+
+from dataclasses import dataclass
+
+from ...events import Listing
+from ...messages import Usage
+from .. import tokens
+from ..meter import cost
+from ..prices import dollars
+from ..run import Run
+from .models import label
+from .record import Record, Step
+
+
+@dataclass(frozen=True)
+class Bill:
+    role: str
+    model: str
+    requests: int
+    input_tokens: int
+    output_tokens: int
+    # US dollars. None where no price is known.
+    cost: float | None
+
+
+@dataclass(frozen=True)
+class Report:
+    models: tuple[Bill, ...]
+    # Of all the tokens that were generated.
+    share_off_primary: float
+    estimated_saving: float | None
+
+
+def _bill(role: str, run: Run) -> Bill:
+    requests, total = run.meter.requests(run.provider), run.meter.tokens(run.provider)
+    return Bill(role, label(run), len(requests), total.input_tokens, total.output_tokens, cost(run.provider, *requests))
+
+
+def _spared(step: Step) -> Usage:
+    """PRIMARY would have written only the changed part, where LOCAL may have written the whole file."""
+    assert step.spared
+    edit = tokens.of_text("\n".join(step.diff.hunks)) if step.diff else step.spared.output_tokens
+    return Usage(step.spared.input_tokens, min(step.spared.output_tokens, edit))
+
+
+def report(primary: Run, local: Run | None, record: Record) -> Report:
+    bills = (_bill("PRIMARY", primary), *([_bill("LOCAL", local)] if local else ()))
+    generated = sum(bill.output_tokens for bill in bills)
+    # A draft that was thrown away spared nothing.
+    spared = cost(primary.provider, *(_spared(step) for step in record.steps if step.spared))
+    spent = bills[1].cost if local else 0.0
+    saving = None if spared is None or spent is None else spared - spent
+    return Report(bills, 1 - bills[0].output_tokens / generated if generated else 0.0, saving)
+
+
+def as_listing(report: Report, record: Record) -> Listing:
+    rows = tuple(
+        (b.role, b.model, f"{b.requests:,}", f"{b.input_tokens:,}", f"{b.output_tokens:,}", dollars(b.cost))
+        for b in report.models
+    )
+    drafted = [step.written_by for step in record.steps if step.written_by]
+    saving = report.estimated_saving
+    amount = f"−{dollars(-saving)}" if saving and saving < 0 else dollars(saving)
+    lines = (
+        f"LOCAL wrote {drafted.count('local')} of {len(drafted)} drafts. "
+        f"{report.share_off_primary:.0%} of the generated tokens stayed off PRIMARY.",
+        f"Estimated saving against PRIMARY alone: {amount}.",
+    )
+    return Listing("", ("Role", "Model", "Requests", "Tokens in", "Tokens out", "Cost"), rows, "\n".join(lines))

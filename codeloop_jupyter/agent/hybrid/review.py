@@ -1,0 +1,96 @@
+"""Stage 7: PRIMARY's review, and what the user may do about a blocking issue."""
+
+from collections.abc import Sequence
+
+from pydantic import Field, model_validator
+
+from ...errors import RefusedError
+from ...events import ChatOffer, FileDiff, Listing, Notice, Question, Stage
+from ...redaction import redact
+from ...safety.gate import Gate, Standing
+from ...safety.journal import run_name
+from ...safety.revert import revert
+from ...text import one_line, plural
+from ..prompts import prompt
+from ..run import Run
+from . import changes
+from .models import affordable
+from .record import Check, Issue, Record
+from .structured import Shape, ask_for
+
+_DIFF_TOKENS = 12_000
+_OUTPUT_CHARACTERS = 4000
+_MAX_ISSUES = 50
+
+
+class Found(Shape):
+    path: str = ""
+    problem: str = Field(min_length=1)
+    blocking: bool
+
+
+class Review(Shape):
+    summary: str = ""
+    issues: list[Found] = Field(max_length=_MAX_ISSUES)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_a_silent_no(cls, value: dict[str, object]) -> dict[str, object]:
+        if value.get("approved") is False and not value.get("issues"):
+            raise ValueError("a change that is not approved needs a blocking issue")
+        return value
+
+
+def _told(check: Check) -> str:
+    output, half = redact(check.output).strip(), _OUTPUT_CHARACTERS // 2
+    if len(output) > _OUTPUT_CHARACTERS:
+        output = f"{output[:half]}\n[…]\n{output[-half:]}"
+    return f"{check.name}: {check.status} ({check.summary})\n{output}".strip()
+
+
+def review(run: Run, task: str, record: Record, diffs: Sequence[FileDiff]) -> str:
+    """Sets the record's issues and verdict, and returns the reviewer's summary."""
+    text, cut = changes.compressed(diffs, affordable(run, _DIFF_TOKENS), run.context)
+    if cut:
+        run.trace.show(Notice(f"The review sees only the start of the diff of {', '.join(cut)}.", "warning"))
+    checks = "\n\n".join(map(_told, record.checks))
+    request = prompt("hybrid_review", task=task, plan=record.plan_text, diffs=text, checks=checks)
+    found = ask_for(run, prompt("hybrid_review_system"), request, Review)
+    issues = (Issue(issue.path, issue.problem, issue.blocking) for issue in found.issues)
+    record.issues = sorted(issues, key=lambda issue: not issue.blocking)
+    record.verdict = "blocked" if any(issue.blocking for issue in record.issues) else "approved"
+    run.trace.show(Notice(f"{'Approved' if record.verdict == 'approved' else 'Not approved'}. {found.summary}".strip()))
+    for title, blocking in (("Blocking issues", True), ("Remarks", False)):
+        if rows := tuple((issue.path, issue.problem) for issue in record.issues if issue.blocking == blocking):
+            run.trace.show(Listing(title, ("File", "Problem"), rows))
+    return found.summary
+
+
+def offer_remedies(run: Run, task: str, record: Record, standing: Standing) -> None:
+    blocking = [issue for issue in record.issues if issue.blocking]
+    issues = "\n".join(f"- {issue.path}: {issue.problem}" if issue.path else f"- {issue.problem}" for issue in blocking)
+    gate, entries = run.gate, run.gate.entries()
+    run.trace.show(Stage("user", f"Decide on {plural(len(blocking), 'blocking issue')}"))
+    run.trace.show(ChatOffer("Fix in chat", prompt("hybrid_fix", issues=issues, task=one_line(task, 2000))))
+    paths = list(dict.fromkeys(entry.path for entry in entries))
+    question = Question(
+        "Revert all of this run's changes?",
+        explanation=f"That restores {', '.join(paths[:10])}{', …' * (len(paths) > 10)}. To fix them, keep them.",
+        approve_label="Revert all",
+        reject_label="Keep the changes",
+    )
+    if not entries or not gate.ask(question, "consent", [("revert", run_name(gate.run))]).approved:
+        return
+    # A run of its own, so that the revert can be undone by itself.
+    title = f"revert {run_name(gate.run)}"
+    own = Gate(gate.journal.store, gate.workspace, gate.settings, run.trace, standing, title, gate.host)
+    try:
+        reverted = revert(own, entries)
+    except RefusedError as error:
+        run.trace.show(Notice(str(error), "warning"))
+        return
+    if reverted:
+        undo = f"`codeloop revert {run_name(own.run)}` undoes that."
+        run.trace.show(Notice(f"Reverted {plural(len(reverted), 'file')}. {undo}"))
+    if not gate.entries():
+        record.verdict = "reverted"

@@ -1,0 +1,74 @@
+"""Reads and ticks the checklist in a tasks.md, as Spec Kit, a model or a person writes it."""
+
+import re
+from dataclasses import dataclass
+
+from markdown_it import MarkdownIt
+
+from ..errors import UsageError
+
+_ITEM = re.compile(r"[ \t>]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]*)?\[(?P<mark>[ \t]*[xX✓✔]?[ \t]*)](?![(:])\s*(?P<text>\S.*)")
+_ID = re.compile(r"[*_`\[]*T-?(\d{1,9})\b", re.IGNORECASE)
+SELECTOR = re.compile(r"(?:T-?|#)?(\d{1,9})", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Task:
+    number: int
+    text: str
+    done: bool
+    # From 0.
+    line: int
+
+    @property
+    def id(self) -> str:
+        return f"T{self.number:03}"
+
+
+def read_tasks(text: str) -> list[Task]:
+    """Where any item has an id, those without one are notes on it. Else the items are numbered in order."""
+    hidden = {
+        line
+        for token in MarkdownIt().parse(text)
+        if token.map and (token.type == "fence" or (token.type == "html_block" and "<!--" in token.content[:8]))
+        for line in range(*token.map)
+    }
+    items = [(n, item) for n, line in enumerate(text.split("\n")) if n not in hidden and (item := _ITEM.match(line))]
+    ids = [_ID.match(item["text"]) for _, item in items]
+    numbered = any(ids)
+    return [
+        Task(int(found[1]) if found else position, item["text"].strip(), bool(item["mark"].strip()), line)
+        for position, ((line, item), found) in enumerate(zip(items, ids, strict=True), 1)
+        if found or not numbered
+    ]
+
+
+def choose(tasks: list[Task], selector: str | None, path: str) -> Task | None:
+    """The task that the user named, or else the first open one. None where all are done."""
+    if not tasks:
+        raise UsageError(f"{path} has no tasks. A task is a line such as: - [ ] T001 Add the parser")
+    if selector is None:
+        return next((task for task in tasks if not task.done), None)
+    if not (wanted := SELECTOR.fullmatch(selector)):
+        raise UsageError(f"{selector!r} is not a task's id, such as T003.")
+    found = [task for task in tasks if task.number == int(wanted[1])]
+    if not found:
+        raise UsageError(f"{path} has no task {selector}. Its tasks run from {tasks[0].id} to {tasks[-1].id}.")
+    if len(found) > 1:
+        lines = " and ".join(str(task.line + 1) for task in found[:2])
+        raise UsageError(f"{path} has {found[0].id} more than once, on lines {lines}. Renumber one.")
+    if found[0].done:
+        raise UsageError(f"{found[0].id} is ticked already. To do it again, clear its box in {path}.")
+    return found[0]
+
+
+def ticked(text: str, task: Task) -> str | None:
+    """The text with the task ticked, wherever it stands by now. None where it is no longer open."""
+    same = [now for now in read_tasks(text) if now.text == task.text and not now.done]
+    if not same:
+        return None
+    lines, line = text.split("\n"), min(same, key=lambda now: abs(now.line - task.line)).line
+    item = _ITEM.match(lines[line])
+    assert item
+    lines[line] = f"{lines[line][: item.start('mark')]}x{lines[line][item.end('mark') :]}"
+    return "\n".join(lines)

@@ -1,0 +1,18 @@
+import pytest
+
+from tests.support.hybrid import CALC
+from tests.support.model_server import ModelServer
+
+
+@pytest.fixture
+def local(model, monkeypatch):
+    """A second scripted model, which a run finds as a running Ollama. `model` is PRIMARY."""
+    with ModelServer() as server:
+        monkeypatch.setenv("OLLAMA_HOST", server.url)
+        yield server
+
+
+@pytest.fixture
+def calc(root):
+    (root / "calc.py").write_text(CALC)
+    return root / "calc.py"
