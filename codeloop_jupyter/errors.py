@@ -27,6 +27,18 @@ class MalformedReplyError(ProviderError):
     """The server could not parse the tool call that its model wrote."""
 
 
+class ContextOverflowError(ProviderError):
+    """The request is longer than the model's context window."""
+
+
+class TransientError(ProviderError):
+    """The same request may succeed later: a rate limit, an overload, a broken stream."""
+
+    def __init__(self, cause: str, cure: str, retry_after: float | None = None) -> None:
+        super().__init__(f"{cause}. {cure}")
+        self.cause, self.retry_after = cause, retry_after
+
+
 class BudgetError(CodeLoopError):
     """A run has spent what a setting allows, so no further request is sent."""
 

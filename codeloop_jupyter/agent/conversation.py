@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import json
 import sqlite3
 from collections.abc import Iterable
@@ -10,11 +11,20 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from ..errors import UsageError
-from ..messages import AssistantMessage, Message, ToolResult, ToolResults
+from ..messages import AssistantMessage, Message, ToolResult, ToolResults, UserMessage
 from ..redaction import redact
 from ..safety.store import Store, now
 from ..safety.workspace import Workspace
 from ..text import one_line
+from .prompts import prompt
+
+# An item of this kind says that the messages were made while the model could see data values.
+_DATA = "data"
+
+
+@dataclasses.dataclass
+class _Mark:
+    """An item whose kind says it all."""
 
 
 @functools.cache
@@ -25,6 +35,7 @@ def _message_reader() -> TypeAdapter[Message]:
 class Conversation:
     def __init__(self, store: Store, conversation_id: int, messages: Iterable[Message] = ()) -> None:
         self._store, self.id, self.messages = store, conversation_id, list(messages)
+        self._holds_data = False
 
     @classmethod
     def begin(cls, store: Store, workspace: Workspace, notebook: str, task: str) -> "Conversation":
@@ -38,6 +49,7 @@ class Conversation:
         if not conversation.exists():
             raise UsageError("That conversation has been deleted.")
         conversation.messages = [_message_reader().validate_python(item) for item in conversation.items("message")]
+        conversation._holds_data = bool(conversation.items(_DATA))
         conversation.answer_open_calls("the session ended before this call finished")
         return conversation
 
@@ -61,6 +73,34 @@ class Conversation:
     def add(self, message: Message) -> None:
         self.messages.append(message)
         self.keep("message", [message])
+
+    def rewrite(self, messages: Iterable[Message]) -> None:
+        """Change what the model is sent from now on. What the user was shown stays."""
+        self.messages = list(messages)
+        with self._store.transaction():
+            self._forget("message")
+            self.keep("message", self.messages)
+
+    def may_hold_data(self) -> None:
+        if not self._holds_data:
+            self._holds_data = True
+            self.keep(_DATA, [_Mark()])
+
+    def withhold_data(self) -> bool:
+        """Keep only the user's own words, as calls and answers quote results. Returns whether anything went."""
+        if not self._holds_data:
+            return False
+        before, kept = self.messages, list[Message]()
+        for is_users, stretch in itertools.groupby(before, lambda message: isinstance(message, UserMessage)):
+            kept += stretch if is_users else [AssistantMessage(prompt("withheld"))]
+        with self._store.transaction():
+            self.rewrite(kept)
+            self._forget(_DATA)
+        self._holds_data = False
+        return kept != before
+
+    def _forget(self, kind: str) -> None:
+        self._store.rows("DELETE FROM conversation_items WHERE conversation = ? AND kind = ?", self.id, kind)
 
     def answer_open_calls(self, reason: str) -> None:
         """Providers reject a conversation in which a call has no result."""

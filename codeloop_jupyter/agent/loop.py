@@ -4,12 +4,16 @@ import json
 import re
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Protocol
 
 from ..errors import MalformedReplyError
 from ..events import Notice
-from ..messages import Reply, Request, ToolResult, ToolResults, ToolSpec, UserMessage
+from ..messages import Message, Reply, Request, ToolResult, ToolResults, ToolSpec, UserMessage
 from .prompts import prompt
 from .run import Ending, Run
+from .shortening import ask_within_window
+from .system_prompt import system_prompt
 from .turn import Turn
 
 MAX_BOUNCES = 2
@@ -20,24 +24,56 @@ _CALL_JSON = re.compile(r'\s*(?:```\w*\s*)?\[?\s*\{\s*"(?:name|tool)"\s*:\s*"(\w
 _CODE_BLOCK = re.compile(r"^```.*?^```", re.MULTILINE | re.DOTALL)
 
 
-def run_loop(run: Run, system: str) -> Ending:
+class Calling(Protocol):
+    """How tools are offered to a model, and how its calls are read."""
+
+    # Names of prompts: the system prompt's lines on calling, and the answer to a malformed reply.
+    rules: str
+    bounce: str
+
+    def request(self, system: str, messages: Sequence[Message], tools: tuple[ToolSpec, ...]) -> Request: ...
+
+    def ask(self, request: Request) -> Reply: ...
+
+    def ending(self, reply: Reply, has_worked: bool) -> Ending: ...
+
+
+class NativeCalls:
+    rules, bounce = "calling_native", "bounce_syntax"
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    def request(self, system: str, messages: Sequence[Message], tools: tuple[ToolSpec, ...]) -> Request:
+        return Request(system, tuple(messages), tools)
+
+    def ask(self, request: Request) -> Reply:
+        return self._run.ask_model(request)
+
+    def ending(self, reply: Reply, has_worked: bool) -> Ending:
+        return ending_of(self._run, reply)
+
+
+def run_loop(run: Run, calling: Calling, instructions: str = "") -> Ending:
     turns: list[Hashable] = []
     bounces = 0
     limit = run.context.settings.max_iterations
+    loaded = None
     for _ in range(limit):
-        tools = run.tools()
+        if loaded != (loaded := (len(run.context.groups), len(run.context.loaded))):
+            system, tools = system_prompt(run.context, instructions, calling.rules), run.tools()
         try:
-            reply = run.ask_model(Request(system, tuple(run.conversation.messages), tools))
+            reply = ask_within_window(run, partial(calling.request, system, tools=tools), calling.ask)
         except MalformedReplyError:
-            correction, malformed = prompt("bounce_syntax"), True
+            correction, malformed = prompt(calling.bounce), True
         else:
             run.conversation.add(reply.message)
             if reply.message.calls:
                 correction, malformed = "", _run_calls(run, reply, turns)
-            elif correction := _correction(reply.message.text, tools):
+            elif correction := _correction(reply.message.text, tools, calling.bounce):
                 malformed = True
             else:
-                return ending_of(run, reply)
+                return calling.ending(reply, has_worked=bool(turns))
 
         bounces = bounces + 1 if malformed else 0
         if bounces > MAX_BOUNCES:
@@ -58,13 +94,13 @@ def ending_of(run: Run, reply: Reply) -> Ending:
     return Ending("done", text[final.end() :].strip()) if final else Ending("answered", text.strip())
 
 
-def _correction(text: str, tools: Sequence[ToolSpec]) -> str:
+def _correction(text: str, tools: Sequence[ToolSpec], bounce: str) -> str:
     """What to tell a model whose reply is empty, or is a tool call written out as text."""
     if not text.strip():
         return prompt("bounce_empty")
     as_json = _CALL_JSON.match(text)
     is_call = _CALL_TAG.search(_CODE_BLOCK.sub("", text)) or (as_json and any(t.name == as_json[1] for t in tools))
-    return prompt("bounce_syntax") if is_call and not FINAL.search(text) else ""
+    return prompt(bounce) if is_call and not FINAL.search(text) else ""
 
 
 def _run_calls(run: Run, reply: Reply, turns: list[Hashable]) -> bool:

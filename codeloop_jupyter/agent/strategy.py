@@ -1,19 +1,45 @@
-"""Picks the way to work that the model is able to follow."""
+"""Picks the way to work that the model is able to follow: native calls, calls as text, or one edit."""
 
 from dataclasses import replace
 
 from ..errors import ToolsUnsupportedError
-from .loop import run_loop
+from ..events import Notice
+from ..messages import Request, UserMessage
+from .instructions import project_instructions
+from .loop import NativeCalls, run_loop
+from .named_files import named_files
 from .run import Ending, Run
+from .shortening import fit
 from .single_shot import SingleShot
-from .system_prompt import system_prompt
+from .text_protocol import TextCalls
 
 
 def carry_out(run: Run, task: str) -> Ending:
     """The task is already the conversation's last message."""
-    if run.capabilities.tool_calling and run.context.settings.use_agent_loop:
+    run.task = run.history()[-1]
+    if not run.context.settings.use_agent_loop:
+        return _single_shot(run, task)
+    if run.capabilities.weak and not run.capabilities.tool_calling and any(named_files(task, run.context)):
+        return _single_shot(run, task)  # It can rewrite a file, but seldom finds its way through the loop.
+    instructions = project_instructions(run)
+    if run.capabilities.tool_calling:
         try:
-            return run_loop(run, system_prompt(run.context))
+            return run_loop(run, NativeCalls(run), instructions)
         except ToolsUnsupportedError:
             run.capabilities = replace(run.capabilities, tool_calling=False)
+    if run.context.settings.fallback_notice:
+        run.trace.show(Notice(f"{run.provider.model} has no tool calling, so it writes its calls as text."))
+    ending = run_loop(run, TextCalls(run), instructions)
+    # An edit from scratch would repeat what was done, or go round what the user declined.
+    if ending.status not in ("failed", "no-progress") or run.setbacks or run.gate.entries():
+        return ending
+    if run.task in (messages := run.conversation.messages):
+        run.conversation.rewrite(messages[: len(messages) - messages[::-1].index(run.task)])
+    else:
+        run.conversation.add(UserMessage(task))
+    return _single_shot(run, task)
+
+
+def _single_shot(run: Run, task: str) -> Ending:
+    fit(run, lambda messages: Request("", tuple(messages)))
     return SingleShot(run, run.capabilities, task).run()

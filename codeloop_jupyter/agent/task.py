@@ -67,6 +67,7 @@ def run_task(
             session.tool_groups[conversation.id] = work.context.groups
             run = Run(provider, capabilities, conversation, work.gate, work.context, work.trace, meter)
             _announce(run)
+            run.history()  # Also where a workflow never reads it, so that what it adds is marked as data or not.
             conversation.add(UserMessage(task))
             return _see_through(session, run, task, lambda: carry(run, task, work) if carry else carry_out(run, task))
         finally:

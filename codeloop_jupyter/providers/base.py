@@ -42,6 +42,23 @@ class Provider(ABC):
     chosen_because: str = ""
     # A regular expression for model names that can only mean this provider.
     own_models: str = ""
+    # A prompt shorter than this many tokens is sent without looking up the context window.
+    surely_fits = 3000
+    # Whether the server may drop part of a long prompt without a word.
+    cuts_silently = False
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.model = settings.model or ""
+
+    @property
+    def has_grammars(self) -> bool:
+        """Whether the server can hold a reply to any JSON schema, and not only to the hosted APIs' subset."""
+        return self.remote_host is None
+
+    def context_window(self, front_end: FrontEnd) -> int | None:
+        """How many tokens the open model can hold, where the server says."""
+        return None
 
     @classmethod
     def detect(cls, settings: Settings) -> str | None:

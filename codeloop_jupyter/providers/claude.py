@@ -22,6 +22,8 @@ class Claude(ServedProvider):
     name = "claude"
     transport = "anthropic_sdk"
     own_models = r"claude-[\w.-]+"
+    surely_fits = 100_000
+    has_grammars = False
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -46,8 +48,12 @@ class Claude(ServedProvider):
         return Capabilities(images=True)
 
     def _verify(self, front_end: FrontEnd) -> Capabilities:
-        self._look_up(f"/v1/models/{quote(self.model, safe='')}", dict, front_end)
+        self._ask_window(front_end)
         return self._inspect(front_end)
+
+    def _ask_window(self, front_end: FrontEnd) -> int | None:
+        path = f"/v1/models/{quote(self.model, safe='')}"
+        return self._look_up(path, lambda model: int(model.get("max_input_tokens") or 0), front_end)
 
     def _dialect(self) -> Dialect:
         return AnthropicMessages(self.model)

@@ -2,10 +2,13 @@
 
 import json
 import re
+import time
+from collections.abc import Mapping
 from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
-from ..errors import MalformedReplyError, ProviderError, ToolsUnsupportedError
+from ..errors import ContextOverflowError, MalformedReplyError, ProviderError, ToolsUnsupportedError, TransientError
 from ..text import one_line
 from . import keys
 from .endpoint import Endpoint
@@ -16,9 +19,9 @@ _QUOTE_LIMIT = 240
 class WireError(Exception):
     """A failure as a transport or dialect saw it. Only a server's own answer has an HTTP status."""
 
-    def __init__(self, kind: str, body: object = "", status: int = 0) -> None:
+    def __init__(self, kind: str, body: object = "", status: int = 0, headers: Mapping[str, str] | None = None) -> None:
         self.kind, self.status, self.said = kind, status, _message(body)
-        self.code = _code(body)
+        self.code, self.headers = _code(body), headers or {}
         super().__init__(self.said)
 
 
@@ -59,12 +62,22 @@ class _Rule:
     sign: str
     line: str
     error: type[ProviderError] = ProviderError
+    is_transient: bool = False
 
 
 # The first that matches wins.
 _RULES = (
-    _Rule(r"^(unreachable|dropped)", "{label} does not answer at {address}{said}. {if_unreachable}", UnreachableError),
-    _Rule(r"^broken", "{label} broke off its reply{said}. Try again; if it recurs, read the server's log."),
+    _Rule(
+        r"^(unreachable|dropped)",
+        "{label} does not answer at {address}{said}. {if_unreachable}",
+        UnreachableError,
+        is_transient=True,
+    ),
+    _Rule(
+        r"^broken",
+        "{label} broke off its reply{said}. Try again; if it recurs, read the server's log.",
+        is_transient=True,
+    ),
     _Rule(r"^unusable", "No client for {address} can be set up{said}. Check your proxy and SSL variables."),
     _Rule(r"^garbled", "{address} does not speak the expected API. Check base_url and provider."),
     _Rule(r"^declined", "{model} declined to answer{said}. Reword the task, or use another model."),
@@ -73,7 +86,17 @@ _RULES = (
         r"^\w+ 402|insufficient_quota|credit balance",
         "{label} says that the account is out of credit{said}. Add credit, or choose another --provider.",
     ),
-    _Rule(r"^\w+ 429|rate_limit", "{label} is limiting your requests{said}. Wait a minute and try again."),
+    # A request that is larger than a minute's allowance would never pass.
+    _Rule(
+        r"request too large.*tokens per min",
+        "The conversation is over your rate limit for {model}{said}. {if_overflow}",
+        ContextOverflowError,
+    ),
+    _Rule(
+        r"^\w+ 429|rate_limit",
+        "{label} is limiting your requests{said}. Wait a minute and try again.",
+        is_transient=True,
+    ),
     _Rule(
         r"(pars\w+|invalid|malformed) tool call(?! id)|tool_use_failed|failed to parse input"
         r"|does not match the expected .{0,20}format|xml syntax error",
@@ -81,8 +104,10 @@ _RULES = (
         MalformedReplyError,
     ),
     _Rule(
-        r"^\w+ 413|context.(length|size|window)|(prompt|input) is too long|exceed\w*.{0,30}context",
+        r"^\w+ 413|context.(length|size|window)|(prompt|input) is too long|exceed\w*.{0,30}context"
+        r"|context.overflow|maximum (model|prompt) length|input token count.{0,30}exceeds",
         "The conversation does not fit the context of {model}{said}. {if_overflow}",
+        ContextOverflowError,
     ),
     _Rule(
         r"^\w+ (400|404|422|500|501).*(response.format|json.?schema|output.config|structured.output|grammar)",
@@ -96,7 +121,8 @@ _RULES = (
         ToolsUnsupportedError,
     ),
     _Rule(
-        r"signature.{0,40}thinking|thinking.{0,60}(signature|cannot be modified)|encrypted.content",
+        r"signature.{0,40}thinking|thinking.{0,60}(signature|cannot be modified)|encrypted.content"
+        r"|(extra|unknown|unsupported).{0,80}reasoning|reasoning\w*.{0,40}(not permitted|unsupported)",
         "{label} refused the reasoning of an earlier reply{said}. Run `%codeloop reset`.",
         ReasoningRefusedError,
     ),
@@ -119,27 +145,40 @@ _RULES = (
         r"more system memory|out of memory",
         "{model} does not fit in memory{said}. Use a smaller model or a smaller context_window.",
     ),
-    _Rule(r"^\w+ (5\d\d|0) ", "{label} failed{said}. Try again in a moment."),
+    _Rule(r"^\w+ (5\d\d|40[89]|0) ", "{label} failed{said}. Try again in a moment.", is_transient=True),
     _Rule(r"", "{label} refused the request (HTTP {status}){said}. Try `%codeloop reset`, or another model."),
 )
 
 
-def explain(failure: WireError, endpoint: Endpoint, model: str, key: str) -> ProviderError:
+def explain(failure: WireError, endpoint: Endpoint, model: str, key: str, *, may_retry: bool = False) -> ProviderError:
     signs = f"{failure.kind} {failure.status} {failure.code} {failure.said[:2000]}".lower()
     rule = next(rule for rule in _RULES if re.search(rule.sign, signs))
     said = failure.said.replace(key, "[REDACTED]") if key else failure.said
-    line = rule.line.format(
-        label=endpoint.label,
-        address=endpoint.address,
-        model=model or "the model",
-        status=failure.status,
-        said=f" ({one_line(said.rstrip('.'), _QUOTE_LIMIT)})" if said else "",
-        if_unreachable=endpoint.if_unreachable,
-        if_no_model=endpoint.if_no_model.replace("MODEL", model),
-        if_overflow=endpoint.if_overflow,
-        key_cure=_key_cure(endpoint),
-    )
-    return rule.error(one_line(line))
+    blanks = {
+        "label": endpoint.label,
+        "address": endpoint.address,
+        "model": model or "the model",
+        "status": failure.status,
+        "said": f" ({one_line(said.rstrip('.'), _QUOTE_LIMIT)})" if said else "",
+        "if_unreachable": endpoint.if_unreachable,
+        "if_no_model": endpoint.if_no_model.replace("MODEL", model),
+        "if_overflow": endpoint.if_overflow,
+        "key_cure": _key_cure(endpoint),
+    }
+    # A server on this machine that is not listening will not be in a moment either.
+    is_down = failure.kind == "unreachable" and not endpoint.remote_host
+    if may_retry and rule.is_transient and not is_down and failure.headers.get("x-should-retry") != "false":
+        cause, _, cure = (one_line(part.format_map(blanks)) for part in rule.line.partition(". "))
+        return TransientError(cause, cure, _retry_after(failure.headers))
+    return rule.error(one_line(rule.line.format_map(blanks)))
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    for name, scale in (("retry-after-ms", 1000), ("retry-after", 1)):
+        if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", value := headers.get(name, "").strip()):
+            return float(value) / scale
+    date = parsedate_tz(value)
+    return max(0.0, mktime_tz(date) - time.time()) if date and date[0] < 9999 else None
 
 
 def _key_cure(endpoint: Endpoint) -> str:

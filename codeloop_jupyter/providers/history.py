@@ -50,11 +50,6 @@ def has_images(request: Request) -> bool:
     return any(_without_images(message) != message for message in request.messages)
 
 
-def without_opaque(request: Request) -> Request:
-    messages = (replace(m, opaque={}) if isinstance(m, AssistantMessage) else m for m in request.messages)
-    return replace(request, messages=tuple(messages))
-
-
 def _with_valid_calls(messages: tuple[Message, ...], id_pattern: str) -> Iterator[Message]:
     valid_id = re.compile(id_pattern).fullmatch
     taken: set[str] = set()

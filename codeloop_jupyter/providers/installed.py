@@ -22,11 +22,14 @@ class InstalledModel:
     name: str
     capabilities: Capabilities
     loaded: bool = False
+    # Tokens of context: what the model was trained for in Ollama, and what it is loaded with in LM Studio.
+    context: int | None = None
 
 
 class InstalledModels(ServedProvider):
     url_variable: str
     if_empty: str
+    has_grammars = True
 
     @abstractmethod
     def _names(self, front_end: FrontEnd, seconds: float) -> list[str]:
@@ -63,9 +66,9 @@ class InstalledModels(ServedProvider):
             raise self._no_such_model(self._names(front_end, LOOK_UP_SECONDS))
         if not candidates:
             raise ProviderError(f"{self.endpoint.label} has no model that can chat. {self.if_empty}")
-        best = max(candidates, key=_merit)
-        self.model = best.name
-        return best.capabilities
+        self._chosen = max(candidates, key=_merit)
+        self.model = self._chosen.name
+        return self._chosen.capabilities
 
 
 def _merit(model: InstalledModel) -> tuple[bool, ...]:

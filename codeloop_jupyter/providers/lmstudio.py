@@ -1,6 +1,7 @@
 """A running LM Studio, 0.4 or later."""
 
 from ..events import FrontEnd
+from ..messages import Request, UserMessage
 from ..settings import Settings
 from .base import Capabilities
 from .dialects import Dialect
@@ -16,6 +17,7 @@ class LMStudio(InstalledModels):
     name = "lmstudio"
     url_variable = "LMSTUDIO_BASE_URL"
     if_empty = "Download one in LM Studio, or with `lms get`."
+    cuts_silently = True
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -36,6 +38,16 @@ class LMStudio(InstalledModels):
         models = self._look_up("/api/v1/models", _models, front_end)
         return [model for model in models if self.model in ("", model.name)]
 
+    def _ask_window(self, front_end: FrontEnd) -> int | None:
+        """Only a loaded model has one, and a first request loads it with the user's own settings."""
+
+        def loaded_with() -> int | None:
+            return next((model.context for model in self._candidates(front_end)), None)
+
+        if not (window := loaded_with()):
+            self.reply(Request("", (UserMessage("Hello"),), max_output_tokens=1), lambda text: None, front_end)
+        return window or loaded_with()
+
     def _dialect(self) -> Dialect:
         return ChatCompletions(self.model, LOCAL_QUIRKS, "/v1")
 
@@ -51,7 +63,11 @@ def _models(listing: Json) -> list[InstalledModel]:
                 images=can.get("vision", False),
                 weak=is_weak(model.get("params_string") or ""),
             )
-            loaded = [instance["id"] for instance in model.get("loaded_instances") or ()]
+            loaded = {
+                instance["id"]: (instance.get("config") or {}).get("context_length")
+                for instance in model.get("loaded_instances") or ()
+            }
             for name in (*loaded, model["key"], *(model.get("variants") or ())):
-                models[name] = InstalledModel(name, capabilities, name in loaded)
+                context = loaded.get(name) or min(filter(None, loaded.values()), default=None)
+                models[name] = InstalledModel(name, capabilities, name in loaded, context)
     return list(models.values())

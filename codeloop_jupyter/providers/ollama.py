@@ -27,6 +27,7 @@ class Ollama(InstalledModels):
     name = "ollama"
     url_variable = "OLLAMA_HOST"
     if_empty = "Run `ollama pull qwen3.5:4b`."
+    surely_fits = 0
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -71,13 +72,21 @@ class Ollama(InstalledModels):
         raise ProviderError(f"{self.model} cannot chat. Name another model with --model.")
 
     def _describe(self, name: str, front_end: FrontEnd) -> InstalledModel | None:
-        host, capabilities = self._look_up(
-            "/api/show", lambda details: (_host(details), _capabilities(details)), front_end, {"model": name}
+        host, capabilities, trained = self._look_up(
+            "/api/show",
+            lambda said: (_host(said), _capabilities(said), _trained_context(said)),
+            front_end,
+            {"model": name},
         )
         if host and not self.remote_host:
             # The quick look before the user's consent timed out, so that consent was never asked.
             raise ProviderError(f"Ollama was slow to say that {name} runs at {host}. Run again.")
-        return InstalledModel(name, capabilities) if capabilities else None
+        return InstalledModel(name, capabilities, context=trained) if capabilities else None
+
+    def _ask_window(self, front_end: FrontEnd) -> int | None:
+        trained, wanted = self._chosen.context, self.settings.context_window
+        # A cloud model has its whole window, whatever is asked for.
+        return trained if self._forwards_to else min(wanted, trained or wanted)
 
     def _dialect(self) -> Dialect:
         return OllamaChat(self.model, self.settings.context_window)
@@ -100,6 +109,11 @@ def _local_digests(tags: Json) -> dict[str, str]:
 def _host(details: Json) -> str | None:
     address: str = details.get("remote_host") or ""
     return urlsplit(address).hostname or address or None
+
+
+def _trained_context(details: Json) -> int | None:
+    facts = details.get("model_info") or {}
+    return int(facts.get(f"{facts.get('general.architecture')}.context_length") or 0) or None
 
 
 def _capabilities(details: Json) -> Capabilities | None:

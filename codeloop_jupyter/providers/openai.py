@@ -15,6 +15,7 @@ from .dialects.chat_completions import LOCAL_QUIRKS, ChatCompletions, Quirks
 from .dialects.responses import Responses
 from .endpoint import Endpoint, checked_url
 from .served import ServedProvider, some_names
+from .transports import Json
 
 OFFICIAL_URL = "https://api.openai.com/v1"
 DEFAULT_MODEL = "gpt-6.2-sol"
@@ -23,6 +24,15 @@ URL_VARIABLE = "OPENAI_BASE_URL"
 
 # owner/repo or name:tag, unlike anything of OpenAI's but a fine-tuned model.
 _LOCAL_MODEL_NAME = re.compile(r"(?!ft:).*[/:].*")
+# As vLLM, llama-server, OpenRouter, Groq, Mistral and LiteLLM name it.
+_WINDOW_FIELDS = (
+    "max_model_len",
+    "n_ctx",
+    "context_length",
+    "context_window",
+    "max_context_length",
+    "max_input_tokens",
+)
 _QUIRKS_BY_DOMAIN = {
     "openai.com": Quirks(token_limit_field="max_completion_tokens"),
     "azure.com": Quirks(token_limit_field="max_completion_tokens"),
@@ -38,6 +48,8 @@ class OpenAI(ServedProvider):
         super().__init__(settings)
         url = settings.base_url or os.environ.get(URL_VARIABLE, "").strip()
         self._official = not url
+        self.cuts_silently = not self._official
+        self.surely_fits = 100_000 if self._official else self.surely_fits
         if url:
             source = "base_url" if settings.base_url else URL_VARIABLE
             self.endpoint = Endpoint("The OpenAI-compatible server", checked_url(url, source), KEY_VARIABLE)
@@ -75,6 +87,12 @@ class OpenAI(ServedProvider):
                 raise self._no_such_model(served)
         return self._inspect(front_end)
 
+    def _ask_window(self, front_end: FrontEnd) -> int | None:
+        if self._official:
+            return None  # Its listing does not say.
+        windows = self._look_up("/models", _windows, front_end)
+        return windows.get(self.model) if len(windows) != 1 else next(iter(windows.values()))
+
     def _only_model(self, front_end: FrontEnd) -> str:
         served = self._look_up("/models", _names, front_end)
         if len(served) != 1:
@@ -92,4 +110,14 @@ class OpenAI(ServedProvider):
 
 
 def _names(listing: Any) -> list[str]:
-    return [str(model["id"]) for model in (listing if isinstance(listing, list) else listing["data"] or ())]
+    return list(_windows(listing))
+
+
+def _windows(listing: Any) -> dict[str, int | None]:
+    def window(model: Json) -> int | None:
+        sizes = (place.get(name) for place in (model, model.get("meta") or {}) for name in _WINDOW_FIELDS)
+        return next((size for size in sizes if isinstance(size, int) and size > 0), None)
+
+    return {
+        str(model["id"]): window(model) for model in (listing if isinstance(listing, list) else listing["data"] or ())
+    }

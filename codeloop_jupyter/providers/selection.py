@@ -6,14 +6,14 @@ from ..errors import ProviderError
 from ..settings import Settings
 from .base import Check, Provider
 from .claude import Claude
+from .copilot import Copilot
 from .embedded import Embedded
 from .lmstudio import LMStudio
 from .ollama import Ollama
 from .openai import OpenAI
-from .served import ServedProvider
 
 # With nothing configured, the first that detects a reason to serve is chosen. The last always does.
-PROVIDERS: tuple[type[ServedProvider], ...] = (Claude, OpenAI, Ollama, LMStudio, Embedded)
+PROVIDERS: tuple[type[Provider], ...] = (Claude, OpenAI, Ollama, LMStudio, Copilot, Embedded)
 
 
 def choose(settings: Settings) -> Provider:
@@ -34,7 +34,7 @@ def diagnose(settings: Settings, *, contact_remote: bool = True) -> list[Check]:
     return [Check("provider", "ok", f"{provider.name}, because {reason}"), *provider.checks(contact_remote)]
 
 
-def _pick(settings: Settings) -> tuple[type[ServedProvider], str]:
+def _pick(settings: Settings) -> tuple[type[Provider], str]:
     if settings.provider:
         return {kind.name: kind for kind in PROVIDERS}[settings.provider], ""
     if settings.base_url:

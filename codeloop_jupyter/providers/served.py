@@ -4,8 +4,8 @@ import asyncio
 import json
 from abc import abstractmethod
 from collections.abc import AsyncGenerator, Callable, Sequence
-from contextlib import aclosing
-from dataclasses import replace
+from contextlib import aclosing, suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from pydantic_core import PydanticSerializationError, to_json
@@ -15,12 +15,13 @@ from ..events import FrontEnd
 from ..messages import Reply, Request
 from ..settings import Settings
 from ..text import one_line
-from . import background, failures, history, keys, transports
+from . import background, failures, history, keys, mending, transports
 from .assembler import Assembler, Delta
 from .base import Capabilities, Check, Provider
 from .dialects import Dialect
 from .endpoint import Endpoint
 from .failures import WireError
+from .refusals import Refusals
 from .transports import Json, TransportName
 
 Result = TypeVar("Result")
@@ -35,10 +36,8 @@ class ServedProvider(Provider):
     endpoint: Endpoint
 
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.model = settings.model or ""
-        self._images = False
-        self._takes_schemas = True
+        super().__init__(settings)
+        self._refusals = Refusals()
 
     @abstractmethod
     def _inspect(self, front_end: FrontEnd) -> Capabilities:
@@ -59,27 +58,25 @@ class ServedProvider(Provider):
         if self.endpoint.key_required and not self._key():
             keys.ask(self.endpoint, front_end)
         capabilities = self._inspect(front_end)
-        self._images = capabilities.images
+        self._refusals.takes_images = capabilities.images
         return capabilities
 
+    def context_window(self, front_end: FrontEnd) -> int | None:
+        with suppress(ProviderError):  # A gateway may have no listing. Its refusals will show the limit.
+            return self._ask_window(front_end)
+        return None
+
+    def _ask_window(self, front_end: FrontEnd) -> int | None:
+        return None
+
     def reply(self, request: Request, on_text: Callable[[str], None], front_end: FrontEnd) -> Reply:
-        if not self._takes_schemas:
-            request = replace(request, json_schema=None)
-        try:
-            return self._exchange(request, on_text, front_end)
-        except failures.SchemaRefusedError:
-            if not request.json_schema:
-                raise
-            self._takes_schemas = False
-            return self.reply(request, on_text, front_end)
-        except failures.ReasoningRefusedError:
-            # Signatures lapse when earlier turns are shortened, or the account changes.
-            return self._exchange(history.without_opaque(request), on_text, front_end)
-        except failures.ImagesRefusedError:
-            if not (self._images and history.has_images(request)):
-                raise
-            self._images = False
-            return self._exchange(request, on_text, front_end)
+        while True:
+            allowed = self._refusals.allowed(request)
+            try:
+                return self._explained(partial(self._exchange, allowed, on_text, front_end), front_end, may_retry=True)
+            except ProviderError as error:
+                if not self._refusals.learn(error, allowed):
+                    raise
 
     def checks(self, contact_remote: bool) -> list[Check]:
         endpoint, checks = self.endpoint, []
@@ -110,15 +107,19 @@ class ServedProvider(Provider):
     def _key(self) -> str:
         return keys.find(self.endpoint)
 
-    def _exchange(self, request: Request, on_text: Callable[[str], None], front_end: FrontEnd) -> Reply:
-        def attempt(key: str) -> Reply:
-            dialect = self._dialect()
-            body = _encoded(dialect.body(history.tidy(request, images=self._images, id_pattern=dialect.id_pattern)))
-            assembler = Assembler(request, dialect.opaque_key, on_text)
-            background.consume(self._deltas(dialect, body, key), assembler.add, front_end)
-            return assembler.reply()
-
-        return self._explained(attempt, front_end)
+    def _exchange(self, request: Request, on_text: Callable[[str], None], front_end: FrontEnd, key: str) -> Reply:
+        dialect, refusals = self._dialect(), self._refusals
+        tidy = history.tidy(request, images=refusals.takes_images, id_pattern=dialect.id_pattern)
+        body = mending.without(refusals.fields, dialect.body(tidy))
+        assembler = Assembler(request, dialect.opaque_key, on_text)
+        try:
+            background.consume(self._deltas(dialect, _encoded(body), key), assembler.add, front_end)
+        except WireError as failure:
+            if not (name := mending.refused_field(failure, body)):
+                raise
+            refusals.fields.add(name)
+            return self._exchange(request, on_text, front_end, key)
+        return assembler.reply()
 
     async def _deltas(self, dialect: Dialect, body: bytes, key: str) -> AsyncGenerator[Delta, None]:
         transport = await transports.connect(self.transport, self.endpoint, key)
@@ -156,17 +157,17 @@ class ServedProvider(Provider):
 
         return self._explained(attempt, front_end)
 
-    def _explained(self, attempt: Callable[[str], Result], front_end: FrontEnd) -> Result:
+    def _explained(self, attempt: Callable[[str], Result], front_end: FrontEnd, *, may_retry: bool = False) -> Result:
         """Make an attempt with the key in hand. If there is none and the server wants one, ask and repeat."""
         key = self._key()
         try:
             return _once_more_if_dropped(attempt, key)
         except WireError as failure:
-            error = failures.explain(failure, self.endpoint, self.model, key)
+            error = failures.explain(failure, self.endpoint, self.model, key, may_retry=may_retry)
         if isinstance(error, failures.KeyRejectedError):
             if self.endpoint.key_variable and not key:
                 keys.ask(self.endpoint, front_end)
-                return self._explained(attempt, front_end)
+                return self._explained(attempt, front_end, may_retry=may_retry)
             keys.forget(self.endpoint)
         raise error
 
@@ -189,7 +190,7 @@ def _once_more_if_dropped(attempt: Callable[[str], Result], key: str) -> Result:
 def tool_calling_check(capabilities: Capabilities) -> Check:
     if capabilities.tool_calling:
         return Check("tool calling", "ok", "on")
-    return Check("tool calling", "warning", "This model cannot call tools, so a run is a single-shot edit.")
+    return Check("tool calling", "warning", "This model cannot call tools natively, so it writes its calls as text.")
 
 
 def some_names(names: Sequence[str]) -> str:

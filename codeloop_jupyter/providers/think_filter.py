@@ -1,8 +1,19 @@
 """Keeps a model's `<think>` passage out of its reply."""
 
+import re
 from typing import Literal
 
 _OPEN, _CLOSE = "<think>", "</think>"
+_CLOSE_AT_A_LINE_BREAK = re.compile(r"\n</think>\s*|</think>\n\s*")
+
+
+def without_unopened_thought(text: str) -> str:
+    """Some chat templates write the opening tag themselves, so that only the closing one shows what came before."""
+    if not (close := _CLOSE_AT_A_LINE_BREAK.search(text)):
+        return text
+    before = text[: close.start()]
+    is_code = before.count("```") % 2 or _OPEN in before or "<<<<<<<" in before
+    return text if is_code else text[close.end() :]
 
 
 class ThinkFilter:

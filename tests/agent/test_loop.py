@@ -21,15 +21,6 @@ def calc(root):
     return root / "calc.py"
 
 
-@pytest.fixture(params=["openai", "claude", "ollama", "lmstudio"])
-def any_model(request, model, monkeypatch):
-    monkeypatch.setenv("CODELOOP_PROVIDER", request.param)
-    monkeypatch.setenv("ANTHROPIC_API_KEY", "test-key-12345")
-    if request.param in ("claude", "ollama"):
-        monkeypatch.setenv("CODELOOP_BASE_URL", model.url)
-    return model
-
-
 def test_a_task_from_prompt_to_journal(user, any_model, calc):
     any_model.script(read(), Turn("The sign is wrong.", [EDIT]), "**FINAL:** Fixed it.")
     result = user.will(YES).run("Fix add")

@@ -2,25 +2,31 @@ import os
 
 import pytest
 
-from codeloop_jupyter.errors import MalformedReplyError, ProviderError, ToolsUnsupportedError
+from codeloop_jupyter.errors import (
+    ContextOverflowError,
+    MalformedReplyError,
+    ProviderError,
+    ToolsUnsupportedError,
+    TransientError,
+)
 from codeloop_jupyter.events import Answer
 from codeloop_jupyter.redaction import redact
 from tests.providers.helpers import KEY, only
 from tests.support.model_server import Turn
 
 COMPLAINTS = [
-    (429, "Rate limit reached", ProviderError, "Wait a minute"),
+    (429, "Rate limit reached", TransientError, "Wait a minute"),
     (400, "Your credit balance is too low", ProviderError, "Add credit"),
-    (400, "prompt is too long: 210000 tokens > 200000 maximum", ProviderError, "%codeloop reset"),
-    (400, "This model's maximum context length is 4096 tokens", ProviderError, "does not fit the context"),
-    (400, "the input length exceeds the context length", ProviderError, "does not fit the context"),
+    (400, "prompt is too long: 210000 tokens > 200000 maximum", ContextOverflowError, "%codeloop reset"),
+    (400, "This model's maximum context length is 4096 tokens", ContextOverflowError, "does not fit the context"),
+    (400, "the input length exceeds the context length", ContextOverflowError, "does not fit the context"),
     (400, '"auto" tool choice requires --enable-auto-tool-choice', ToolsUnsupportedError, "cannot call tools"),
     (500, "tools param requires --jinja flag", ToolsUnsupportedError, "cannot call tools"),
     (404, "No endpoints found that support tool use", ToolsUnsupportedError, "cannot call tools"),
     (500, "Failed to parse tool call arguments as JSON", MalformedReplyError, "could not parse"),
     (400, "Invalid 'messages[1].tool_calls[0].id': too long", ProviderError, "refused the request"),
-    (500, "first line\nsecond {line} \x1b[31m" + "long " * 500, ProviderError, "Try again"),
-    (200, "Overloaded", ProviderError, "Overloaded"),
+    (500, "first line\nsecond {line} \x1b[31m" + "long " * 500, TransientError, "Try again"),
+    (200, "Overloaded", TransientError, "Overloaded"),
 ]
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from codeloop_jupyter.messages import AssistantMessage, ToolCall, ToolResult, ToolResults, Usage
+from codeloop_jupyter.messages import AssistantMessage, ToolCall, ToolResult, ToolResults
 from codeloop_jupyter.providers.think_filter import ThinkFilter
 from tests.providers.helpers import HELLO, only
 from tests.support.model_server import Turn
@@ -27,7 +27,12 @@ def test_text_arrives_in_pieces_on_the_calling_thread(api, server):
     reply = api.reply(on_text=lambda piece: seen.append((piece, threading.current_thread())))
     assert [piece for piece, _ in seen] == [piece for _, piece in server.chunk_times]
     assert {thread for _, thread in seen} == {threading.current_thread()}
-    assert (reply.message.text, reply.cut_off, reply.usage) == (text, False, Usage(11, 7))
+    assert (reply.message.text, reply.cut_off, reply.usage.input_tokens, reply.usage.output_tokens) == (
+        text,
+        False,
+        11,
+        7,
+    )
 
 
 def test_calls_are_assembled_in_order_with_unique_ids(api, server):

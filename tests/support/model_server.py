@@ -41,6 +41,11 @@ class Turn:
     break_off: bool = False
     # Events to send as they are, in place of all the above.
     events: list | None = None
+    # The whole body, in place of a stream of events.
+    raw: str | None = None
+    headers: dict = field(default_factory=dict)
+    # What the server says that the prompt and the reply came to.
+    tokens: tuple = (model_streams.INPUT_TOKENS, model_streams.OUTPUT_TOKENS)
 
 
 @dataclass
@@ -70,6 +75,11 @@ class ModelServer:
         # When set, the one key that is accepted.
         self.key = None
         self.turns = deque()
+        # Gives the turn for a request's body, once the script is used up.
+        self.improvise = None
+        # Tokens of context: a longer prompt is refused. The listings say so, unless it is kept secret.
+        self.context, self.tells_context = None, True
+        self.overflows = 0
         self.closing = threading.Event()
         self.sockets = []
         self._http = _Http(("127.0.0.1", 0), _Handler)
@@ -94,6 +104,10 @@ class ModelServer:
     def find(self, name):
         listed = (model for model in self.models if model.name in (name, f"{name}:latest"))
         return next(listed, Model(name) if self.any_model else None)
+
+    @property
+    def listed_context(self):
+        return self.context if self.tells_context else None
 
     def calls_tools(self, model):
         return self.tool_calling if model.tools is None else model.tools
@@ -128,7 +142,7 @@ class _Handler(BaseHTTPRequestHandler):
         elif not self.route.startswith("/v1/models/"):
             self.refuse(404, "no such route")
         elif self.found(name):
-            self.send_json(200, {"id": name})
+            self.send_json(200, {"id": name, "max_input_tokens": self.owner.listed_context})
 
     def do_POST(self):
         arrived = time.time()
@@ -164,13 +178,18 @@ class _Handler(BaseHTTPRequestHandler):
             check(body)
         except model_rules.InvalidRequestError as error:
             return self.refuse(400, str(error))
-        if not self.owner.turns:
+        if self.owner.context and model_streams.count_tokens(body) > self.owner.context:
+            self.owner.overflows += 1
+            return self.refuse(400, "the input length exceeds the context length")
+        if not (self.owner.turns or self.owner.improvise):
             return self.refuse(400, "the script has no more turns")
-        turn = self.owner.turns.popleft()
+        turn = self.owner.turns.popleft() if self.owner.turns else self.owner.improvise(body)
         if turn.wait_for and not self.wait(turn.wait_for):
             return None
         if turn.status != 200:
-            return self.refuse(turn.status, turn.error)
+            return self.send_json(turn.status, self.error_body(turn.status, turn.error), turn.headers)
+        if turn.raw is not None:
+            return self.send_whole(200, turn.raw.encode(), turn.headers)
         try:
             return self.send_stream(turn, stream)
         except ConnectionError:
@@ -227,9 +246,13 @@ class _Handler(BaseHTTPRequestHandler):
     def refuse(self, status, message):
         self.send_json(status, self.error_body(status, message))
 
-    def send_json(self, status, value):
-        data = json.dumps(value).encode()
+    def send_json(self, status, value, headers=None):
+        self.send_whole(status, json.dumps(value).encode(), headers or {})
+
+    def send_whole(self, status, data, headers):
         self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()

@@ -16,6 +16,11 @@ class Chunk:
     event: dict
 
 
+def count_tokens(body):
+    """A stand-in for a tokenizer: four characters of the prompt's JSON are a token."""
+    return len(json.dumps([body.get(part) for part in ("system", "instructions", "tools", "messages", "input")])) // 4
+
+
 def signature(reasoning):
     return f"signed:{reasoning}"
 
@@ -43,7 +48,7 @@ def chat_completions(turn, number):
         for piece in _pieces(arguments, turn):
             yield event(tool_calls=[{"index": index, "function": {"arguments": piece}}])
     yield event("length" if turn.cut_off else "tool_calls" if turn.calls else "stop")
-    yield {"choices": [], "usage": {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}}
+    yield {"choices": [], "usage": {"prompt_tokens": turn.tokens[0], "completion_tokens": turn.tokens[1]}}
     yield "[DONE]"
 
 
@@ -75,7 +80,11 @@ def responses(turn, number):
         yield from done(item | {"arguments": arguments})
     response = {
         "output": items,
-        "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS},
+        "usage": {
+            "input_tokens": turn.tokens[0],
+            "output_tokens": turn.tokens[1],
+            "input_tokens_details": {"cached_tokens": 5},
+        },
         "incomplete_details": {"reason": "max_output_tokens"} if turn.cut_off else None,
     }
     yield {"type": "response.incomplete" if turn.cut_off else "response.completed", "response": response}
@@ -95,7 +104,7 @@ def anthropic_messages(turn, number):
     def stop():
         return {"type": "content_block_stop", "index": index}
 
-    usage = {"input_tokens": INPUT_TOKENS - 5, "cache_read_input_tokens": 5, "output_tokens": 1}
+    usage = {"input_tokens": turn.tokens[0] - 5, "cache_read_input_tokens": 5, "output_tokens": 1}
     yield {"type": "message_start", "message": {"role": "assistant", "content": [], "usage": usage}}
     yield {"type": "ping"}
     if turn.reasoning:
@@ -117,7 +126,7 @@ def anthropic_messages(turn, number):
     yield {
         "type": "message_delta",
         "delta": {"stop_reason": reason},
-        "usage": {"output_tokens": OUTPUT_TOKENS},
+        "usage": {"output_tokens": turn.tokens[1]},
     }
     yield {"type": "message_stop"}
 
@@ -136,7 +145,7 @@ def ollama_chat(turn, number):
         except ValueError as error:
             yield {"error": f"error parsing tool call: raw='{arguments}', err={error}"}
             return
-    counts = {"prompt_eval_count": INPUT_TOKENS, "eval_count": OUTPUT_TOKENS}
+    counts = {"prompt_eval_count": turn.tokens[0], "eval_count": turn.tokens[1]}
     yield event() | {"done": True, "done_reason": "length" if turn.cut_off else "stop", **counts}
 
 
@@ -150,7 +159,7 @@ def ollama_details(server, model):
     return {
         "capabilities": [name for name, present in abilities.items() if present],
         "details": {"parameter_size": f"{model.billions}B"},
-        "model_info": {"general.parameter_count": int(model.billions * 1e9)},
+        "model_info": {"general.architecture": "llama", "llama.context_length": server.listed_context},
     } | ({"remote_host": model.remote_host} if model.remote_host else {})
 
 
@@ -161,17 +170,22 @@ def _ollama_tag(server, model):
 
 
 def _lm_studio_model(server, model):
+    # Any request loads a model.
+    instance = {"id": model.name, "config": {"context_length": server.listed_context or 131_072}}
     return {
         "type": "embedding" if model.embedding else "llm",
         "key": model.name,
         "params_string": f"{model.billions}B",
-        "loaded_instances": [{"id": model.name}] if model.loaded else [],
+        "loaded_instances": [instance] if model.loaded or server.requests else [],
         "capabilities": {"vision": model.vision, "trained_for_tool_use": server.calls_tools(model)},
     }
 
 
 LISTINGS = {
-    "/v1/models": lambda server: {"object": "list", "data": [{"id": model.name} for model in server.models]},
+    "/v1/models": lambda server: {
+        "object": "list",
+        "data": [{"id": model.name, "max_model_len": server.listed_context} for model in server.models],
+    },
     "/api/version": lambda server: {"version": "0.0.0"},
     "/api/tags": lambda server: {"models": [_ollama_tag(server, model) for model in server.models]},
     "/api/v1/models": lambda server: {"models": [_lm_studio_model(server, m) for m in server.models]},

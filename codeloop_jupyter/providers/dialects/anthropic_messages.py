@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterator
 
 from ...messages import AssistantMessage, Image, Message, Request, ToolResult, Usage, UserMessage
-from ..assembler import CallPart, Delta, Finish, Keep, Text
+from ..assembler import Delta, Finish, Keep, Text
 from ..failures import WireError
+from ..mending import CallPart
 from ..transports import Json
 from . import Dialect, in_original_order, present, schemas
 
@@ -13,7 +14,7 @@ from . import Dialect, in_original_order, present, schemas
 _DEFAULT_TOKEN_LIMIT = 32_000
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 _THOUGHTS = ("thinking", "redacted_thinking")
-_INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+_COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
 class AnthropicMessages(Dialect):
@@ -23,6 +24,7 @@ class AnthropicMessages(Dialect):
         super().__init__(model)
         self._thoughts: dict[int, Json] = {}
         self._stop_reason = ""
+        self._counts: dict[str, int] = {}
 
     def body(self, request: Request) -> Json:
         messages: list[Json] = []
@@ -31,9 +33,11 @@ class AnthropicMessages(Dialect):
             if not messages or messages[-1]["role"] != role:
                 messages.append({"role": role, "content": []})
             messages[-1]["content"] += self._blocks(message)
-        # One mark caches the tools and the system prompt; the other, the conversation so far.
+        # Marks cache the tools with the system prompt, and the conversation so far. The API looks only 20 blocks
+        # back from a mark for an earlier entry, so the place where the last request ended is marked too.
         system = [block | _CACHED for block in _content(request.system)]
-        messages[-1]["content"][-1] |= _CACHED
+        for marked in messages[-3::2] if len(messages) > 1 else messages:
+            marked["content"][-1] = marked["content"][-1] | _CACHED
         tools = [
             {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
             for tool in request.tools
@@ -61,7 +65,7 @@ class AnthropicMessages(Dialect):
     def deltas(self, event: Json) -> Iterator[Delta]:
         match event.get("type"):
             case "message_start":
-                yield _usage(event["message"].get("usage") or {})
+                yield self._usage(event["message"])
             case "content_block_start":
                 yield from self._start_block(event["index"], event["content_block"])
             case "content_block_delta":
@@ -70,11 +74,19 @@ class AnthropicMessages(Dialect):
                 yield Keep(self._thoughts.pop(event["index"]))
             case "message_delta":
                 self._stop_reason = event["delta"].get("stop_reason") or self._stop_reason
-                yield Usage(output_tokens=_usage(event.get("usage") or {}).output_tokens)
+                yield self._usage(event)
             case "message_stop":
                 if self._stop_reason == "refusal":
                     raise WireError("declined")
+                if self._stop_reason == "schema_enforcement_failed":
+                    raise WireError("broken", "it did not match its schema")
                 yield Finish(cut_off=self._stop_reason in ("max_tokens", "model_context_window_exceeded"))
+
+    def _usage(self, holder: Json) -> Usage:
+        """Counts are running totals, and an event may repeat only some of them."""
+        self._counts |= {name: count for name, count in (holder.get("usage") or {}).items() if count}
+        fresh, output, read, written = (self._counts.get(name, 0) for name in _COUNTS)
+        return Usage(fresh + read + written, output, read, written)
 
     def _start_block(self, index: int, block: Json) -> Iterator[Delta]:
         if block["type"] in _THOUGHTS:
@@ -112,7 +124,3 @@ def _result(result: ToolResult) -> Json:
         "content": _content(result.content, result.images),
         "is_error": result.is_error,
     }
-
-
-def _usage(counts: Json) -> Usage:
-    return Usage(sum(counts.get(name) or 0 for name in _INPUT_COUNTS), counts.get("output_tokens") or 0)

@@ -1,13 +1,12 @@
 """OpenAI's Chat Completions, as compatible servers speak it."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ...messages import AssistantMessage, Message, Request, Usage, UserMessage
-from ..assembler import CallPart, Delta, Finish, Keep, Text
-from ..failures import WireError
-from ..transports import Json
+from .. import mending
+from ..assembler import Delta, Finish, Keep, Text
+from ..transports import DONE, Json
 from . import Dialect, data_url, function_tools, images_as_user_message, present, schemas
 
 
@@ -33,7 +32,9 @@ class ChatCompletions(Dialect):
         self.path = path_prefix + self.path
         super().__init__(model)
         self._quirks = quirks
-        self._reasoning: list[str] = []
+        self._reasoning: dict[str, list[str]] = {}
+        self._reasoning_details: list[Json] = []
+        self._has_streamed = self._has_finished = self._is_cut_off = False
 
     def body(self, request: Request) -> Json:
         system = [{"role": "system", "content": request.system}] if request.system else []
@@ -71,32 +72,40 @@ class ChatCompletions(Dialect):
         ]
         if calls:
             # Gemini signs a turn's first call; DeepSeek and others want the reasoning behind a call.
-            calls[0] |= present(extra_content=kept.get("extra_content"))
-        reasoning = kept.get("reasoning_content") if calls else None
-        return {"role": "assistant", "content": message.text} | present(tool_calls=calls, reasoning_content=reasoning)
+            calls[0] |= present(extra_content=kept.pop("extra_content", None))
+        return {"role": "assistant", "content": message.text} | (present(tool_calls=calls, **kept) if calls else {})
 
     def deltas(self, event: Json) -> Iterator[Delta]:
-        if usage := event.get("usage"):
-            yield Usage(usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0)
+        if event is DONE and not self._has_finished:
+            yield from self._finish("stop")
+        if any((counts := mending.usage(event)).values()):
+            yield Usage(**counts)
         for choice in event.get("choices") or ():
-            delta = choice.get("delta") or {}
-            self._reasoning.append(delta.get("reasoning_content") or "")
-            yield Text(_text(delta.get("content") or delta.get("refusal") or ""))
+            delta = mending.delta(choice, has_streamed=self._has_streamed)
+            self._has_streamed = True
+            self._note_reasoning(delta)
+            yield Text(mending.text(delta))
+            yield from mending.call_parts(delta)
             for call in delta.get("tool_calls") or ():
-                yield _call_part(call)
                 if call.get("extra_content"):
                     yield Keep({"extra_content": call["extra_content"]})
-            if reason := choice.get("finish_reason"):
+            if reason := choice.get("finish_reason") or (event.get("object") == "chat.completion" and "stop"):
                 yield from self._finish(reason)
 
+    def _note_reasoning(self, delta: Json) -> None:
+        if name := next((name for name in mending.REASONING_FIELDS if isinstance(delta.get(name), str)), None):
+            self._reasoning.setdefault(name, []).append(delta[name])
+        mending.add_reasoning_details(self._reasoning_details, delta.get("reasoning_details") or [])
+
     def _finish(self, reason: str) -> Iterator[Delta]:
-        if reason == "content_filter":
-            raise WireError("declined", "a content filter stopped it")
-        if reason == "error":
-            raise WireError("broken")
-        if reasoning := "".join(self._reasoning):
-            yield Keep({"reasoning_content": reasoning})
-        yield Finish(cut_off=reason in ("length", "model_length"))
+        # Some servers follow the true reason with a plain "stop".
+        self._is_cut_off |= mending.is_cut_off(reason)
+        if not self._has_finished:
+            plain = {name: "".join(pieces) for name, pieces in self._reasoning.items()}
+            if kept := present(reasoning_details=self._reasoning_details) or present(**plain):
+                yield Keep(kept)
+        self._has_finished = True
+        yield Finish(self._is_cut_off)
 
 
 def _user(message: UserMessage) -> Json:
@@ -105,20 +114,3 @@ def _user(message: UserMessage) -> Json:
     text = [{"type": "text", "text": message.text}] if message.text else []
     images = [{"type": "image_url", "image_url": {"url": data_url(image)}} for image in message.images]
     return {"role": "user", "content": [*text, *images]}
-
-
-def _text(content: str | list[Json]) -> str:
-    if isinstance(content, str):
-        return content
-    return "".join(part["text"] for part in content if part.get("type") == "text")
-
-
-def _call_part(call: Json) -> CallPart:
-    function = call.get("function") or {}
-    arguments = function.get("arguments") or ""
-    return CallPart(
-        call.get("index"),
-        str(call.get("id") or ""),
-        function.get("name") or "",
-        arguments if isinstance(arguments, str) else json.dumps(arguments),
-    )

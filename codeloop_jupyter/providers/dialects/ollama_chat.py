@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterator
 
 from ...messages import AssistantMessage, Message, Request, Usage, UserMessage
-from ..assembler import CallPart, Delta, Finish, Keep, Text
+from ..assembler import Delta, Finish, Keep, Text
+from ..mending import CallPart
 from ..transports import Json
 from . import Dialect, function_tools, images_as_user_message, present
 

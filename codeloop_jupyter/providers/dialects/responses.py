@@ -1,10 +1,12 @@
 """OpenAI's Responses API, with nothing stored on its side."""
 
+import hashlib
 from collections.abc import Iterator
 
 from ...messages import AssistantMessage, Image, Message, Request, Usage, UserMessage
-from ..assembler import CallPart, Delta, Finish, Keep, Text
+from ..assembler import Delta, Finish, Keep, Text
 from ..failures import WireError
+from ..mending import CallPart
 from ..transports import Json
 from . import Dialect, data_url, in_original_order, present, schemas
 
@@ -22,6 +24,8 @@ class Responses(Dialect):
             "input": [item for message in request.messages for item in self._items(message)],
             "stream": True,
             "store": False,
+            # Requests with one key reach the same cache.
+            "prompt_cache_key": hashlib.sha256(request.system.encode(errors="replace")).hexdigest()[:32],
             "include": ["reasoning.encrypted_content"],
             **present(instructions=request.system, tools=tools, text=text, max_output_tokens=request.max_output_tokens),
         }
@@ -52,7 +56,9 @@ class Responses(Dialect):
                 if (response.get("incomplete_details") or {}).get("reason") == "content_filter":
                     raise WireError("declined", "a content filter stopped it")
                 usage = response.get("usage") or {}
-                yield Usage(usage.get("input_tokens", 0), usage.get("output_tokens", 0))
+                cache = usage.get("input_tokens_details") or {}
+                cached = cache.get("cached_tokens") or 0, cache.get("cache_write_tokens") or 0
+                yield Usage(usage.get("input_tokens", 0), usage.get("output_tokens", 0), *cached)
                 yield Finish(cut_off=event["type"] == "response.incomplete")
             case "response.failed":
                 raise WireError("answered", event["response"].get("error"))

@@ -38,6 +38,7 @@ _QUIRKS = Quirks(
 class Embedded(ServedProvider):
     name = "embedded"
     own_models = r"(?i).*\.gguf"
+    surely_fits = 0
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -89,6 +90,9 @@ class Embedded(ServedProvider):
             tool_calling=self._look_up("/props", _template_calls_tools, front_end),
             weak=self._look_up("/v1/models", _parameter_count, front_end) < WEAK_BELOW_PARAMETERS,
         )
+
+    def _ask_window(self, front_end: FrontEnd) -> int | None:
+        return self._look_up("/props", lambda said: int(said["default_generation_settings"]["n_ctx"]), front_end)
 
     def _dialect(self) -> Dialect:
         return ChatCompletions(self.model, _QUIRKS, "/v1")

@@ -16,6 +16,8 @@ TransportName = Literal["anthropic_sdk", "openai_sdk", "plain_http"]
 
 JSON_HEADERS = {"Content-Type": "application/json"}
 CONNECT_SECONDS = 10.0
+# Stands for the `[DONE]` that closes an OpenAI-style stream.
+DONE: Json = {"type": "[DONE]"}
 
 
 class Transport(Protocol):
@@ -65,7 +67,3 @@ def http_options(endpoint: Endpoint) -> dict[str, Any]:
         # Trusts nobody, and saves loading certificates that plain HTTP never uses.
         options["verify"] = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     return options
-
-
-def retries(endpoint: Endpoint) -> int:
-    return 2 if endpoint.remote_host else 0

@@ -4,14 +4,18 @@ from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import anthropic
 import httpx2
 
 from ..endpoint import Endpoint
 from ..failures import WireError, lost_connection
-from . import JSON_HEADERS, Json, http_options, retries
+from . import JSON_HEADERS, Json, http_options
+from .lean_import import client_parts
 
-_OPTIONS: anthropic.RequestOptions = {"headers": JSON_HEADERS}
+anthropic = client_parts(
+    "anthropic", {"_client": ("AsyncAnthropic", "AsyncStream"), "_exceptions": ("APIError", "APIStatusError")}
+)
+
+_OPTIONS = {"headers": JSON_HEADERS}
 
 
 class Client:
@@ -19,7 +23,7 @@ class Client:
         self._sdk = anthropic.AsyncAnthropic(
             api_key=key,
             base_url=endpoint.url,
-            max_retries=retries(endpoint),
+            max_retries=0,
             http_client=httpx2.AsyncClient(**http_options(endpoint)),
         )
 
@@ -51,6 +55,7 @@ def _wire_errors(stage: str) -> Iterator[None]:
         yield
     except anthropic.APIStatusError as error:
         # An error inside a stream carries the 200 that the stream began with.
-        raise WireError("answered", error.body, 0 if error.status_code == 200 else error.status_code) from None
+        status = 0 if error.status_code == 200 else error.status_code
+        raise WireError("answered", error.body, status, error.response.headers) from None
     except (anthropic.APIError, httpx2.RequestError) as error:
-        raise lost_connection(stage, error.__cause__) from None
+        raise lost_connection(stage, error.__cause__ or error) from None

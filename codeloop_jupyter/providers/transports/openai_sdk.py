@@ -4,11 +4,12 @@ from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import httpx2
 import openai
 
 from ..endpoint import Endpoint
 from ..failures import WireError, lost_connection
-from . import JSON_HEADERS, Json, http_options, retries
+from . import JSON_HEADERS, Json, http_options, lines
 
 
 class Client:
@@ -17,7 +18,7 @@ class Client:
             # The SDK insists on a key, even where its header is left out.
             api_key=key or "unused",
             base_url=endpoint.url,
-            max_retries=retries(endpoint),
+            max_retries=0,
             http_client=openai.DefaultAsyncHttpxClient(**http_options(endpoint)),
         )
         no_key = {} if key else {"Authorization": openai.omit}
@@ -41,7 +42,8 @@ class Client:
             )
         with _wire_errors("broken"):
             async with events:
-                async for event in events:
+                # The SDK's own reader hides `[DONE]`, and takes a reply that is not streamed for an empty one.
+                async for event in lines.events(events.response.aiter_bytes()):
                     yield event
 
 
@@ -50,8 +52,10 @@ def _wire_errors(stage: str) -> Iterator[None]:
     try:
         yield
     except openai.APIStatusError as error:
-        raise WireError("answered", error.body, error.status_code) from None
+        raise WireError("answered", error.body, error.status_code, error.response.headers) from None
     except openai.APIConnectionError as error:
         raise lost_connection(stage, error.__cause__) from None
+    except httpx2.RequestError as error:
+        raise lost_connection(stage, error) from None
     except openai.APIError as error:
         raise WireError("answered", error.body or error.message) from None

@@ -1,7 +1,6 @@
 """httpx, for servers that have no SDK or need none."""
 
-import json
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, contextmanager
 from typing import Any
 
@@ -9,7 +8,7 @@ import httpx
 
 from ..endpoint import Endpoint
 from ..failures import WireError, lost_connection
-from . import JSON_HEADERS, Json, http_options
+from . import JSON_HEADERS, Json, http_options, lines
 
 
 class Client:
@@ -25,36 +24,20 @@ class Client:
         return response.json()
 
     async def stream(self, path: str, body: bytes) -> AsyncGenerator[Json, None]:
-        """Reads both server-sent events and JSON lines. These servers put each event on one line."""
         with _wire_errors("unreachable"):
             request = self._http.build_request("POST", self._url + path, content=body)
             response = await self._http.send(request, stream=True)
         with _wire_errors("broken"):
             async with aclosing(response):
                 await _check_status(response)
-                async for line in _lines(response):
-                    payload = line.removeprefix(b"data:").strip()
-                    if payload.startswith(b"{"):
-                        event = json.loads(payload)
-                        if event.get("error"):
-                            raise WireError("answered", event)
-                        yield event
-
-
-async def _lines(response: httpx.Response) -> AsyncIterator[bytes]:
-    # httpx's own aiter_lines also splits at U+2028, which JSON may hold unescaped.
-    rest = b""
-    async for chunk in response.aiter_bytes():
-        *lines, rest = (rest + chunk).split(b"\n")
-        for line in lines:
-            yield line
-    yield rest
+                async for event in lines.events(response.aiter_bytes()):
+                    yield event
 
 
 async def _check_status(response: httpx.Response) -> None:
     if not response.is_success:
         await response.aread()
-        raise WireError("answered", response.text, response.status_code)
+        raise WireError("answered", response.text, response.status_code, response.headers)
 
 
 @contextmanager

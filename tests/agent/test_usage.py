@@ -1,0 +1,98 @@
+import json
+import subprocess
+import sys
+
+import genai_prices
+import pytest
+
+from codeloop_jupyter.agent.prices import price
+from codeloop_jupyter.errors import UsageError
+from codeloop_jupyter.messages import Usage
+from tests.support.model_server import Turn
+
+# $1 a million tokens in, $0.10 from the cache, and $5 out. The scripted server always has 5 from the cache.
+HAIKU = ("--model", "claude-haiku-4-5")
+DOLLARS = 0.1 - 0.000_004_5 + 0.01
+
+
+def look(number):
+    return Turn(calls=[("glob", {"pattern": f"*{number}"})], tokens=(100_000, 2_000))
+
+
+@pytest.fixture
+def claude(model, monkeypatch, pose_as):
+    monkeypatch.setenv("CODELOOP_PROVIDER", "claude")
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "test-key-12345")
+    pose_as("api.anthropic.com")
+    return model
+
+
+def test_usage_adds_up_runs_and_prices_them(user, claude, tmp_path):
+    claude.script(*[Turn("FINAL: ok", tokens=(100_000, 2_000))] * 3)
+    for flags in ((), (), ("--workspace", tmp_path)):
+        user.run("go", *HAIKU, *flags)
+    report = user.do("usage", "--limit", 1).data
+    (model,), (run,) = report["models"], report["runs"]
+    assert (model["requests"], model["input_tokens"], model["cache_read_tokens"]) == (2, 200_000, 10)
+    assert (report["cost"], run["run_id"], run["cost"]) == (pytest.approx(2 * DOLLARS), "r2", pytest.approx(DOLLARS))
+    assert "Cost: $0.2200" in user.screen
+    assert user.do("usage", "--all").data["cost"] == pytest.approx(3 * DOLLARS)
+
+
+def test_a_local_model_is_free_and_an_unlisted_one_is_unknown(user, model, pose_as):
+    assert user.do("usage").data["models"] == []
+    model.script("FINAL: ok", "FINAL: ok")
+    user.run("go", "--model", "gpt-4o")
+    pose_as("gateway.example")
+    user.run("go")
+    report = user.do("usage").data
+    assert ([model["cost"] for model in report["models"]], report["cost"]) == ([0, None], None)
+    assert "No price is known for scripted" in user.screen
+
+
+def test_a_newer_release_is_priced_as_the_latest_of_its_line():
+    found = price("claude", "claude-haiku-99-1", "api.anthropic.com", Usage(1000, 10))
+    listed = genai_prices.calc_price(genai_prices.Usage(input_tokens=1000, output_tokens=10), found.priced_as)
+    assert found.priced_as.startswith("claude-haiku-")
+    assert found.dollars == float(listed.total_price)
+
+
+@pytest.mark.parametrize(("setting", "value"), [("BUDGET", "0.2"), ("TOKEN_BUDGET", "200000")])
+def test_a_budget_stops_the_run_and_the_next_can_go_on(user, claude, monkeypatch, setting, value):
+    monkeypatch.setenv(f"CODELOOP_{setting}", value)
+    claude.script(look(1), look(2), "FINAL: ok")
+    done = user.do("run", *HAIKU, "go")
+    assert (done.data["status"], done.exit_status, len(claude.requests)) == ("budget", 1, 2)
+    assert f"and {setting.lower()} is" in user.screen
+    assert user.run("continue", *HAIKU)["ok"]
+
+
+def test_a_budget_without_a_price_sends_nothing(user, claude, monkeypatch):
+    monkeypatch.setenv("CODELOOP_BUDGET", "1")
+    with pytest.raises(UsageError, match="Set token_budget"):
+        user.run("go")
+    assert claude.requests == []
+
+
+def test_a_server_that_counts_nothing_still_meets_the_budget(user, model, monkeypatch):
+    monkeypatch.setenv("CODELOOP_TOKEN_BUDGET", "100")
+    model.script(Turn(calls=[("list_dir", {})], tokens=(0, 0)))
+    result = user.run("go")
+    assert (result["status"], result["usage"][0]["estimated"]) == ("budget", True)
+
+
+def test_a_run_imports_neither_the_price_list_nor_the_whole_sdk(root, model, monkeypatch):
+    monkeypatch.setenv("CODELOOP_PROVIDER", "claude")
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "test-key-12345")
+    model.script(Turn(status=529, headers={"Retry-After": "0"}), "FINAL: ok")
+    code = """
+import sys, codeloop_jupyter.cli
+codeloop_jupyter.cli.main(["run", "--json", "go"])
+assert not {"genai_prices", "anthropic"} & sys.modules.keys()
+import anthropic
+assert anthropic.types.Message and anthropic.Anthropic(api_key="k").messages
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["usage"][0]["input_tokens"] == 11
+    assert model.headers[-1]["x-stainless-lang"] == "python"
