@@ -57,6 +57,9 @@ class Settings(BaseModel):
     tools: tuple[str, ...] | None = Field(None, description="Tools or tool groups to offer, comma-separated")
     primary: str | None = Field(None, description="`%%hybrid`'s strong model, as provider:model")
     local: str | None = Field(None, description="`%%hybrid`'s local model, as provider:model")
+    test_command: str | None = Field(
+        None, description="The check that `%%hybrid` offers. Unset: found from the project"
+    )
     target_org: str | None = Field(None, description="The Salesforce org's alias or username. Unset: the CLI's default")
     protected_orgs: tuple[str, ...] = Field((), description="Orgs that get the red gate although they are sandboxes")
     mcp_servers: dict[str, dict[str, Any]] = Field({}, description="MCP servers by name, in the `mcpServers` form")

@@ -1,25 +1,29 @@
 """What lasts from one run to the next in a process: the workspace, the conversation, standing answers."""
 
+import functools
 import os
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from .. import settings as config
-from ..errors import RefusedError, UsageError
+from ..errors import RefusedError, StoppedError, UsageError
 from ..events import FrontEnd, Notice, Question
 from ..host import Host
+from ..messages import UserMessage
 from ..redaction import remember_environment_secrets
 from ..safety import grants
 from ..safety.gate import Gate, Standing
+from ..safety.journal import Entry
 from ..safety.store import open_store
 from ..safety.workspace import Workspace, find_root
 from ..settings import Layer, Settings
 from ..tools import ToolContext
 from .conversation import Conversation
+from .prompts import prompt
 from .trace import Trace
 
 Flags = Mapping[str, object]
@@ -51,6 +55,8 @@ class Session:
         self.host = host
         self.standing = Standing()
         self.conversations: dict[Workspace, Conversation] = {}
+        # Whether the user asked for a new conversation, so that the chat does not take up a stored one.
+        self.was_reset = False
         # By conversation, the tool groups that it has loaded.
         self.tool_groups: dict[int, list[str]] = {}
         self._roots: dict[Path, Path] = {}
@@ -82,14 +88,18 @@ class Session:
         settings, sources = config.merge([user_file, workspace_file.without(untrusted), *overrides])
         return Configuration(workspace, settings, sources, workspace_file, untrusted)
 
+    def running_task(self) -> str:
+        return running[1] if (running := self._running) else ""
+
     @contextmanager
     def _one_at_a_time(self, trace: Trace, title: str) -> Iterator[None]:
         if running := self._running:
-            if running[0] == threading.get_ident():
+            if running[0] == threading.get_ident() or self.host.is_inside_approved_work():
                 raise RefusedError("CodeLoop cannot be run from inside one of its own runs.")
             trace.show(Notice(f"Waiting for the run in progress: {running[1]}"))
         while not self._turn.acquire(timeout=_POLL_SECONDS):
             trace.check_stop()
+            self.host.while_waiting()
         try:
             self._running = threading.get_ident(), title.strip().partition("\n")[0][:80]
             yield
@@ -110,7 +120,7 @@ class Session:
         trace = Trace(front_end)
         with nullcontext() if access == "look" else self._one_at_a_time(trace, title):
             setup = self.configure(flags)
-            gate = Gate(open_store(), setup.workspace, setup.settings, trace, self.standing, title)
+            gate = Gate(open_store(), setup.workspace, setup.settings, trace, self.standing, title, self.host)
             if access == "tools":
                 self._confirm_home(gate)
                 if setup.untrusted and ask_trust(gate, setup):
@@ -137,10 +147,17 @@ class Session:
             raise RefusedError("The workspace would hold your whole home folder. Pass --workspace with a project's.")
         self._accepted_homes.add(workspace)
 
-    def offer_reload(self, gate: Gate) -> None:
-        """Offer to reload the imported modules that this run changed."""
-        root = gate.workspace.root
-        modules = self.host.imported_modules(root / entry.path for entry in gate.entries() if entry.after_digest)
+    def after_revert(self, gate: Gate, entries: Sequence[Entry]) -> None:
+        """Tell the model of a revert's entries, and offer the reload that they call for."""
+        if entries and (conversation := self.conversations.get(gate.workspace)):
+            files = ", ".join(dict.fromkeys(entry.path for entry in entries[:20]))
+            conversation.add(UserMessage(prompt("reverted", files=files)))
+        self.offer_reload(gate, entries)
+
+    def offer_reload(self, gate: Gate, entries: Sequence[Entry] | None = None) -> None:
+        """Offer to reload the imported modules that these entries changed, or else this run."""
+        changed = gate.entries() if entries is None else entries
+        modules = self.host.imported_modules(gate.workspace.root / e.path for e in changed if e.after_digest)
         if not modules:
             return None
         names = ", ".join(modules)
@@ -156,7 +173,9 @@ class Session:
             )
         for module in modules:
             try:
-                self.host.reload(module)
+                self.host.in_kernel(functools.partial(self.host.reload, module), gate.front_end)
+            except StoppedError:
+                raise
             except (Exception, SystemExit) as error:  # The module's own code can raise anything.
                 gate.front_end.show(Notice(f"Reloading {module} failed: {type(error).__name__}: {error}", "error"))
             else:

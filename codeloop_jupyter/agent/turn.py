@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -11,8 +12,9 @@ from ..events import CallFinished, CallStarted
 from ..messages import ToolCall, ToolResult
 from ..redaction import MARKER, redact
 from ..safety import policy
-from ..safety.actions import FileWrite, Outcome
+from ..safety.actions import Action, Outcome
 from ..safety.gate import Gate
+from ..safety.proposals import Write
 from ..tools import Tool, ToolContext, find, offered, why_off
 
 MAX_CALLS_IN_A_REPLY = 100
@@ -83,7 +85,7 @@ class Turn:
                 except (RefusedError, OSError) as error:
                     self._refuse(call, error)
                     raise RefusedError(str(error)) from None
-                if isinstance(prepared, FileWrite):
+                if not isinstance(prepared, Action):
                     self._hold(prepared)
         finally:
             self.context.pending.clear()
@@ -134,13 +136,13 @@ class Turn:
             if position >= MAX_CALLS_IN_A_REPLY:
                 raise RefusedError(f"was not run: a reply may hold {MAX_CALLS_IN_A_REPLY} calls")
             prepared = self._validated(call).prepare(self.context)
-            if not isinstance(prepared, FileWrite):
+            if isinstance(prepared, Action):
                 self._write_pending()
                 return self._finish(call, self.gate.perform(call.name, prepared))
         except (RefusedError, UsageError, OSError) as error:
             return self._finish(call, self._refuse(call, error))
         self._hold(prepared)
-        self._waiting.setdefault(prepared.path, []).append(call)
+        self._waiting.setdefault(prepared.key, []).append(call)
         if not policy.batches_writes(self.context.settings):
             self._write_pending()
         return None
@@ -152,9 +154,10 @@ class Turn:
         self.gate.log(call.name, _shown_arguments(call), self._risk_of(call), "refused", summary)
         return Outcome(summary, rest, "error")
 
-    def _hold(self, write: FileWrite) -> None:
-        earlier = self.context.pending.get(write.path)
-        self.context.pending[write.path] = earlier.then(write) if earlier else write
+    def _hold(self, write: Write) -> None:
+        # A cell and a file never share a key.
+        earlier: Any = self.context.pending.get(write.key)
+        self.context.pending[write.key] = earlier.then(write) if earlier else write
 
     def _write_pending(self) -> None:
         if not self.context.pending:

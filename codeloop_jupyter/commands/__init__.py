@@ -3,14 +3,16 @@
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
+from ..agent.once import Once
 from ..agent.session import Session
 from ..errors import CodeLoopError, StoppedError, UsageError
-from ..events import FrontEnd, Listing
+from ..events import FrontEnd, Listing, Notice
 from ..redaction import redact
 from ..settings import home
 from ..text import visible
-from .base import Call, Done
+from .base import Call, Command, Done
 from .parsing import completions, find_command, flag_descriptions, line_argv, parser_for, task_argv
 from .table import COMMANDS, FLAGS
 
@@ -47,7 +49,23 @@ def execute(argv: Sequence[str], session: Session, front_end: FrontEnd) -> Done:
             return Done({"help": parser.format_help()})
         arguments = parser.parse_args(words)
         flags = {name: getattr(arguments, name) for name in FLAGS.values()}
-        return command.run(Call(session, front_end, flags, arguments))
+        call = Call(session, front_end, flags, arguments)
+        return _run_once(command, call, "\n".join([command.name, *words])) if arguments.once else command.run(call)
+
+
+def _run_once(command: Command, call: Call, task: str) -> Done:
+    once = Once(call.session, call.session.configure(call.flags).workspace, task, call.front_end)
+    if (events := once.stored()) is not None:
+        call.front_end.show(
+            Notice("↺ Stored transcript; nothing ran. Change the task, or drop --once, to run it again.")
+        )
+        for event in events:
+            call.front_end.show(event)
+        return Done({"status": "done", "replayed": True, "ok": True})
+    done = command.run(replace(call, front_end=once))
+    if done.data.get("status") in ("done", "answered") and not once.had_nobody_to_ask:
+        once.keep()
+    return done
 
 
 def _overview(front_end: FrontEnd) -> Done:

@@ -6,12 +6,10 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, get_args
 
-from ..agent.prompts import prompt
 from ..agent.session import Work
 from ..agent.trace import for_record
 from ..errors import RefusedError, UsageError
 from ..events import Listing, Notice
-from ..messages import UserMessage
 from ..safety import retention, stash
 from ..safety.audit import FILTERS, AuditLog, Decision
 from ..safety.journal import Entry, Journal, run_name
@@ -118,13 +116,12 @@ def _prune(work: Work, days: int | None) -> Done:
 def _revert(call: Call) -> Done:
     with call.session.work(f"revert {call.arguments.id}", call.flags, call.front_end, access="write") as work:
         reverted = revert(work.gate, _named_entries(work, call.arguments.id))
-        names = ", ".join(item.path for item in reverted[:10]) + ", …" * (len(reverted) > 10)
+        paths = list(dict.fromkeys(item.path for item in reverted))
+        names = ", ".join(paths[:10]) + ", …" * (len(paths) > 10)
         name = run_name(work.gate.run)
         text = f"Reverted {names}. `codeloop revert {name}` undoes that." if reverted else "Nothing was reverted."
         work.trace.show(Notice(text))
-        call.session.offer_reload(work.gate)
-        if reverted and (conversation := call.session.conversations.get(work.gate.workspace)):
-            conversation.add(UserMessage(prompt("reverted", files=names)))
+        call.session.after_revert(work.gate, work.gate.entries())
         return Done({"run_id": name, "reverted": list(map(asdict, reverted))}, 0 if reverted else 1)
 
 

@@ -13,7 +13,7 @@ from .base import Command
 from .table import COMMANDS, FLAGS, RESERVED
 
 _LEADING_FLAG = re.compile(
-    r"""\s*(--json|--help|--version|-h|--[\w-]+(?:(?:=|[ \t]+)(?:"[^"]*"|'[^']*'|\S+))?)(?=\s|$)"""
+    r"""\s*(--json|--once|--help|--version|-h|--[\w-]+(?:(?:=|[ \t]+)(?:"[^"]*"|'[^']*'|\S+))?)(?=\s|$)"""
 )
 _FLAG_VALUES = {
     "--provider": get_args(ProviderName),
@@ -40,6 +40,9 @@ def parser_for(command: Command) -> Parser:
     for flag, name in FLAGS.items():
         parser.add_argument(flag, dest=name, help=argparse.SUPPRESS)
     parser.add_argument("--json", action="store_true", help=argparse.SUPPRESS)
+    parser.set_defaults(once=False)
+    if command.takes_prose:
+        parser.add_argument("--once", action="store_true", help="once it has finished, only show its transcript")
     return parser
 
 

@@ -68,6 +68,7 @@ def _tools(call: Call) -> Done:
 
 def _reset(call: Call) -> Done:
     call.session.conversations.clear()
+    call.session.was_reset = True
     call.session.standing.local_writes = False
     call.front_end.show(
         Notice("The next task starts a new conversation, and writes follow the approval setting again.")

@@ -1,7 +1,7 @@
 """What a tool prepares: something that can be shown, and that only the gate carries out."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..events import CallStatus, FileDiff
 from ..messages import Image
@@ -45,6 +45,8 @@ class Action:
     warnings: tuple[str, ...] = ()
     # Whether to look afterwards for files that it changed.
     changes_files: bool = False
+    # Whether it runs the user's code, which belongs on the thread that runs their cells.
+    in_kernel: bool = False
     diffs: tuple[FileDiff, ...] = ()
     red_gate: RedGate | None = None
 
@@ -62,8 +64,15 @@ class FileWrite:
     problem: str = ""
     # For a generated data file: what it holds, shown in place of its diff.
     description: str = ""
+    # Turns the user's own text into the file's new state and its syntax error. None where that is not offered.
+    revise: Callable[[str], tuple[FileState, str]] | None = None
+    # Whether `before` is the editor's unsaved text, and so not yet on disk.
+    over_unsaved_edits: bool = False
+
+    @property
+    def key(self) -> str:
+        return self.path
 
     def then(self, later: "FileWrite") -> "FileWrite":
         """This write and a later one to the same file, as one."""
-        names = (*self.asked_as, *later.asked_as)
-        return FileWrite(self.path, self.before, later.after, self.tool, names, later.problem)
+        return replace(later, before=self.before, tool=self.tool, asked_as=(*self.asked_as, *later.asked_as))

@@ -1,16 +1,19 @@
 """Line diffs, for cards and for the journal."""
 
+import contextlib
 import re
 import stat
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
 from rapidfuzz.distance import Indel, Levenshtein
 
 from ..errors import RefusedError
 from ..events import FileDiff
+from ..host import Json
 from ..text import byte_size, decode
 from .files import MAX_FILE_BYTES, FileState
+from .notebooks import cells_of, is_notebook, sources_text
 
 _CONTEXT_LINES = 3
 # Indel gives the smallest diff, but needs a bit for every pair of lines.
@@ -96,6 +99,22 @@ def text_diff(path: str, before: str | None, after: str | None, note: str = "") 
     return FileDiff(path, _change(before, after), hunks, added, removed, note)
 
 
+def without_hunks(before: str, after: str, skipped: Collection[int]) -> str:
+    """`after`, with the hunks at these positions in its diff left as they were."""
+    old, new = split_lines(before), split_lines(after)
+    lines, position = [], 0
+    for edit in (edit for index, group in enumerate(_hunk_groups(old, new)) if index not in skipped for edit in group):
+        lines += old[position : edit.old_start] + new[edit.new_start : edit.new_end]
+        position = edit.old_end
+    return "".join(lines + old[position:])
+
+
+def cell_diff(label: str, before: Json | None, after: Json | None) -> FileDiff:
+    types = dict.fromkeys(cell["cell_type"] for cell in (before, after) if cell)
+    old, new = (cell["source"] + "\n" if cell else None for cell in (before, after))
+    return text_diff(label, old, new, f"{' → '.join(types)} cell" if list(types) != ["code"] else "")
+
+
 def file_diff(path: str, before: FileState | None, after: FileState | None) -> FileDiff:
     note = "symbolic link" if any(state and state.is_link for state in (before, after)) else ""
     if before and after and before.mode and after.mode and before.mode != after.mode:
@@ -103,6 +122,10 @@ def file_diff(path: str, before: FileState | None, after: FileState | None) -> F
     sizes = " → ".join(byte_size(len(state.data)) for state in (before, after) if state)
     if any(state and len(state.data) > MAX_FILE_BYTES for state in (before, after)):
         return FileDiff(path, _change(before, after), (), 0, 0, f"too large to compare, {sizes}")
+    if is_notebook(path):
+        with contextlib.suppress(RefusedError):  # One that does not parse is compared as text.
+            old, new = (sources_text(cells_of(state)) if state else None for state in (before, after))
+            return text_diff(path, old, new, note or "Only outputs or metadata differ." * (old == new))
     try:
         old, new = (decode(state.data).text if state else None for state in (before, after))
     except RefusedError:

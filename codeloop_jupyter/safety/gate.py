@@ -1,23 +1,27 @@
 """The one road from a prepared action to its effect: ask, audit, journal, apply."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from ..errors import RefusedError, StoppedError
 from ..events import Answer, FileDiff, FrontEnd, Notice, Question
+from ..host import Document, Host
 from ..settings import Settings
-from ..text import one_line, plural
+from ..text import decode, one_line, plural, with_newlines
 from . import policy, stash
 from .actions import Action, FileWrite, Outcome, RedGate
 from .audit import AuditLog, Decision
 from .capture import BLIND_SPOTS, Capture
-from .diffs import file_diff
+from .cells import CellWrite, write_cell
+from .files import read_state
 from .journal import Entry, Journal, run_name
+from .proposals import Write, as_answered, for_card, preview
 from .store import Store
 from .workspace import Workspace
 
 _MAX_CAPTURED_DIFFS = 20
+_VERBS = {"create": "Create", "modify": "Change", "delete": "Delete"}
 
 
 @dataclass
@@ -32,12 +36,6 @@ def denial(answer: Answer) -> Outcome:
         return Outcome("this needs approval, and nobody can answer here.", status="denied")
     reason = f" Their reason: {answer.reason}" if answer.reason else ""
     return Outcome(f"user declined this tool call.{reason}", status="denied")
-
-
-def _preview(write: FileWrite) -> FileDiff:
-    if write.description:
-        return FileDiff(write.path, "modify" if write.before else "create", (), 0, 0, write.description)
-    return replace(file_diff(write.path, write.before, write.after), note=write.problem)
 
 
 def _red_question(red_gate: RedGate, title: str) -> Question:
@@ -63,7 +61,9 @@ class Gate:
         front_end: FrontEnd,
         standing: Standing,
         title: str,
+        host: Host,
     ) -> None:
+        self.host = host
         self.workspace, self.settings, self.front_end = workspace, settings, front_end
         self.journal, self._audit = Journal(store), AuditLog(store)
         self._standing, self._title, self._stashed = standing, title, False
@@ -94,7 +94,10 @@ class Gate:
         reason = "don't ask again this session" if remember else answer.reason
         for tool, what in subjects:
             approved = answer.approved and what not in answer.skipped
-            self.log(tool, what, risk, "approved" if approved else "denied", reason)
+            adjusted = "edited by the user" * (what in answer.edited) or "in part" * (what in answer.skipped_hunks)
+            self.log(
+                tool, what, risk, "approved" if approved else "denied", "; ".join(filter(None, (adjusted, reason)))
+            )
         return answer
 
     def _decide(self, question: Question, risk: policy.Risk, subjects: Sequence[tuple[str, str]]) -> Answer:
@@ -119,7 +122,9 @@ class Gate:
         if not answer.approved:
             return denial(answer)
         self.front_end.check_stop()
-        return self._run_and_capture(tool, action) if action.changes_files else action.run()
+        run = functools.partial(self._run_and_capture, tool, action) if action.changes_files else action.run
+        # The capture goes along, or it would claim what a cell writes while this waits its turn.
+        return self.host.in_kernel(run, self.front_end) if action.in_kernel else run()
 
     def _run_and_capture(self, tool: str, action: Action) -> Outcome:
         self._stash_once()
@@ -132,44 +137,83 @@ class Gate:
                 self.front_end.show(Notice(gap, "warning"))
         if not ids:
             return outcome
+        self.reload_open(entry.path for entry in self.journal.entries(self.run) if entry.id >= ids[0])
         diffs = tuple(self.journal.diff(self.journal.entry(entry)) for entry in ids[:_MAX_CAPTURED_DIFFS])
         return replace(outcome, summary=f"{outcome.summary}, {plural(len(ids), 'file')} changed", diffs=diffs)
 
-    def write(self, writes: Sequence[FileWrite], *, ordered: bool = False) -> dict[str, Outcome]:
-        """Ask about all the writes on one card, and make those approved. Returns an outcome for each path.
+    def write(self, writes: Sequence[Write], *, ordered: bool = False) -> dict[str, Outcome]:
+        """Ask about all the writes on one card, and make those approved. Returns an outcome for each one's key.
 
         Writes that the user `ordered` by name need no card.
         """
-        diffs = list(map(_preview, writes))
+        diffs = list(map(preview, writes))
         if ordered:
+            answer = Answer(True)
             for write in writes:
-                self.log(write.tool, write.path, "local-write", "ordered")
-            return {write.path: self._apply(write, diff) for write, diff in zip(writes, diffs, strict=True)}
-        warnings = [text for w in writes for text in policy.write_warnings(w.path, *w.asked_as)]
-        warnings += [text for w in writes for text in policy.shadow_warnings(self.workspace.root / w.path)]
-        title = f"Change {plural(len(writes), 'file')}"
-        if len(writes) == 1:
-            title = f"{'Change' if writes[0].before else 'Create'} {writes[0].path}"
-        question = Question(title, "action", diffs=tuple(diffs), warnings=tuple(warnings))
-        answer = self._decide(question, "local-write", [(write.tool, write.path) for write in writes])
+                self.log(write.tool, write.key, "local-write", "ordered")
+        else:
+            subjects = [(write.tool, write.key) for write in writes]
+            answer = self._decide(self._write_question(writes, diffs), "local-write", subjects)
         return {
-            write.path: self._apply(write, diff)
-            if answer.approved and write.path not in answer.skipped
+            write.key: self._apply(write, diff, answer)
+            if answer.approved and write.key not in answer.skipped
             else denial(answer)
             for write, diff in zip(writes, diffs, strict=True)
         }
 
-    def _apply(self, write: FileWrite, diff: FileDiff) -> Outcome:
+    def _write_question(self, writes: Sequence[Write], diffs: list[FileDiff]) -> Question:
+        warnings = [text for w in writes for text in policy.write_warnings(w.path, *w.asked_as)]
+        warnings += [text for w in writes for text in policy.shadow_warnings(self.workspace.root / w.path)]
+        title = f"Change {plural(len({write.path for write in writes}), 'file')}"
+        if len(writes) == 1:
+            title = f"{_VERBS[diffs[0].change]} {writes[0].key}"
+        elif all(isinstance(write, CellWrite) for write in writes):
+            title = f"Change {plural(len(writes), 'cell')}"
+        return Question(title, "action", diffs=tuple(map(for_card, writes, diffs)), warnings=tuple(warnings))
+
+    def _apply(self, write: Write, diff: FileDiff, answer: Answer) -> Outcome:
         self._stash_once()
         try:
+            write, adjustment = as_answered(write, answer)
             if any(self.workspace.resolve(name) != self.workspace.root / write.path for name in write.asked_as):
                 raise RefusedError(f"{write.path} is no longer where the preview found it")
-            self.journal.write(self.run, write.tool, self.workspace, write.path, write.before, write.after)
+            if isinstance(write, CellWrite):
+                write_cell(self.journal, self.run, self.host, self.workspace, write)
+            else:
+                self._write_file(write)
         except (RefusedError, OSError) as error:
-            self.log(write.tool, write.path, "local-write", "refused", str(error))
+            self.log(write.tool, write.key, "local-write", "refused", str(error))
             return Outcome(str(error), status="error")
-        change = write.description or f"+{diff.added} −{diff.removed}"
-        return Outcome(f"{write.path} ({change})", write.problem, diffs=(diff,))
+        diff = preview(write) if adjustment else diff
+        description, problem = ("", "") if isinstance(write, CellWrite) else (write.description, write.problem)
+        summary = f"{write.key} ({description or f'+{diff.added} −{diff.removed}'})"
+        return Outcome(summary, f"{adjustment}\n{problem}".strip(), diffs=(diff,))
+
+    def _write_file(self, write: FileWrite) -> None:
+        before, location = write.before, self.workspace.root / write.path
+        document = self.host.documents().get(location)
+        if document and document.has_unsaved_edits:
+            document.save()
+            saved = read_state(location)
+            # The editor decides the exact bytes. It is the text that the preview showed.
+            if before and saved and len({with_newlines(decode(state.data).text) for state in (before, saved)}) == 1:
+                before = saved
+        self.journal.write(self.run, write.tool, self.workspace, write.path, before, write.after)
+        if document:
+            document.reload()
+
+    def _open(self, paths: Iterable[str]) -> list[Document]:
+        documents = self.host.documents()
+        return [documents[self.workspace.root / path] for path in paths if self.workspace.root / path in documents]
+
+    def save_open(self, paths: Iterable[str]) -> None:
+        for document in self._open(paths):
+            if document.has_unsaved_edits:
+                document.save()
+
+    def reload_open(self, paths: Iterable[str]) -> None:
+        for document in self._open(paths):
+            document.reload()
 
     def _stash_once(self) -> None:
         if self._stashed or not stash.in_repository(self.workspace.root):

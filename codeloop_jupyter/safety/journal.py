@@ -1,5 +1,6 @@
 """The journal: what each write replaced, stored before the write happens."""
 
+import json
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,10 +8,12 @@ from typing import Any, Literal
 
 from ..errors import RefusedError, UsageError
 from ..events import FileDiff
+from ..host import Json
 from ..redaction import redact
 from ..text import one_line
-from .diffs import file_diff
+from .diffs import cell_diff, file_diff
 from .files import MAX_JOURNALLED_BYTES, FileState, missing_folders, read_state, same_state, write_state
+from .notebooks import handle
 from .store import Store, now
 from .workspace import Workspace
 
@@ -91,7 +94,15 @@ class Journal:
     def after(self, entry: Entry) -> FileState | None:
         return self._load(entry.after_digest, entry.after_mode)
 
+    def cell_versions(self, entry: Entry) -> tuple[Json, Json]:
+        """A cell's entry, before and after: the `cell` with its place, or nothing where there was no such cell."""
+        before, after = (json.loads(state.data if state else "{}") for state in (self.before(entry), self.after(entry)))
+        return before, after
+
     def diff(self, entry: Entry) -> FileDiff:
+        if entry.cell:
+            before, after = self.cell_versions(entry)
+            return cell_diff(f"{entry.path} · cell {handle(entry.cell)}", before.get("cell"), after.get("cell"))
         return file_diff(entry.path, self.before(entry), self.after(entry))
 
     def record(
@@ -152,7 +163,7 @@ class Journal:
 
     def _settle(self) -> None:
         """Learn from the files how pending writes ended, also those of a process that was killed."""
-        for entry in self._select("state = 'pending' AND cell IS NULL"):
+        for entry in self._select("state = 'pending'"):
             state: EntryState = "uncertain"
             mode = entry.after_mode
             try:

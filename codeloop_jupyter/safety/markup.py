@@ -1,8 +1,13 @@
 """Cuts rich output down to HTML that runs nothing, loads nothing and holds no secret."""
 
+import functools
 import re
+from typing import TYPE_CHECKING
 
 from ..redaction import redact
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
 
 MAX_HTML_CHARACTERS = 4_000_000
 _INLINE_IMAGE = re.compile(r"data:image/(?:png|jpeg|gif|svg\+xml);base64,[A-Za-z0-9+/=\s]*")
@@ -39,3 +44,17 @@ def plain_html(html: str) -> str:
         url_schemes={"data", "http", "https"},
         filter_style_properties=_STYLES,
     )
+
+
+@functools.cache
+def _markdown() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    parser = MarkdownIt("js-default").disable("image")
+    parser.validateLink = lambda url: url.lower().startswith(("https://", "http://"))  # type: ignore[method-assign]
+    return parser
+
+
+def markdown_html(text: str) -> str:
+    """With raw HTML escaped, and no images."""
+    return str(_markdown().render(text))

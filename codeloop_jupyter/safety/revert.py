@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from ..errors import RefusedError
 from ..events import FileDiff, Question
 from ..text import plural
+from .cells import CellWrite, content, find_cell, read_cells, write_cell
 from .diffs import file_diff
-from .files import MAX_JOURNALLED_BYTES, FileState, read_state, remove_empty_folders, same_state
+from .files import MAX_JOURNALLED_BYTES, read_state, remove_empty_folders, same_state
 from .gate import Gate
 from .journal import Entry
 
@@ -20,39 +21,61 @@ class Reverted:
     entry: int
 
 
-@dataclass(frozen=True)
-class _Step:
+class _FileStep:
     """Takes one file back across all of its entries."""
 
-    entries: list[Entry]
-    current: FileState | None
-    target: FileState | None
-    changed_since: bool
-
-    @property
-    def path(self) -> str:
-        return self.entries[0].path
+    def __init__(self, gate: Gate, entries: list[Entry]) -> None:
+        self._gate, self.entries, self.key = gate, entries, entries[0].path
+        self._current = read_state(gate.workspace.locate(self.key), MAX_JOURNALLED_BYTES)
+        self._target = gate.journal.before(entries[0])
+        self.deletes_file = self._target is None
+        edited_between = any(a.after_digest != b.before_digest for a, b in itertools.pairwise(entries))
+        edited_after = not same_state(gate.journal.after(entries[-1]), self._current)
+        self.changed_since = (edited_between or edited_after) and not same_state(self._target, self._current)
 
     def diff(self) -> FileDiff:
-        return file_diff(self.path, self.current, self.target)
+        return file_diff(self.key, self._current, self._target)
+
+    def take(self) -> int:
+        gate = self._gate
+        entry = gate.journal.write(gate.run, "revert", gate.workspace, self.key, self._current, self._target)
+        if self.deletes_file:
+            remove_empty_folders(gate.workspace.root / self.key, self.entries[0].new_folders)
+        return entry
 
 
-def _plan(gate: Gate, entries: list[Entry]) -> _Step:
-    current = read_state(gate.workspace.locate(entries[0].path), MAX_JOURNALLED_BYTES)
-    target = gate.journal.before(entries[0])
-    edited_between = any(a.after_digest != b.before_digest for a, b in itertools.pairwise(entries))
-    edited_after = not same_state(gate.journal.after(entries[-1]), current)
-    return _Step(entries, current, target, (edited_between or edited_after) and not same_state(target, current))
+class _CellStep:
+    """Takes one cell back, and leaves the rest of its notebook alone."""
+
+    deletes_file = False
+
+    def __init__(self, gate: Gate, entries: list[Entry]) -> None:
+        self._gate, self.entries = gate, entries
+        path, cell_id = entries[0].path, entries[0].cell or ""
+        versions = [gate.journal.cell_versions(entry) for entry in entries]
+        current = find_cell(read_cells(gate.host, gate.workspace, path), cell_id)
+        target = versions[0][0].get("cell")
+        # Where it last stood, should it have to be put back.
+        place = versions[-1][0] or versions[-1][1] or {"below": "", "index": 0}
+        self._write = CellWrite(path, cell_id, current, target, "revert", (), place["below"], place["index"])
+        self.key = self._write.key
+        found_next = [*(before.get("cell") for before, _ in versions[1:]), current]
+        edited = any(content(v[1].get("cell")) != content(cell) for v, cell in zip(versions, found_next, strict=True))
+        self.changed_since = edited and content(current) != content(target)
+
+    def diff(self) -> FileDiff:
+        return self._write.diff()
+
+    def take(self) -> int:
+        gate = self._gate
+        return write_cell(gate.journal, gate.run, gate.host, gate.workspace, self._write)
 
 
-def _confirmed(gate: Gate, steps: list[_Step]) -> list[_Step]:
-    changed = [step for step in steps if step.changed_since]
-    for step in steps:
-        if not step.changed_since:
-            gate.log("revert", step.path, "local-write", "ordered")
-    if not changed:
-        return steps
-    subject = changed[0].path if len(changed) == 1 else plural(len(changed), "file")
+_Step = _FileStep | _CellStep
+
+
+def _left_out(gate: Gate, changed: list[_Step]) -> tuple[str, ...]:
+    subject = changed[0].key if len(changed) == 1 else plural(len(changed), "file")
     question = Question(
         f"{subject} changed since. Revert anyway?",
         explanation="Reverting also removes the later changes. The journal keeps them, so this can be undone.",
@@ -60,33 +83,40 @@ def _confirmed(gate: Gate, steps: list[_Step]) -> list[_Step]:
         approve_label="Revert anyway",
         reject_label="Cancel",
     )
-    answer = gate.ask(question, "local-write", [("revert", step.path) for step in changed])
+    answer = gate.ask(question, "local-write", [("revert", step.key) for step in changed])
     if not answer.approved:
         nobody = "" if answer.by_user else " Reverting it needs a yes, and nobody can answer here."
         raise RefusedError(f"Nothing was reverted: {subject} changed since.{nobody}")
-    return [step for step in steps if step.path not in answer.skipped]
+    return answer.skipped
 
 
 def revert(gate: Gate, entries: Sequence[Entry]) -> list[Reverted]:
-    by_path: dict[str, list[Entry]] = {}
+    groups: dict[tuple[str, str | None], list[Entry]] = {}
     for entry in entries:
         if entry.in_effect:
-            by_path.setdefault(entry.path, []).append(entry)
-    if not by_path:
+            groups.setdefault((entry.path, entry.cell), []).append(entry)
+    if not groups:
         undone_by = entries[-1].reverted_by
         raise RefusedError(
             f"Already reverted. `codeloop revert {undone_by}` undoes that."
             if undone_by
             else "That write never reached the file."
         )
-    steps = _confirmed(gate, [_plan(gate, group) for group in by_path.values()])
+    files = [path for path, cell in groups if cell is None]
+    gate.save_open(files)
+    steps = [_FileStep(gate, group) if cell is None else _CellStep(gate, group) for (_, cell), group in groups.items()]
+    changed = [step for step in steps if step.changed_since]
+    left_out = _left_out(gate, changed) if changed else ()
     done = []
     # Deletions first, newest first: they may empty a folder that an earlier entry made, or whose name is needed.
-    for step in sorted(steps, key=lambda step: (step.target is not None, -step.entries[0].id)):
-        entry_id = gate.journal.write(gate.run, "revert", gate.workspace, step.path, step.current, step.target)
+    for step in sorted(steps, key=lambda step: (not step.deletes_file, -step.entries[0].id)):
+        if step.key in left_out:
+            continue
+        if not step.changed_since:
+            gate.log("revert", step.key, "local-write", "ordered")
+        entry_id = step.take()
         for entry in step.entries:
             gate.journal.mark_reverted(entry.id, entry_id)
-        if step.target is None:
-            remove_empty_folders(gate.workspace.root / step.path, step.entries[0].new_folders)
-        done.append(Reverted(step.path, entry_id))
+        done.append(Reverted(step.entries[0].path, entry_id))
+    gate.reload_open(files)
     return done

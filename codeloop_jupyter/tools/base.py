@@ -14,9 +14,10 @@ from ..errors import RefusedError
 from ..host import Host
 from ..messages import ToolSpec
 from ..redaction import MARKER, redact
-from ..safety.actions import Action, FileWrite
+from ..safety.actions import Action
 from ..safety.gate import Gate
 from ..safety.policy import Risk
+from ..safety.proposals import Write
 from ..safety.workspace import Workspace
 from ..settings import Settings
 
@@ -36,8 +37,8 @@ class ToolContext:
     # The tools that the model is offered, by name. It grows as groups are loaded.
     loaded: "dict[str, type[Tool]]" = field(default_factory=dict)
     groups: list[str] = field(default_factory=list)
-    # The turn's writes so far, by path. Later writes are prepared on top of them.
-    pending: dict[str, FileWrite] = field(default_factory=dict)
+    # The turn's writes so far, by their key. Later writes are prepared on top of them.
+    pending: dict[str, Write] = field(default_factory=dict)
     # Whether the model has been sent a redacted text, which it might copy.
     has_seen_redactions: bool = False
 
@@ -68,7 +69,7 @@ class Tool(BaseModel):
     risk: ClassVar[Risk]
 
     @abstractmethod
-    def prepare(self, context: ToolContext) -> Action | FileWrite:
+    def prepare(self, context: ToolContext) -> Action | Write:
         """Work out what would happen, changing nothing. Raises RefusedError where it cannot be done."""
 
     @classmethod

@@ -7,19 +7,20 @@ from typing import ClassVar
 from pydantic import Field
 
 from ..errors import RefusedError
+from ..events import Display
 from ..process import Child
 from ..safety.actions import Action, Outcome
 from ..safety.policy import Risk
 from ..settings import Settings
 from ..text import byte_size
 from .base import Tool, ToolContext
+from .cell_view import without_colours
 from .org_guard import red_gate_for_shell
 
 DEFAULT_TIMEOUT = 30
 MAX_TIMEOUT = 120
 _MAX_COMMAND_LENGTH = 100_000
 _KEPT_BYTES_AT_EACH_END = 12_000
-_COLOUR_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 # ipykernel turns colour on for its children, and a pager would wait for keys.
 _PLAIN_OUTPUT = {
     "FORCE_COLOR": "0",
@@ -73,7 +74,10 @@ class Bash(Tool):
             # Words at the cut are dropped, since half a secret would not be recognised.
             head, tail = re.sub(rb"^\S{1,4000}", b"", head[::-1])[::-1], re.sub(rb"^\S{1,4000}", b"", tail)
             head += f"\n[{byte_size(total - len(head) - len(tail))} of output left out]\n".encode()
-        output = _COLOUR_CODES.sub("", (head + tail).decode(errors="replace")).rstrip()
+        output = without_colours((head + tail).decode(errors="replace")).rstrip()
+        if output and not context.shares_data:  # Any command can print data.
+            context.gate.front_end.show(Display(output))
+            output = f"[{byte_size(total)} of output: the user sees it, and share_data=false withholds it from you.]"
         if shell.timed_out:
             return Outcome(f"killed after {seconds:g} s", output, "error")
         return Outcome(f"exit {shell.exit_status}", output, "error" if shell.exit_status else "ok")

@@ -38,11 +38,12 @@ class _FunctionTool(Tool):
             lambda: self._call(arguments, context),
             literal=call,
             changes_files=self.risk != "read",
+            in_kernel=True,
         )
 
     def _call(self, arguments: dict[str, object], context: ToolContext) -> Outcome:
         try:
-            value = type(self).function(**arguments)
+            value = context.host.interruptible(lambda: type(self).function(**arguments), context.gate.front_end)
             text = "" if value is None else value if isinstance(value, str) else repr(value)
         except StoppedError:
             raise

@@ -7,12 +7,15 @@ from pydantic import Field
 from ..errors import RefusedError
 from ..redaction import redact
 from ..safety.actions import Action, Outcome
+from ..safety.cells import read_cells
 from ..safety.diffs import split_lines
-from ..safety.files import read_state
+from ..safety.notebooks import is_notebook
 from ..safety.policy import Risk, read_warnings
 from ..text import plural
 from .base import MAX_RESULT_BYTES, Tool, ToolContext
-from .textfile import decoded, no_such_file
+from .cell_view import notebook_text
+from .privacy import holds_data
+from .textfile import decoded, no_such_file, state_in_view
 
 # Enough lines before a range to find the start of a private key that reaches into it.
 _LOOK_BACK = 120
@@ -37,27 +40,43 @@ class FileRead(Tool):
         return Action("read", f"Read {path}", lambda: self._read(context, location, path), warnings=warnings)
 
     def _read(self, context: ToolContext, location: Path, path: str) -> Outcome:
-        if context.workspace.resolve(self.path) != location or not (state := read_state(location)):
+        if context.workspace.resolve(self.path) != location:
             raise RefusedError(f"{path} has moved")
-        lines = split_lines(decoded(state, path).text)
+        if is_notebook(path):
+            cells = read_cells(context.host, context.workspace, path)
+            lines = split_lines(notebook_text(cells, context.shares_data))
+            return self._range(lines, path, f"{path} ({plural(len(cells), 'cell')})")
+        state, is_unsaved = state_in_view(context, location)
+        if state is None:
+            raise RefusedError(f"{path} has moved")
+        text = decoded(state, path).text
+        lines = split_lines(text)
+        summary = f"{path} ({len(state.data)} B, {plural(len(lines), 'line')}{', with unsaved edits' * is_unsaved})"
+        if not context.shares_data and holds_data(path, text):
+            return Outcome(summary, "[A data file: share_data=false withholds its values.]", complete=False)
+        return self._range(lines, path, summary)
+
+    def _range(self, lines: list[str], path: str, summary: str) -> Outcome:
         first = max(self.start_line or 1, 1)
         last = min(self.end_line, len(lines)) if self.end_line and self.end_line > 0 else len(lines)
         if first > max(last, 1):
             raise RefusedError(f"{path} has {plural(len(lines), 'line')}; lines {first} to {last} are none of them")
 
         fitting, size = first - 1, 0
-        while fitting < last and (size := size + len(lines[fitting].encode())) <= MAX_RESULT_BYTES:
+        while fitting < last and (size := size + len(lines[fitting].encode(errors="replace"))) <= MAX_RESULT_BYTES:
             fitting += 1
         shown = max(fitting, min(first, last))
         start = max(first - 1 - _LOOK_BACK, 0)
         window = [line[: MAX_RESULT_BYTES + _LOOK_PAST_BYTES].rstrip("\r\n") for line in lines[start:shown]]
         text = "\n".join(redact("\n".join(window)).split("\n")[first - 1 - start :])
 
-        summary = f"{path} ({len(state.data)} B, {plural(len(lines), 'line')})"
         if (first, shown) != (1, len(lines)):
             summary += f", lines {first}–{shown}"
         if shown > fitting:
-            text = text.encode()[:MAX_RESULT_BYTES].decode(errors="ignore") + f"\n[Line {first} is cut at 50 KB.]"
+            text = (
+                text.encode(errors="replace")[:MAX_RESULT_BYTES].decode(errors="ignore")
+                + f"\n[Line {first} is cut at 50 KB.]"
+            )
         if shown < last:
             text += f"\n[Cut at 50 KB. Read on with start_line={shown + 1}.]"
         return Outcome(summary, text, complete=fitting >= last)

@@ -10,13 +10,15 @@ from pathlib import Path
 from ..errors import RefusedError
 from ..process import Child
 from ..safety.files import MAX_FILE_BYTES, read_state
+from ..safety.notebooks import cells_of, is_notebook
 from ..safety.policy import is_likely_secret
 from ..safety.walk import SKIPPED_FOLDERS, walk
 from ..settings import home
-from ..text import decode
+from ..text import decode, with_newlines
 from .base import ToolContext
+from .cell_view import notebook_text
 from .listing import glob_matcher
-from .textfile import with_newlines
+from .privacy import holds_data
 
 TIME_LIMIT_SECONDS = 20
 # Short enough for Stop to be seen within a second.
@@ -36,6 +38,11 @@ class Search:
         self._context, self._pattern, self._start, self._limit = context, pattern, start, limit
         self._glob = glob_matcher(glob, any_folder=True) if glob else None
         self._prefix = context.workspace.relative(start) + "/"
+        self._unsaved = {
+            context.workspace.relative(location): document
+            for location, document in context.host.documents().items()
+            if document.has_unsaved_edits and location.is_relative_to(start)
+        }
         root, closed = context.workspace.root, home()
         self._closed = closed.relative_to(root).as_posix() + "/" if closed.is_relative_to(root) else None
 
@@ -64,7 +71,8 @@ class Search:
                 f"--max-filesize={MAX_FILE_BYTES}",
             ),
             *(f"--glob=!{name}/" for name in SKIPPED_FOLDERS),
-            *(f"--regexp={self._pattern}", "--", workspace.relative(self._start)),
+            # Every notebook too: its JSON may hide a match that its cells show.
+            *('--regexp="nbformat"', f"--regexp={self._pattern}", "--", workspace.relative(self._start)),
         ]
         if "\0" in self._pattern or not self._pattern.isascii():
             raise UnsupportedPatternError  # ripgrep would miss accented letters in Windows-1252 files.
@@ -75,7 +83,8 @@ class Search:
         if ripgrep.exit_status > 1 and not output:
             raise UnsupportedPatternError
         names = os.fsdecode(output).replace(os.sep, "/").split("\0")[:-1]
-        return self._first_hits(iter(sorted(name.removeprefix("./") for name in names))) if names else []
+        paths = {name.removeprefix("./") for name in names} | self._unsaved.keys()
+        return self._first_hits(iter(sorted(paths))) if paths else []
 
     def in_python(self) -> list[Hit]:
         workspace = self._context.workspace
@@ -124,7 +133,13 @@ class Search:
 
     def _text(self, path: str) -> str:
         try:
+            document, shares_data = self._unsaved.get(path), self._context.shares_data
+            if document and document.is_notebook:
+                return notebook_text(document.cells(), shares_data)
             state = read_state(self._context.workspace.root / path)
-            return with_newlines(decode(state.data).text) if state else ""
+            if is_notebook(path):
+                return notebook_text(cells_of(state), shares_data)
+            text = document.text() if document else decode(state.data).text if state else ""
+            return with_newlines(text) if shares_data or not holds_data(path, text) else ""
         except (OSError, RefusedError):
             return ""

@@ -5,6 +5,8 @@ page that is connected to the kernel hears, also one that was loaded in the midd
 """
 
 import functools
+import queue
+import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +25,10 @@ class Bridge:
         self.kernel = kernel
         self.streams: dict[str, Stream] = {}
         # Kernel connections whose page runs the JupyterLab extension.
-        self.extension_clients: set[str] = set()
+        self.pages: set[str] = set()
+        # By page, its notebook's path below the server's root.
+        self.notebooks: dict[str, str] = {}
+        self.page_replies: dict[str, queue.SimpleQueue[tuple[str, Json]]] = {}
         kernel.control_handlers[REQUEST] = self._on_request
         self._keep_status_true()
 
@@ -49,14 +54,30 @@ class Bridge:
             reply = {"status": "error", "ename": type(error).__name__, "evalue": str(error), "traceback": []}
         self.kernel.session.send(socket, REPLY, reply, message, identities)
 
+    def _serve_chat(self, request: Json, client: str) -> None:
+        try:
+            from .chat import serve
+
+            result = {"value": serve(self, client, request["method"], request["arguments"])}
+        except Exception as error:  # The panel waits for this, whatever went wrong.
+            result = {"error": str(error)}
+        self.publish({"result": {"id": request["id"], **result}})
+
     def _answer(self, request: Json, client: str) -> Json:
         """Runs on the control thread, which also carries shutdown requests, so nothing here may wait."""
-        if request["op"] == "hello":
-            self.extension_clients.add(client)
-            return {
-                "version": __version__,
-                "streams": [stream.snapshot() for stream in list(self.streams.values())],
-            }
+        match request["op"]:
+            case "hello":
+                self.pages.add(client)
+                self.notebooks[client] = request.get("notebook", "")
+                return {"version": __version__, "streams": [s.snapshot() for s in list(self.streams.values())]}
+            case "reply":
+                self.pages.add(client)
+                if replies := self.page_replies.get(request["id"]):
+                    replies.put((client, request))
+                return {}
+            case "chat":
+                threading.Thread(target=self._serve_chat, args=(request, client), daemon=True).start()
+                return {}
         stream = self.streams.get(request["stream"])
         if stream is None:
             return {"gone": True}

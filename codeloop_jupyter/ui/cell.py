@@ -102,7 +102,7 @@ class Cell(FrontEnd):
 
     def _check_watched(self) -> None:
         assert self._stream
-        if self._stream.watchers or self._client in self._bridge.extension_clients:
+        if self._stream.watchers or self._client in self._bridge.pages:
             self._deadline = time.monotonic() + _WIDGET_PATIENCE_SECONDS
         elif time.monotonic() > self._deadline:
             self._retire_widget({})

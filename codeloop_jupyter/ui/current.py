@@ -2,6 +2,7 @@
 
 import functools
 import sys
+import threading
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -9,8 +10,9 @@ from ..agent.session import Session
 from ..events import FrontEnd
 from ..host import Host
 from ..redaction import redact
-from .ipython_host import IPythonHost
 from .terminal import Terminal
+
+_first_use = threading.Lock()
 
 
 def _shell() -> Any:
@@ -20,11 +22,19 @@ def _shell() -> Any:
 
 @functools.cache
 def _session_of(shell: Any) -> Session:
-    return Session(IPythonHost(shell) if shell else Host())
+    if shell is None:
+        return Session(Host())
+    from .ipython_host import IPythonHost
+    from .kernel_host import KernelHost
+
+    return Session(
+        KernelHost(shell) if hasattr(getattr(shell, "kernel", None), "control_handlers") else IPythonHost(shell)
+    )
 
 
 def current_session() -> Session:
-    return _session_of(_shell())
+    with _first_use:  # A cell and the chat may both be first, and must share one session.
+        return _session_of(_shell())
 
 
 def open_front_end(task: str) -> AbstractContextManager[FrontEnd]:

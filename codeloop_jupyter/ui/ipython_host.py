@@ -1,18 +1,19 @@
-"""The live session of an IPython shell: where it works, and what it has imported."""
+"""The live session of an IPython shell: where it works, its variables, and what it has imported."""
 
 import importlib
 import inspect
 import json
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ..host import Host
-
-SERVER_ROOT_VARIABLE = "CODELOOP_SERVER_ROOT"
+from ..events import FrontEnd
+from ..host import SERVER_ROOT_VARIABLE, Host, Json, Value
+from . import user_code
+from .last_error import last_error
 
 
 class IPythonHost(Host):
@@ -38,6 +39,24 @@ class IPythonHost(Host):
 
     def notebook(self) -> str:
         return os.environ.get("JPY_SESSION_NAME", "")
+
+    def namespace(self) -> Mapping[str, object]:
+        hidden = self.shell.user_ns_hidden
+        return {
+            name: value
+            for name, value in list(self.shell.user_ns.items())
+            if not name.startswith("_") and hidden.get(name, hidden) is not value and type(value) is not ModuleType
+        }
+
+    def last_error(self) -> BaseException | None:
+        error = last_error()
+        return None if error is None else user_code.without_own_frames(error)
+
+    def run_python(self, code: str, on_output: Callable[[Json], None]) -> BaseException | None:
+        return user_code.run_python(self.shell, code, on_output)
+
+    def interruptible(self, work: Callable[[], Value], front_end: FrontEnd) -> Value:
+        return user_code.interruptible(work, front_end)
 
     def imported_modules(self, files: Iterable[Path]) -> list[str]:
         wanted = {file for file in files if file.suffix == ".py"}

@@ -9,6 +9,7 @@ from IPython.core.magic import no_var_expand
 
 from ..errors import StoppedError
 from .bridge import bridge_of
+from .last_error import watch_errors
 
 
 @no_var_expand
@@ -16,6 +17,7 @@ def codeloop(line: str, cell: str | None = None) -> None:
     """Give CodeLoop a task, or a command.
 
     %%codeloop [flags]      The cell's body is the task.
+    %%codeloop --once       Once it has finished, running the cell again only shows its transcript.
     %codeloop some words    A one-line task.
     %codeloop COMMAND       `%codeloop help` lists the commands and flags.
     """
@@ -80,6 +82,7 @@ def install(shell: Any) -> None:
     transformers.append(_LiteralLine)
     shell.register_magic_function(codeloop, "line_cell")
     shell.register_magic_function(hybrid, "cell")
+    watch_errors(shell)
     shell.Completer.custom_matchers.append(_complete)
     if hasattr(getattr(shell, "kernel", None), "control_handlers"):
         bridge_of(shell.kernel)

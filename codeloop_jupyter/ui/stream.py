@@ -92,8 +92,8 @@ class Stream(FrontEnd):
         """`check` is called while waiting, and may raise to give up."""
         question_id = uuid.uuid4().hex
         self._answered.clear()
-        self._set_question({"id": question_id, **asdict(question)})
         try:
+            self._set_question({"id": question_id, **asdict(question)})
             while not self._answered.wait(_POLL_SECONDS):
                 self.check_stop()
                 check()

@@ -1,15 +1,15 @@
 """The static transcript that a saved notebook keeps. It needs no kernel, script or style sheet."""
 
-import functools
 import itertools
+import json
 from collections.abc import Iterable, Sequence
 from html import escape
-from typing import TYPE_CHECKING
 
 from ..agent.loop import FINAL
 from ..events import (
     CallFinished,
     CallStarted,
+    ChatOffer,
     Display,
     Event,
     FileDiff,
@@ -19,25 +19,14 @@ from ..events import (
     Stage,
     TextDelta,
 )
+from ..safety.markup import markdown_html
 from .plain_text import CALL_MARKS, diff_heading, event_text
-
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
 
 # Translucent, so that they suit light and dark pages alike.
 _LINE_COLOURS = {"+": "rgba(46,160,67,0.2)", "-": "rgba(248,81,73,0.2)", "@": "rgba(128,128,128,0.12)"}
 _ACTOR_COLOURS = {"primary": "#1565c0", "local": "#2e7d32", "deterministic": "#616161", "user": "#a86400"}
 _PRE = '<pre style="margin:0.3em 0;white-space:pre-wrap">'
 _LEFT = ' style="text-align:left"'
-
-
-@functools.cache
-def _markdown() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
-
-    parser = MarkdownIt("js-default").disable("image")
-    parser.validateLink = lambda url: url.lower().startswith(("https://", "http://"))  # type: ignore[method-assign]
-    return parser
 
 
 def _diffs(diffs: Iterable[FileDiff]) -> str:
@@ -77,6 +66,14 @@ def _listing(listing: Listing) -> str:
     return "".join(parts) + _diffs(listing.diffs)
 
 
+def _offer(offer: ChatOffer) -> str:
+    arguments = escape(json.dumps({"text": offer.task}))
+    link = f'data-commandlinker-command="codeloop:draft" data-commandlinker-args="{arguments}"'
+    return (
+        f'<p><button class="cl-button cl-quiet" {link} title="{escape(offer.task)}">{escape(offer.label)}</button></p>'
+    )
+
+
 def _stage(stage: Stage) -> str:
     style = f"padding:1px 6px;border-radius:3px;color:#fff;background-color:{_ACTOR_COLOURS[stage.actor]}"
     badge = f'<small style="{style}">{stage.actor.upper()}</small>'
@@ -98,7 +95,7 @@ def _html(events: Sequence[Event]) -> str:
     for event in events:
         match event:
             case TextDelta():
-                parts.append(_markdown().render(FINAL.sub("", event.text, 1)))
+                parts.append(markdown_html(FINAL.sub("", event.text, 1)))
             case CallStarted():
                 open_calls[event.call_id] = len(parts), event
                 parts.append(_call(event, None))
@@ -109,6 +106,8 @@ def _html(events: Sequence[Event]) -> str:
                 parts.append(_listing(event))
             case Display():
                 parts.append(f"<div>{event.html}</div>" if event.html else f"{_PRE}{escape(event.text)}</pre>")
+            case ChatOffer():
+                parts.append(_offer(event))
             case Stage():
                 parts.append(_stage(event))
             case _:

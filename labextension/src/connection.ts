@@ -1,8 +1,11 @@
 import type { ISessionContext } from '@jupyterlab/apputils';
+import { signalToPromise } from '@jupyterlab/coreutils';
 import type { Kernel } from '@jupyterlab/services';
 import { Signal } from '@lumino/signaling';
+import type { Documents } from './documents';
+import { servePage } from './page-requests';
 import { KernelLink } from './link';
-import type { News, Snapshot } from './protocol';
+import type { News, Question, Snapshot } from './protocol';
 import { Run } from './run';
 import { VERSION } from './version';
 
@@ -28,16 +31,49 @@ export class Connection {
   readonly runs = new Map<string, Run>();
   readonly changed = new Signal<this, void>(this);
   readonly runOpened = new Signal<this, Run>(this);
-  readonly heard = new Signal<this, News>(this);
 
+  private awaited = new Map<string, (result: NonNullable<News['result']>) => void>();
   private restarted = false;
   private stopListening = () => {};
 
-  constructor(readonly session: ISessionContext) {
+  constructor(
+    readonly session: ISessionContext,
+    private documents: Documents,
+  ) {
+    session.propertyChanged.connect(() => this.availability === 'ready' && void this.greet(this.link!), this);
+    void session.ready.then(() => this.changed.emit());
     session.kernelChanged.connect(() => void this.attach(), this);
     session.statusChanged.connect((_, status) => this.onStatus(status), this);
     session.disposed.connect(() => this.detach('no-kernel'), this);
     void this.attach();
+  }
+
+  /** Call a method of the kernel's chat, which answers also while a cell is busy. */
+  chat<Value>(method: string, args: object = {}): Promise<Value> {
+    const { link } = this;
+    if (!link || this.availability !== 'ready') {
+      return Promise.reject(new Error('CodeLoop is not running in this kernel.'));
+    }
+    const id = crypto.getRandomValues(new Uint32Array(2)).join('-');
+    return new Promise((resolve, reject) => {
+      this.awaited.set(id, ({ value, error }) => {
+        this.awaited.delete(id);
+        return error === undefined ? resolve(value as Value) : reject(new Error(error));
+      });
+      link.request('chat', { id, method, arguments: args }).catch(reject);
+    });
+  }
+
+  get isStarting(): boolean {
+    return this.availability === 'connecting' || (this.availability === 'no-kernel' && !this.session.isReady);
+  }
+
+  /** Whether CodeLoop is ready, once the kernel has started. */
+  async settled(): Promise<boolean> {
+    while (this.isStarting && !this.session.isDisposed) {
+      await signalToPromise(this.changed);
+    }
+    return this.availability === 'ready';
   }
 
   private onStatus(status: Kernel.Status): void {
@@ -61,6 +97,7 @@ export class Connection {
     this.stopListening();
     this.link = null;
     this.runs.forEach(run => run.close());
+    this.awaited.forEach((settle, id) => settle({ id, error: 'The kernel has stopped.' }));
     this.set(availability);
   }
 
@@ -98,7 +135,9 @@ export class Connection {
   }
 
   private async greet(link: KernelLink): Promise<void> {
-    const hello = await link.request<{ version: string; streams: Snapshot[] }>('hello').catch(() => null);
+    const hello = await link
+      .request<{ version: string; streams: Snapshot[] }>('hello', { notebook: this.session.path })
+      .catch(() => null);
     if (hello && link === this.link) {
       this.kernelVersion = hello.version;
       this.set(hello.version === VERSION ? 'ready' : 'other-version');
@@ -113,7 +152,12 @@ export class Connection {
         void this.greet(link);
       }
     }
-    this.heard.emit(news);
+    if (news.request) {
+      void servePage(link, this.documents, news.request);
+    }
+    if (news.result) {
+      this.awaited.get(news.result.id)?.(news.result);
+    }
   }
 
   private follow(link: KernelLink, snapshot: Snapshot): Run | null {
@@ -123,8 +167,11 @@ export class Connection {
     const run = new Run(link, snapshot.id);
     run.state = { ...snapshot, events: [...snapshot.events] };
     this.runs.set(run.id, run);
+    let question: Question | null | undefined = snapshot.question;
     run.subscribe(() => {
-      if (run.closed && this.runs.delete(run.id)) {
+      const hasEnded = run.closed && this.runs.delete(run.id);
+      if (hasEnded || question !== run.state?.question) {
+        question = run.state?.question;
         this.changed.emit();
       }
     });

@@ -7,7 +7,7 @@ import type { Answer, Question } from './protocol';
  * default button wherever the focus is, and a stray Enter must never approve anything.
  */
 export class QuestionDialog {
-  private node: HTMLDialogElement;
+  readonly node: HTMLDialogElement;
 
   constructor(
     readonly question: Question,
@@ -15,9 +15,13 @@ export class QuestionDialog {
     send: (answer: Answer) => void,
     stop?: () => void,
   ) {
-    const later = button('Later', 'cl-quiet', () => this.node.close());
     const heading = element('div', 'cl-dialog-heading', element('span', 'cl-muted', `CodeLoop · ${origin}`));
-    heading.append(...(stop ? [button('Stop', 'cl-stop', stop)] : []), later);
+    if (stop) {
+      heading.append(
+        button('Stop', 'cl-stop', stop),
+        button('Later', 'cl-quiet', () => this.node.close()),
+      );
+    }
     this.node = element(
       'dialog',
       'cl-root cl-dialog jp-ThemedContainer',
@@ -40,4 +44,15 @@ export class QuestionDialog {
     this.node.close();
     this.node.remove();
   }
+}
+
+/** For a question that nothing else keeps open: closing the dialog is a no. */
+export async function askInDialog(question: Question, origin: string): Promise<Answer> {
+  let dialog: QuestionDialog | undefined;
+  const answer = await new Promise<Answer>(resolve => {
+    dialog = new QuestionDialog(question, origin, resolve);
+    dialog.node.addEventListener('close', () => resolve({ approved: false }));
+  });
+  dialog?.dispose();
+  return answer;
 }

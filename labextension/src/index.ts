@@ -1,31 +1,77 @@
-import type { JupyterFrontEnd, JupyterFrontEndPlugin } from '@jupyterlab/application';
+import { ILayoutRestorer, type JupyterFrontEnd, type JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette } from '@jupyterlab/apputils';
+import { IDocumentManager } from '@jupyterlab/docmanager';
+import { IDefaultFileBrowser } from '@jupyterlab/filebrowser';
 import { INotebookTracker } from '@jupyterlab/notebook';
-import { Connection } from './connection';
+import { ISettingRegistry } from '@jupyterlab/settingregistry';
+import { IStatusBar } from '@jupyterlab/statusbar';
+import { addCommands } from './commands';
+import { Documents } from './documents';
+import { offerFixes } from './fix';
+import { Kernels } from './kernels';
 import { adoptOrphan } from './orphans';
+import { sidePanel } from './panel';
+import { AuditTab } from './panel/audit';
+import { ChatTab } from './panel/chat';
+import { JournalTab } from './panel/journal';
+import { Rest } from './panel/rest';
 import { Questions } from './questions';
+import { StatusItem } from './status';
+
+const ID = 'codeloop-jupyter:plugin';
+
+function activate(
+  app: JupyterFrontEnd,
+  notebooks: INotebookTracker,
+  manager: IDocumentManager,
+  palette: ICommandPalette | null,
+  restorer: ILayoutRestorer | null,
+  statusBar: IStatusBar | null,
+  settings: ISettingRegistry | null,
+  browser: IDefaultFileBrowser | null,
+): void {
+  const documents = new Documents(app.shell, manager);
+  const kernels = new Kernels(app, notebooks, documents, () => browser?.model.path ?? '');
+  const questions = new Questions();
+  kernels.added.connect((_, connection) =>
+    connection.runOpened.connect((_, run) => {
+      const notebook = notebooks.find(candidate => candidate.sessionContext === connection.session);
+      questions.follow(run, connection.session.name);
+      if (notebook) {
+        adoptOrphan(run, notebook, () => questions.focus());
+      }
+    }),
+  );
+
+  const rest = new Rest(app.serviceManager.serverSettings);
+  const chat = new ChatTab(kernels, notebooks, app.restored, () => questions.focus());
+  const journal = new JournalTab(rest, documents, run =>
+    kernels.all.forEach(connection => connection.chat('reverted', { run }).catch(() => undefined)),
+  );
+  const panel = sidePanel([chat, journal, new AuditTab(rest)]);
+  app.shell.add(panel, 'right', { rank: 50 });
+  restorer?.add(panel, panel.id);
+  void settings?.load(ID).then(loaded => chat.pickers.bind(loaded));
+
+  const openChat = () => {
+    panel.currentWidget = chat;
+    app.shell.activateById(panel.id);
+    chat.activate();
+    return chat;
+  };
+  addCommands(app, palette, { kernels, questions, openChat });
+  offerFixes(task => openChat().send(task));
+  const item = new StatusItem(kernels, () => void app.commands.execute('codeloop:stop'));
+  statusBar?.registerStatusItem(ID, { item, align: 'left', rank: 20 });
+}
 
 const plugin: JupyterFrontEndPlugin<void> = {
-  id: 'codeloop-jupyter:plugin',
+  id: ID,
   description: "CodeLoop's questions and side panel.",
   autoStart: true,
-  requires: [INotebookTracker],
-  optional: [ICommandPalette],
-  activate: (app: JupyterFrontEnd, notebooks: INotebookTracker, palette: ICommandPalette | null) => {
-    const questions = new Questions();
-    notebooks.widgetAdded.connect((_, notebook) => {
-      new Connection(notebook.sessionContext).runOpened.connect((_, run) => {
-        questions.follow(run, notebook.title.label);
-        adoptOrphan(run, notebook);
-      });
-    });
-    const command = 'codeloop:focus-question';
-    app.commands.addCommand(command, {
-      label: 'Go to the Waiting Question',
-      execute: () => questions.focus(),
-    });
-    palette?.addItem({ command, category: 'CodeLoop' });
-  },
+  requires: [INotebookTracker, IDocumentManager],
+  optional: [ICommandPalette, ILayoutRestorer, IStatusBar, ISettingRegistry, IDefaultFileBrowser],
+  activate,
 };
 
 export default plugin;

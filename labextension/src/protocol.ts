@@ -1,4 +1,5 @@
 /** The JSON that the kernel sends. It mirrors codeloop_jupyter/events.py and ui/stream.py. */
+import type { ICell } from '@jupyterlab/nbformat';
 
 export interface FileDiff {
   path: string;
@@ -37,16 +38,26 @@ export type RunEvent =
       diffs: FileDiff[];
     }
   | { type: 'notice'; text: string; level: 'info' | 'warning' | 'error' }
-  | { type: 'progress'; label: string; done: number; total: number }
+  | { type: 'progress'; label: string; done: number; total: number; unit: string }
+  | { type: 'display'; text: string; html: string }
+  | { type: 'stage'; actor: string; title: string; detail: string }
+  | { type: 'offer'; label: string; task: string }
   | { type: 'ended'; status: string; summary: string }
   | { type: 'listing'; title: string; columns: string[]; rows: string[][]; text: string; diffs: FileDiff[] };
 
 export type EventOf<T extends RunEvent['type']> = Extract<RunEvent, { type: T }>;
 
+export interface PlanStep {
+  path: string;
+  text: string;
+  route: string;
+  reason: string;
+}
+
 export interface Question {
   id: string;
   title: string;
-  kind: 'action' | 'confirm' | 'secret';
+  kind: 'action' | 'confirm' | 'secret' | 'red';
   explanation: string;
   literal: string;
   diffs: FileDiff[];
@@ -54,6 +65,10 @@ export interface Question {
   approve_label: string;
   reject_label: string;
   can_remember: boolean;
+  can_skip_files: boolean;
+  must_type: string;
+  steps: PlanStep[];
+  routes: string[];
 }
 
 export interface Answer {
@@ -64,6 +79,8 @@ export interface Answer {
   edited?: Record<string, string>;
   remember?: boolean;
   secret?: string;
+  typed?: string;
+  steps?: (PlanStep | null)[];
 }
 
 export interface Snapshot {
@@ -90,7 +107,28 @@ export interface Update {
   transcript?: Record<string, string> | null;
 }
 
+export interface CellChange {
+  id: string;
+  expected: { cell_type: string; source: string } | null;
+  cell: ICell | null;
+  index: number;
+}
+
+/** What the kernel asks of one page, or of all. It mirrors ui/pages.py. */
+export interface PageRequest {
+  id: string;
+  page?: string;
+  op: 'documents' | 'text' | 'cells' | 'change-cell' | 'save' | 'reload' | 'execute';
+  path?: string;
+  whole?: string;
+  change?: CellChange;
+  code?: string;
+}
+
 export interface News {
+  request?: PageRequest;
+  /** The outcome of a request from the chat. */
+  result?: { id: string; value?: unknown; error?: string };
   opened?: Snapshot;
   update?: Update;
 }

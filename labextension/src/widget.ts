@@ -16,7 +16,7 @@ function render({ model, el }: { model: Model; el: HTMLElement }): (() => void) 
     return undefined;
   }
   const run = new Run(new KernelLink(kernel), model.get('stream'));
-  const view = new RunView(run, true);
+  const view = new RunView(run);
   el.append(view.node);
   void run.sync('watch');
   return () => {

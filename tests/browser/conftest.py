@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.browser.scripts import BUGGY
 from tests.support.lab import Lab, Server, chromium
 from tests.support.model_server import ModelServer
 
@@ -35,3 +36,9 @@ def lab(server, browser, tmp_path):
     page.close()
     server.end_kernels()
     assert not [error for error in lab.errors if "codeloop-jupyter" in error or "blob:" in error]
+
+
+@pytest.fixture
+def calc(lab):
+    (lab.folder / "calc.py").write_bytes(BUGGY)
+    return lab.folder / "calc.py"

@@ -1,55 +1,23 @@
 import json
 import subprocess
 import sys
-import sysconfig
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.lab import wait_until
+from tests.browser.scripts import BUGGY, EDIT, FIXED, TASK, write
+from tests.support.lab import layered_environment, wait_until
 from tests.support.model_server import Turn
 
 pytestmark = pytest.mark.browser
 
-BUGGY = b"\xef\xbb\xbfdef add(a, b):\r\n    return a - b\r\n"
-FIXED = BUGGY.replace(b"a - b", b"a + b")
-EDIT = ("file_edit", {"path": "calc.py", "search": "a - b", "replace": "a + b"})
-TASK = "%%codeloop\nFix add in calc.py"
-
-
-def write(path):
-    return "file_write", {"path": path, "content": "x = 1\n"}
-
-
-@pytest.fixture
-def calc(lab):
-    (lab.folder / "calc.py").write_bytes(BUGGY)
-    return lab.folder / "calc.py"
-
 
 @pytest.fixture(scope="module")
 def ipykernel6(server, tmp_path_factory):
-    """An environment like this one, with ipykernel 6 in front."""
-    folder = tmp_path_factory.mktemp("ipykernel6")
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
-    (packages,) = folder.glob("lib/*/site-packages")
-    subprocess.run(
-        [
-            sys.executable,
-            "-m",
-            "pip",
-            "install",
-            "-q",
-            "--no-deps",
-            "--target",
-            packages,
-            "ipykernel==6.29.*",
-            "nest-asyncio",
-        ],
-        check=True,
-    )
-    (packages / "outer.pth").write_text(f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})")
-    server.add_kernel("six", folder / "bin/python")
+    python, packages = layered_environment(tmp_path_factory.mktemp("ipykernel6"))
+    install = ["pip", "install", "-q", "--no-deps", "--target", packages, "ipykernel==6.29.*", "nest-asyncio"]
+    subprocess.run([sys.executable, "-m", *install], check=True)
+    server.add_kernel("six", python)
 
 
 @pytest.mark.parametrize(("kernel", "major"), [("python3", 7), ("six", 6)])
@@ -83,8 +51,8 @@ def test_reject_with_a_reason_and_approve_from_the_keyboard(lab, model, calc):
     lab.run(0)
     keyboard = lab.page.keyboard
     for title, keys in [
-        ("Change calc.py", ["Tab"] * 3 + list("add") + ["Enter"]),
-        ("Create b.py", ["Tab", "Enter"]),
+        ("Change calc.py", ["Tab"] * 4 + list("add") + ["Enter"]),
+        ("Create b.py", ["Tab", "Tab", "Enter"]),
     ]:
         expect(lab.card).to_contain_text(title)
         expect(lab.card.get_by_role("button", name="Approve")).to_be_enabled()

@@ -7,6 +7,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import sysconfig
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -108,6 +109,14 @@ class Server:
             self.http.delete(f"/api/sessions/{session['id']}")
 
 
+def layered_environment(folder):
+    """A new environment that falls back on this one. Returns its Python and its own site-packages."""
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+    (packages,) = folder.glob("lib/*/site-packages")
+    (packages / "outer.pth").write_text(f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})")
+    return folder / "bin/python", packages
+
+
 def write_notebook(path, *sources, kernel="python3"):
     cells = [nbformat.v4.new_code_cell(source) if isinstance(source, str) else source for source in sources]
     metadata = {"kernelspec": {"name": kernel, "display_name": kernel, "language": "python"}}
@@ -172,3 +181,20 @@ class Lab:
     def save(self, name="work.ipynb"):
         self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
         return nbformat.read(self.folder / name, 4)
+
+    def tab(self, name="Chat"):
+        """Opens the side panel on one of its tabs."""
+        self.command("codeloop:open-chat")
+        self.page.locator(".cl-panel").get_by_role("tab", name=name).click()
+        return self.page.locator(".cl-tab:visible")
+
+    @property
+    def chat(self):
+        return self.page.locator(".cl-chat")
+
+    def say(self, text):
+        self.tab().get_by_label("Message to CodeLoop").fill(text)
+        self.chat.get_by_role("button", name="Send").click()
+
+    def wait_for_runs(self):
+        expect(self.chat.locator(".cl-footer:visible")).to_have_count(0)

@@ -1,5 +1,16 @@
-from ..base import ToolGroup
+"""Tools that see the live session and change notebooks."""
 
-GROUP = ToolGroup(
-    "notebook", "variables, errors, cells, Python in the kernel", lambda context: (), lambda context: False
-)
+from ..base import Tool, ToolContext, ToolGroup
+from .cells import NotebookEdit, NotebookRead
+from .kernel import LastError, Python, Variables
+
+
+def _has_kernel(context: ToolContext) -> bool:
+    return context.host.namespace() is not None
+
+
+def _tools(context: ToolContext) -> tuple[type[Tool], ...]:
+    return (NotebookRead, NotebookEdit, *((Variables, LastError, Python) if _has_kernel(context) else ()))
+
+
+GROUP = ToolGroup("notebook", "read and change cells", _tools, _has_kernel)

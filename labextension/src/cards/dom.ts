@@ -31,6 +31,19 @@ export function checkbox(label: string, checked: boolean): HTMLInputElement {
   return node;
 }
 
+export function textInput(type: 'text' | 'password', label: string): HTMLInputElement {
+  const input = control(element('input', 'cl-input'));
+  return Object.assign(input, { type, placeholder: label, ariaLabel: label, autocomplete: 'off' });
+}
+
+export function select(
+  label: string,
+  choices: (readonly [value: string, text: string])[],
+): HTMLSelectElement {
+  const options = choices.map(([value, text]) => new Option(text, value));
+  return Object.assign(control(element('select', 'cl-input', ...options)), { ariaLabel: label });
+}
+
 /** CodeLoop's own messages mark commands with backticks. */
 export function withCode(text: string): Child[] {
   const pieces = text.split('`');

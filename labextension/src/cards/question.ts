@@ -1,14 +1,10 @@
 import type { Answer, Question } from '../protocol';
 import { DiffView } from './diff';
-import { button, checkbox, control, element } from './dom';
+import { button, checkbox, element, textInput } from './dom';
+import { StepView } from './plan';
 
 // A second click, meant for the card before, must not approve this one.
 const ARMING_MILLISECONDS = 350;
-
-function textInput(type: 'text' | 'password', label: string): HTMLInputElement {
-  const input = control(element('input', 'cl-input'));
-  return Object.assign(input, { type, placeholder: label, ariaLabel: label, autocomplete: 'off' });
-}
 
 function choices(views: DiffView[]): Partial<Answer> {
   const byPath = <Value>(pick: (view: DiffView) => Value | null) =>
@@ -21,14 +17,19 @@ function choices(views: DiffView[]): Partial<Answer> {
 }
 
 export function questionCard(question: Question, send: (answer: Answer) => void): HTMLElement {
-  const views = question.diffs.map(diff => new DiffView(diff, question.diffs.length > 1));
+  const views = question.diffs.map(
+    diff => new DiffView(diff, question.can_skip_files && question.diffs.length > 1),
+  );
+  const steps = question.steps.map((step, index) => new StepView(step, index + 1, question.routes));
+  const name = question.kind === 'red' ? textInput('text', `Type ${question.must_type} to confirm`) : null;
   const secret = question.kind === 'secret' ? textInput('password', 'Key') : null;
   const reason = question.kind === 'action' ? textInput('text', 'Reason, if you reject (optional)') : null;
   const remember = question.can_remember ? checkbox("Don't ask again this session", false) : null;
 
   const answer = (approved: boolean) => {
     const typed = { reason: reason?.value.trim(), secret: approved ? secret?.value.trim() : undefined };
-    send({ approved, ...typed, ...(approved && { remember: remember?.checked, ...choices(views) }) });
+    const chosen = { remember: remember?.checked, typed: name?.value, steps: steps.map(step => step.answer) };
+    send({ approved, ...typed, ...(approved && { ...chosen, ...choices(views) }) });
     actions.disabled = true;
   };
   const approve = button(question.approve_label, 'cl-primary', () => answer(true));
@@ -39,6 +40,7 @@ export function questionCard(question: Question, send: (answer: Answer) => void)
     'fieldset',
     'cl-actions',
     secret,
+    name,
     approve,
     reject,
     reason,
@@ -47,10 +49,10 @@ export function questionCard(question: Question, send: (answer: Answer) => void)
 
   const card = element(
     'section',
-    'cl-card',
+    `cl-card ${name ? 'cl-red' : ''}`,
     element('div', 'cl-card-title', question.title),
     question.literal && element('pre', 'cl-literal', question.literal),
-    ...views.map(view => view.node),
+    ...[...steps, ...views].map(view => view.node),
     question.explanation && element('div', 'cl-muted', question.explanation),
     ...question.warnings.map(warning => element('div', 'cl-warning', `⚠ ${warning}`)),
     actions,
@@ -59,9 +61,11 @@ export function questionCard(question: Question, send: (answer: Answer) => void)
 
   let armed = false;
   const refresh = () => {
-    approve.disabled = !armed || (views.length > 0 && !views.some(view => view.included));
+    const kept = [...views.map(view => view.included), ...steps.map(step => step.answer !== null)];
+    const isMistyped = name !== null && name.value.trim() !== question.must_type;
+    approve.disabled = !armed || isMistyped || (kept.length > 0 && !kept.includes(true));
   };
-  card.addEventListener('change', refresh);
+  card.addEventListener('input', refresh);
   refresh();
   setTimeout(() => {
     armed = true;

@@ -12,14 +12,16 @@ export class RunView {
   private status = Object.assign(element('span', 'cl-muted'), { role: 'status' });
   private footer: HTMLElement;
   private questionId: string | undefined;
+  private show: HTMLElement;
 
-  /** Without `cards`, questions are asked elsewhere. */
+  /** With `showQuestion`, questions are asked elsewhere, and it brings them back into view. */
   constructor(
     private run: Run,
-    private cards: boolean,
+    private showQuestion?: () => void,
   ) {
     const stop = button('Stop', 'cl-stop', () => run.stop());
-    this.footer = element('div', 'cl-footer', element('span', 'cl-spinner'), this.status, stop);
+    this.show = button('Show', 'cl-quiet', () => showQuestion?.());
+    this.footer = element('div', 'cl-footer', element('span', 'cl-spinner'), this.status, this.show, stop);
     this.node = element('div', 'cl-root cl-run', this.transcript.node, this.slot, this.footer);
     this.dispose = run.subscribe(() => this.update());
   }
@@ -29,12 +31,13 @@ export class RunView {
     const question = state?.question;
     this.transcript.draw(state?.events ?? []);
     this.footer.hidden = closed;
+    this.show.hidden = !question || !this.showQuestion;
     this.footer.classList.toggle('cl-waiting', Boolean(question));
     const status = question ? `Waiting for you: ${question.title}` : 'Working…';
     if (this.status.textContent !== status) {
       this.status.textContent = status;
     }
-    if (this.cards && question?.id !== this.questionId) {
+    if (!this.showQuestion && question?.id !== this.questionId) {
       this.questionId = question?.id;
       const hadFocus = this.slot.contains(document.activeElement);
       const card = question && questionCard(question, answer => this.run.answer(question.id, answer));

@@ -1,6 +1,6 @@
 import type { EventOf, RunEvent } from '../protocol';
 import { DiffView } from './diff';
-import { control, element, withCode } from './dom';
+import { button, control, element, withCode } from './dom';
 import { renderMarkdown } from './markdown';
 
 const CALL_MARKS = { ok: '✓', error: '✗', denied: '⚠' };
@@ -34,6 +34,43 @@ function listing(event: EventOf<'listing'>): HTMLElement {
     event.text && element('pre', 'cl-detail', event.text),
     ...event.diffs.map(diff => new DiffView(diff).node),
   );
+}
+
+function display(event: EventOf<'display'>): HTMLElement {
+  if (!event.html) {
+    return element('pre', 'cl-detail', event.text);
+  }
+  const node = element('div', 'cl-display jp-RenderedHTMLCommon');
+  // eslint-disable-next-line no-restricted-properties -- the kernel has sanitised it, in safety/markup.py
+  node.innerHTML = event.html;
+  return node;
+}
+
+function stage({ actor, title, detail }: EventOf<'stage'>): HTMLElement {
+  const badge = element('span', `cl-badge cl-${actor}`, actor.toUpperCase());
+  return element(
+    'div',
+    'cl-stage',
+    badge,
+    ' ',
+    element('b', '', title),
+    ' ',
+    element('span', 'cl-muted', detail),
+  );
+}
+
+function offer({ label, task }: EventOf<'offer'>): HTMLElement {
+  const node = button(label, '', () => undefined);
+  // JupyterLab runs the command, which a cell's widget could not reach by itself.
+  node.dataset.commandlinkerCommand = 'codeloop:draft';
+  node.dataset.commandlinkerArgs = JSON.stringify({ text: task });
+  return node;
+}
+
+function amount({ done, total, unit }: EventOf<'progress'>): string {
+  const scale = unit === 'bytes' ? 1e6 : 1;
+  const counts = (total ? [done, total] : [done]).map(count => Math.round(count / scale).toLocaleString());
+  return `${counts.join(' of ')} ${unit === 'bytes' ? 'MB' : unit}`;
 }
 
 /** Draws a run's events, adding to the page only what is new. */
@@ -88,6 +125,12 @@ export class TranscriptView {
         return this.showProgress(event);
       case 'listing':
         return this.node.append(listing(event));
+      case 'display':
+        return this.node.append(display(event));
+      case 'stage':
+        return this.node.append(stage(event));
+      case 'offer':
+        return this.node.append(offer(event));
       case 'ended': {
         const clean = ['done', 'answered', 'stopped'].includes(event.status);
         return this.addLine(
@@ -126,19 +169,9 @@ export class TranscriptView {
   }
 
   private showProgress(event: EventOf<'progress'>): void {
-    const bar = Object.assign(element('progress', ''), {
-      max: event.total,
-      value: event.done,
-      ariaLabel: event.label,
-    });
-    const megabytes = (bytes: number) => Math.round(bytes / 1e6).toLocaleString();
-    const row = element(
-      'div',
-      'cl-progress',
-      event.label,
-      bar,
-      `${megabytes(event.done)} of ${megabytes(event.total)} MB`,
-    );
+    const known = event.total > 0 && { max: event.total, value: event.done };
+    const bar = Object.assign(element('progress', ''), { ariaLabel: event.label, ...known });
+    const row = element('div', 'cl-progress', event.label, bar, amount(event));
     const last = this.node.lastElementChild;
     if (last?.className === 'cl-progress' && last.firstChild?.textContent === event.label) {
       last.remove();

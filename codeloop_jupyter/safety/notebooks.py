@@ -1,0 +1,84 @@
+"""A notebook file as a list of cells, each with an id and its source as one string."""
+
+import hashlib
+import json
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from ..errors import RefusedError
+from ..host import Json
+from ..text import decode
+from .files import FileState
+
+_FIRST_MINOR_VERSION_WITH_IDS = 5
+_EMPTY: Json = {"nbformat": 4, "nbformat_minor": _FIRST_MINOR_VERSION_WITH_IDS, "metadata": {}, "cells": []}
+
+
+def is_notebook(path: str) -> bool:
+    return path.lower().endswith(".ipynb")
+
+
+def joined(text: Any) -> str:
+    """nbformat stores text either whole or as a list of lines."""
+    return "".join(map(str, text)) if isinstance(text, list) else str(text)
+
+
+def handle(cell_id: str) -> str:
+    """The id as models and cards show it. Generated ids are long, and differ early."""
+    return cell_id[:8] if len(cell_id) == 36 else cell_id
+
+
+def _parsed(state: FileState | None) -> Json:
+    if state is None or not state.data.strip():
+        return _EMPTY
+    try:
+        notebook: Json = json.loads(decode(state.data).text)
+        if notebook["nbformat"] == 4 and all(cell["cell_type"] and "source" in cell for cell in notebook["cells"]):
+            return notebook
+    except (ValueError, TypeError, KeyError, RecursionError):
+        pass
+    raise RefusedError("it is not a notebook in nbformat 4")
+
+
+def cells_of(state: FileState | None) -> list[Json]:
+    cells, seen = [], Counter[str]()
+    for cell in _parsed(state)["cells"]:
+        source = joined(cell["source"])
+        # Older notebooks have no ids. One made from the source stays the same while other cells come and go.
+        cell_id = str(cell.get("id") or hashlib.sha256(source.encode(errors="replace")).hexdigest()[:8])
+        seen[cell_id] += 1
+        cells.append(cell | {"id": cell_id + f"-{seen[cell_id]}" * (seen[cell_id] > 1), "source": source})
+    return cells
+
+
+def sources_text(cells: Sequence[Json]) -> str:
+    return "".join(f"# %% {cell['cell_type']}\n{cell['source']}\n" for cell in cells)
+
+
+def validation_error(text: str) -> str:
+    import nbformat
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            nbformat.validate(json.loads(text))
+    except Exception as error:  # Malformed JSON fails in many ways before it reaches the schema.
+        return str(error).partition("\n")[0][:200] or type(error).__name__
+    return ""
+
+
+def with_cells(state: FileState | None, cells: Sequence[Json]) -> FileState:
+    """The notebook with these cells in place of its own, as Jupyter would save it."""
+    import nbformat
+
+    notebook = _parsed(state)
+    if notebook.get("nbformat_minor", 0) < _FIRST_MINOR_VERSION_WITH_IDS:
+        cells = [{key: value for key, value in cell.items() if key != "id"} for cell in cells]
+    completed: Json = {"metadata": {}} | notebook | {"cells": [{"metadata": {}} | cell for cell in cells]}
+    text = nbformat.v4.writes(nbformat.from_dict(completed)) + "\n"
+    if (error := validation_error(text)) and not validation_error(json.dumps(notebook)):
+        raise RefusedError(f"the notebook would not be valid: {error}")
+    if state and b"\r\n" in state.data:
+        text = text.replace("\n", "\r\n")
+    return FileState(text.encode(errors="backslashreplace"), state.mode if state else None)

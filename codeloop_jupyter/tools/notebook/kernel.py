@@ -1,0 +1,128 @@
+"""variables, last_error and python."""
+
+import base64
+import traceback
+from typing import ClassVar
+
+from pydantic import Field
+
+from ...errors import RefusedError
+from ...events import Display
+from ...host import Json
+from ...safety.actions import Action, Outcome
+from ...safety.markup import markdown_html
+from ...safety.notebooks import joined
+from ...safety.policy import Risk
+from ...text import plural
+from ..base import Tool, ToolContext
+from ..cell_view import IMAGE_TYPES, images_in, output_shape, output_text, shortened
+from ..org_guard import red_gate_for_code
+from . import values
+
+_MAX_VARIABLES = 200
+_MAX_OUTPUTS = 50
+_MAX_TEXT = 20_000
+_MAX_FRAMES = 20
+
+
+class Variables(Tool):
+    """List the kernel's variables. With `variable`, summarise that one."""
+
+    name: ClassVar[str] = "variables"
+    risk: ClassVar[Risk] = "read"
+
+    variable: str | None = None
+
+    def prepare(self, context: ToolContext) -> Action:
+        title = f"Look at the variable {self.variable}" if self.variable else "List the kernel's variables"
+        return Action("read", title, lambda: self._look(context))
+
+    def _look(self, context: ToolContext) -> Outcome:
+        namespace = context.host.namespace() or {}
+        if not (name := self.variable):
+            names = list(namespace)[-_MAX_VARIABLES:]
+            rows = [f"{name}: {values.brief(name, namespace[name], context.shares_data)}" for name in names]
+            more = [f"[And {len(namespace) - len(names):,} older ones.]"] * (len(names) < len(namespace))
+            return Outcome(f"→ {plural(len(namespace), 'variable')}", "\n".join(rows + more))
+        if name not in namespace:
+            raise RefusedError(f"there is no variable named {name}. It takes a plain name, and runs no expression")
+        return Outcome(name, shortened(values.summary(name, namespace[name], context.shares_data), _MAX_TEXT))
+
+
+def error_text(error: BaseException, with_message: bool) -> str:
+    if with_message:
+        return shortened("".join(traceback.format_exception(error, limit=-_MAX_FRAMES)).rstrip(), _MAX_TEXT)
+    frames = "".join(traceback.format_tb(error.__traceback__, limit=-_MAX_FRAMES))
+    return f"{frames}{type(error).__name__}: [its message is withheld]"
+
+
+class LastError(Tool):
+    """Read the traceback of the last cell that failed."""
+
+    name: ClassVar[str] = "last_error"
+    risk: ClassVar[Risk] = "read"
+
+    def prepare(self, context: ToolContext) -> Action:
+        def run() -> Outcome:
+            if (error := context.host.last_error()) is None:
+                return Outcome("→ no cell has failed")
+            return Outcome(f"→ {type(error).__name__}", error_text(error, context.shares_data))
+
+        return Action("read", "Read the last traceback", run)
+
+
+def _display(output: Json) -> Display:
+    data, text = output.get("data", {}), shortened(output_text(output), _MAX_TEXT)
+    if kind := next((kind for kind in IMAGE_TYPES if kind in data), None):
+        return Display(text, f'<img alt="Plot" src="data:{kind};base64,{data[kind]}">')
+    if "image/svg+xml" in data:
+        encoded = base64.b64encode(joined(data["image/svg+xml"]).encode()).decode()
+        return Display(text, f'<img alt="Plot" src="data:image/svg+xml;base64,{encoded}">')
+    if "text/html" not in data and "text/markdown" in data:
+        return Display(text, markdown_html(text))
+    return Display(text, joined(data.get("text/html", "")))
+
+
+class Python(Tool):
+    """Run Python in the user's kernel, among their variables. The user must approve each call."""
+
+    name: ClassVar[str] = "python"
+    risk: ClassVar[Risk] = "kernel-code"
+
+    code: str = Field(min_length=1, max_length=100_000)
+
+    def prepare(self, context: ToolContext) -> Action:
+        context.refuse_redacted(self.code)
+        return Action(
+            "kernel-code",
+            "Run Python in the kernel",
+            lambda: self._run(context),
+            literal=self.code,
+            explanation="Changes to variables cannot be undone.",
+            changes_files=True,
+            in_kernel=True,
+            red_gate=red_gate_for_code(self.code, context),
+        )
+
+    def _run(self, context: ToolContext) -> Outcome:
+        outputs: list[Json] = []
+        front_end, count = context.gate.front_end, 0
+
+        def on_output(output: Json) -> None:
+            nonlocal count
+            if (count := count + 1) <= _MAX_OUTPUTS:
+                outputs.append(output)
+                front_end.show(_display(output))
+
+        error = context.host.interruptible(lambda: context.host.run_python(self.code, on_output), front_end)
+        lines = list(map(output_text if context.shares_data else output_shape, outputs))
+        lines += [f"[{count - len(outputs):,} more outputs are left out.]"] * (count > len(outputs))
+        if error:
+            front_end.show(Display(error_text(error, True)))
+            lines.append(error_text(error, context.shares_data))
+        return Outcome(
+            f"raised {type(error).__name__}" if error else f"→ {plural(count, 'output')}",
+            shortened("\n".join(lines), _MAX_TEXT),
+            "error" if error else "ok",
+            images=images_in(outputs) if context.shares_data else (),
+        )

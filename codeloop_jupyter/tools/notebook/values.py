@@ -1,0 +1,137 @@
+"""Describes the user's values without running any of their code.
+
+Only exact built-in and library types are looked into. A subclass may override anything, and
+even isinstance() and `==` on a class can call a property or a metaclass.
+"""
+
+import datetime
+import decimal
+import inspect
+import itertools
+import re
+import sys
+import types
+from typing import Any
+
+from ...redaction import MARKER, redact
+
+_MAX_ITEMS = 10
+_MAX_ROWS = 5
+_MAX_COLUMNS = 60
+_MAX_ROWS_SCANNED = 1_000_000
+_MAX_CHARACTERS = 80
+_SECRET_NAME = re.compile(r"passw|pwd|secret|token(?!s|iz)|api_?key|private_?key|credential|session_?id", re.IGNORECASE)
+_PLAIN = (type(None), bool, int, float, complex, range, decimal.Decimal, datetime.date, datetime.timedelta)
+_CONTAINERS = (list, tuple, set, frozenset, dict)
+
+
+def _is(value: object, *kinds: object) -> bool:
+    return any(type(value) is kind for kind in kinds)
+
+
+def _library(name: str, *classes: str) -> list[object]:
+    """A library that has not been imported has no instances."""
+    return [vars(sys.modules[name]).get(cls) for cls in classes] if name in sys.modules else []
+
+
+def _type_name(value: object) -> str:
+    module, name = (type.__dict__[key].__get__(type(value)) for key in ("__module__", "__name__"))
+    return f"{module.partition('.')[0]}.{name}" if _is(module, str) and module not in ("builtins", "__main__") else name
+
+
+def _shape(value: Any) -> str:
+    if _is(value, *_library("pandas", "DataFrame"), *_library("polars", "DataFrame")):
+        return f"{_type_name(value)} shape={value.shape}"
+    if _is(value, *_library("pandas", "Series"), *_library("polars", "Series"), *_library("numpy", "ndarray")):
+        return f"{_type_name(value)} shape={value.shape} dtype={value.dtype}"
+    return f"{_type_name(value)} len={len(value)}" if _is(value, str, bytes, *_CONTAINERS) else _type_name(value)
+
+
+def _literal(name: object, value: Any, limit: int = _MAX_CHARACTERS) -> str | None:
+    if _is(value, str, bytes):
+        if _is(name, str) and _SECRET_NAME.search(str(name)):
+            return MARKER
+        # Redacted before it is cut, since half a secret is not recognised.
+        text = redact(value[: limit + 4000] if _is(value, str) else repr(value[: limit + 4000])[2:-1])
+        return repr(text[:limit]) + "…" * (len(text) > limit)
+    if _is(value, int) and value.bit_length() > 256:
+        return None
+    if _is(value, datetime.datetime, *_library("pandas", "Timestamp")):
+        return f"{value.replace(tzinfo=None)}{' (zoned)' * (value.tzinfo is not None)}"
+    if _is(value, *_library("numpy", "str_")):
+        return _literal(name, str(value), limit)
+    is_number = _type_name(value).startswith("numpy.") and issubclass(type(value), sys.modules["numpy"].generic)
+    missing = _type_name(value) in ("pandas.NAType", "pandas.NaTType")
+    return str(value)[:limit] if _is(value, *_PLAIN) or missing or (is_number and value.dtype.kind != "V") else None
+
+
+def _item(name: object, value: object, with_values: bool = True) -> str:
+    return (with_values and _literal(name, value)) or f"<{_shape(value)}>"
+
+
+def brief(name: str, value: object, with_values: bool) -> str:
+    literal = _literal(name, value) if with_values else None
+    return f"{_shape(value)} = {literal}" if literal else _shape(value)
+
+
+def _column_line(name: object, column: Any, is_polars: bool, with_values: bool) -> str:
+    sample = column.head(_MAX_ROWS_SCANNED)
+    line = f"{_item(None, name)}: {column.dtype}, {sample.null_count() if is_polars else sample.isna().sum()} null"
+    if not with_values or not len(column):
+        return line
+    if column.dtype.is_numeric() if is_polars else column.dtype.kind in "iufM":
+        line += f", from {_item(name, sample.min())} to {_item(name, sample.max())}"
+    return f"{line}; first: {', '.join(_item(name, item) for item in column.head(_MAX_ROWS).to_list())}"
+
+
+def _table_lines(table: Any, with_values: bool) -> list[str]:
+    is_polars = _type_name(table).startswith("polars.")
+    table = table if len(table.shape) == 2 else table.to_frame()
+    rows, width = table.shape
+    lines = [
+        _column_line(name, table.to_series(i) if is_polars else table.iloc[:, i], is_polars, with_values)
+        for i, name in enumerate(list(table.columns[:_MAX_COLUMNS]))
+    ]
+    lines += [f"[{width - _MAX_COLUMNS:,} more columns]"] * (width > _MAX_COLUMNS)
+    return lines + [f"[Nulls and ranges are of the first {_MAX_ROWS_SCANNED:,} rows]"] * (rows > _MAX_ROWS_SCANNED)
+
+
+def _array_lines(name: str, array: Any) -> list[str]:
+    lines = [f"first: {', '.join(_item(name, item) for item in array.flat[:_MAX_ITEMS])}"]
+    if array.dtype.kind in "iuf":
+        sample = array.flat[:_MAX_ROWS_SCANNED]
+        numbers = sample[sample == sample]
+        scope = f" (of the first {_MAX_ROWS_SCANNED:,})" * (array.size > _MAX_ROWS_SCANNED)
+        span = f"from {numbers.min()} to {numbers.max()}, " if numbers.size else ""
+        lines.append(f"{span}{sample.size - numbers.size} NaN{scope}")
+    return lines
+
+
+def _attributes(value: object) -> dict[str, object]:
+    # A class may have put a property in the place of __dict__.
+    descriptor = inspect.getattr_static(value, "__dict__", None)
+    found = descriptor.__get__(value) if _is(descriptor, types.GetSetDescriptorType) else None
+    return found if type(found) is dict else {}
+
+
+def _details(name: str, value: Any, with_values: bool) -> list[str]:
+    if _is(value, *_library("pandas", "DataFrame", "Series"), *_library("polars", "DataFrame", "Series")):
+        return _table_lines(value, with_values)
+    if _is(value, *_library("numpy", "ndarray")):
+        return _array_lines(name, value) if with_values else []
+    if _is(value, dict):
+        pairs = itertools.islice(value.items(), 3 * _MAX_ITEMS)
+        return [f"{_item(None, key, with_values)}: {_item(key, item, with_values)}" for key, item in pairs]
+    if _is(value, *_CONTAINERS):
+        return [_item(name, item, with_values) for item in itertools.islice(value, _MAX_ITEMS)]
+    if with_values and (literal := _literal(name, value, 2000)):
+        return [literal]
+    public = ((key, item) for key, item in _attributes(value).items() if _is(key, str) and not key.startswith("_"))
+    return [f".{key}: {brief(key, item, with_values)}" for key, item in itertools.islice(public, 3 * _MAX_ITEMS)]
+
+
+def summary(name: str, value: object, with_values: bool) -> str:
+    try:
+        return "\n".join([_shape(value), *_details(name, value, with_values)])
+    except Exception as error:  # A running cell may be changing it, and libraries have odd corners.
+        return f"{_type_name(value)}, which could not be summarised just now ({type(error).__name__})"

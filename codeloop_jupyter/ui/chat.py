@@ -1,0 +1,150 @@
+"""What the side panel asks of the kernel. Each request has a thread, so that a busy cell delays none."""
+
+import heapq
+import itertools
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import PurePosixPath
+
+from ..agent.conversation import Conversation
+from ..agent.trace import Trace
+from ..commands import COMMANDS, completions, execute, line_argv, plain_errors
+from ..errors import CodeLoopError, RefusedError, StoppedError, UsageError
+from ..events import Notice, RunEnded
+from ..redaction import redact
+from ..safety.journal import Journal
+from ..safety.store import open_store
+from ..safety.walk import walk
+from ..safety.workspace import Workspace
+from ..text import one_line
+from .bridge import Bridge, Json
+from .current import current_session
+from .kernel_host import chat_thread
+from .stream import Stream
+
+_PICKERS = ("provider", "model", "approval")
+_MAX_CONVERSATIONS = 200
+_MAX_EVENTS_SHOWN = 2000
+_MAX_SUGGESTIONS = 30
+_MAX_FILES_SEARCHED = 50_000
+
+
+def _argv(text: str, pickers: Json) -> list[str]:
+    flags = [f"--{name}={pickers[name]}" for name in _PICKERS if pickers.get(name)]
+    word = text.split(None, 1)[0].lower()
+    if not word.startswith("/") or "/" in word[1:]:
+        return ["run", *flags, "--", text]
+    if word[1:] not in (*COMMANDS, "help"):
+        raise UsageError(f"There is no command {word}. /help lists them.")
+    return [*flags, *line_argv(text[1:])]
+
+
+class _Chat:
+    def __init__(self, bridge: Bridge, page: str) -> None:
+        self._bridge, self._page, self._session, self._store = bridge, page, current_session(), open_store()
+
+    @property
+    def _workspace(self) -> Workspace:
+        return self._session.configure({}).workspace
+
+    @contextmanager
+    def _stream(self, task: str) -> Iterator[Stream]:
+        stream = Stream(self._bridge, "chat", self._page, redact(task))
+        stream.command_prefix = "/"
+        try:
+            with plain_errors():
+                yield stream
+        except StoppedError:
+            stream.show(RunEnded("stopped", "Stopped."))
+        except CodeLoopError as error:
+            Trace(stream).show(Notice(str(error), "error"))
+        except Exception:
+            Trace(stream).show(Notice(f"CodeLoop has a fault. Please report this:\n{traceback.format_exc()}", "error"))
+        finally:
+            stream.close()
+
+    def send(self, text: str, pickers: Json, conversation: int | None) -> None:
+        with self._stream(text) as stream:
+            argv = _argv(text.strip(), pickers)
+            # After a restart, the conversation on show goes on with the next message.
+            if conversation and self._workspace not in self._session.conversations and self._current() == conversation:
+                self._session.conversations[self._workspace] = Conversation.resume(self._store, conversation)
+            execute(argv, self._session, stream)
+
+    def _current(self) -> int | None:
+        conversation = self._session.conversations.get(self._workspace)
+        if conversation or self._session.was_reset:
+            return conversation.id if conversation and conversation.exists() else None
+        sql = "SELECT id FROM conversations WHERE workspace = ? AND notebook = ? ORDER BY at DESC LIMIT 1"
+        latest: int | None = self._store.value(sql, str(self._workspace.root), self._session.host.notebook())
+        return latest
+
+    def state(self, shown: int | None) -> Json:
+        """The events come only where the conversation is not the one on show."""
+        current, settings = self._current(), self._session.configure({}).settings
+        events = Conversation(self._store, current).items("event") if current and current != shown else []
+        return {
+            "conversation": current,
+            "events": events[-_MAX_EVENTS_SHOWN:],
+            "settings": {name: getattr(settings, name) for name in _PICKERS},
+        }
+
+    def conversations(self) -> list[Json]:
+        sql = "SELECT id, title, notebook, at FROM conversations WHERE workspace = ? ORDER BY at DESC LIMIT ?"
+        return list(map(dict, self._store.rows(sql, str(self._workspace.root), _MAX_CONVERSATIONS)))
+
+    def _own(self, conversation: int | None) -> None:
+        if running := self._session.running_task():
+            raise RefusedError(f"Stop the run in progress first: {running}")
+        if conversation and conversation not in (row["id"] for row in self.conversations()):
+            raise UsageError("That conversation has been deleted.")
+
+    def resume(self, conversation: int | None) -> None:
+        """None begins a new one."""
+        self._own(conversation)
+        self._session.was_reset = conversation is None
+        self._session.conversations.pop(self._workspace, None)
+        if conversation:
+            self._session.conversations[self._workspace] = Conversation.resume(self._store, conversation)
+            sql = "UPDATE conversations SET notebook = ? WHERE id = ?"
+            self._store.rows(sql, self._session.host.notebook(), conversation)
+
+    def delete(self, conversation: int) -> None:
+        self._own(conversation)
+        if conversation == self._current():
+            self.resume(None)
+        self._store.rows("DELETE FROM conversations WHERE id = ?", conversation)
+
+    def reverted(self, run: str) -> None:
+        """The Journal tab has reverted files behind this kernel's back."""
+        entries = Journal(self._store).find(run)
+        if entries[0].workspace == str(self._workspace.root):
+            with self._stream("") as stream, self._session.work("reload", {}, stream, access="write") as work:
+                self._session.after_revert(work.gate, entries)
+
+    def commands(self, before: str) -> list[Json]:
+        if before:
+            return [{"text": word, "detail": ""} for word in completions(before)]
+        return [{"text": f"/{name}", "detail": command.summary} for name, command in COMMANDS.items()]
+
+    def mentions(self, typed: str) -> Json:
+        typed = typed.lower()
+        found = itertools.islice(walk(self._workspace, lambda: None), _MAX_FILES_SEARCHED)
+        paths = (
+            path for path, child in found if typed in path.lower() and not child.is_dir() and one_line(path) == path
+        )
+        files = heapq.nsmallest(
+            _MAX_SUGGESTIONS, paths, lambda path: (not PurePosixPath(path).name.lower().startswith(typed), len(path))
+        )
+        variables = [name for name in self._session.host.namespace() or () if typed in name.lower()]
+        return {"files": files, "variables": variables[-_MAX_SUGGESTIONS:]}
+
+
+def serve(bridge: Bridge, page: str, method: str, arguments: Json) -> object:
+    chat_thread.page = page
+    with plain_errors():
+        if method.startswith("_"):
+            raise UsageError(f"The panel cannot call {method}.")
+        call: Callable[..., object] = getattr(_Chat(bridge, page), method)
+        return call(**arguments)

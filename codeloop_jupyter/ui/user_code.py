@@ -1,0 +1,123 @@
+"""Runs code among the user's variables, and collects what it shows."""
+
+import _thread
+import ast
+import base64
+import contextlib
+import io
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from IPython.core.displaypub import DisplayPublisher
+
+from ..events import FrontEnd
+from ..host import Json, Value
+
+_KEPT_CHARACTERS_AT_EACH_END = 50_000
+_POLL_SECONDS = 0.05
+
+
+class _Printed(io.TextIOBase):
+    def __init__(self, on_output: Callable[[Json], None]) -> None:
+        self._on_output, self._text = on_output, ""
+
+    def write(self, text: str) -> int:
+        self._text += text
+        if len(self._text) > 4 * _KEPT_CHARACTERS_AT_EACH_END:
+            self._text = self._text[:_KEPT_CHARACTERS_AT_EACH_END] + self._text[-_KEPT_CHARACTERS_AT_EACH_END:]
+        return len(text)
+
+    def hand_over(self) -> None:
+        text, self._text = self._text, ""
+        if text.strip():
+            self._on_output({"output_type": "stream", "name": "stdout", "text": text})
+
+
+class _Displayed(DisplayPublisher):
+    def __init__(self, printed: _Printed, on_output: Callable[[Json], None]) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self._printed, self._on_output = printed, on_output
+
+    def publish(self, data: Json, *args: Any, **kwargs: Any) -> None:
+        self._printed.hand_over()
+        data = {kind: base64.b64encode(v).decode() if isinstance(v, bytes) else v for kind, v in data.items()}
+        self._on_output({"output_type": "display_data", "data": data})
+
+    def clear_output(self, wait: bool = False) -> None:
+        pass
+
+
+def _execute(shell: Any, code: str) -> None:
+    source = shell.transform_cell(code)
+    name = shell.compile.cache(source)
+    tree = ast.parse(source, name)
+    last = tree.body[-1] if tree.body and not code.rstrip().endswith(";") else None
+    with shell.builtin_trap:
+        exec(
+            compile(ast.Module(tree.body[: -1 if isinstance(last, ast.Expr) else None], []), name, "exec"),
+            shell.user_ns,
+        )
+        value = (
+            eval(compile(ast.Expression(last.value), name, "eval"), shell.user_ns)
+            if isinstance(last, ast.Expr)
+            else None
+        )
+    if value is not None:
+        shell.display_pub.publish(shell.display_formatter.format(value)[0])
+    # At the end of a cell, a hook would show them.
+    if inline := sys.modules.get("matplotlib_inline.backend_inline"):
+        inline.flush_figures()
+
+
+def without_own_frames(error: BaseException) -> BaseException:
+    """Start the traceback at the user's code."""
+    step = error.__traceback__
+    while step and str(step.tb_frame.f_globals.get("__name__")).startswith((__name__, "IPython.core.inter", "ast")):
+        step = step.tb_next
+    return error.with_traceback(step)
+
+
+def run_python(shell: Any, code: str, on_output: Callable[[Json], None]) -> BaseException | None:
+    """Not run_cell(), whose traceback and history would reach the notebook unredacted."""
+    printed = _Printed(on_output)
+    publisher, shell.display_pub = shell.display_pub, _Displayed(printed, on_output)
+    try:
+        with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
+            _execute(shell, code)
+    except (Exception, SystemExit) as error:
+        return without_own_frames(error)
+    finally:
+        shell.display_pub = publisher
+        printed.hand_over()
+    return None
+
+
+def interruptible(work: Callable[[], Value], front_end: FrontEnd) -> Value:
+    """Turns Stop into an interrupt of the main thread, while `work` runs there and no longer."""
+    if threading.current_thread() is not threading.main_thread():
+        return work()
+    finished, lock = threading.Event(), threading.Lock()
+
+    def watch() -> None:
+        while not finished.wait(_POLL_SECONDS):
+            with lock:
+                if front_end.stop.is_set() and not finished.is_set():
+                    return _interrupt_main()
+        return None
+
+    threading.Thread(target=watch, name="codeloop-stop", daemon=True).start()
+    try:
+        return work()
+    finally:
+        with lock:
+            finished.set()
+
+
+def _interrupt_main() -> None:
+    if sys.platform == "win32":
+        _thread.interrupt_main()
+    else:  # Only a real signal wakes a sleep or a blocked read.
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)

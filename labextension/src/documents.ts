@@ -1,0 +1,118 @@
+import type { JupyterFrontEnd } from '@jupyterlab/application';
+import type { IDocumentManager } from '@jupyterlab/docmanager';
+import type { DocumentRegistry } from '@jupyterlab/docregistry';
+import type { ICell, IOutput } from '@jupyterlab/nbformat';
+import type { INotebookModel } from '@jupyterlab/notebook';
+import type { CellChange, PageRequest } from './protocol';
+
+const BRIEF_CHARACTERS = 20_000;
+
+function notebookOf(context: DocumentRegistry.Context): INotebookModel | null {
+  return 'cells' in context.model ? (context.model as INotebookModel) : null;
+}
+
+/** Without what a listing of many cells has no use for, so that it fits in one message. */
+function brief(output: IOutput): IOutput {
+  const cut = (value: unknown) => {
+    const text = Array.isArray(value) ? value.join('') : String(value);
+    const ends = [text.slice(0, BRIEF_CHARACTERS), text.slice(-BRIEF_CHARACTERS)];
+    return text.length > 2 * BRIEF_CHARACTERS ? ends.join('\n…\n') : text;
+  };
+  const data = Object.entries(output.data ?? {}).map(([kind, value]) => [
+    kind,
+    ['text/plain', 'text/markdown'].includes(kind) ? cut(value) : '',
+  ]);
+  return { ...output, data: Object.fromEntries(data), text: cut(output.text ?? '') } as IOutput;
+}
+
+function cells(notebook: INotebookModel, whole: string): ICell[] {
+  return notebook.sharedModel.cells.map(shared => {
+    const { id, cell_type, source } = shared;
+    const cell = { ...shared.toJSON(), id, source };
+    const outputs = (('outputs' in cell && cell.outputs) || []) as IOutput[];
+    return (id === whole ? cell : { id, cell_type, source, outputs: outputs.map(brief) }) as ICell;
+  });
+}
+
+function changeCell(notebook: INotebookModel, { id, expected, cell, index }: CellChange): boolean {
+  const shared = notebook.sharedModel;
+  const position = shared.cells.findIndex(candidate => candidate.id === id);
+  const current = shared.cells[position];
+  const isLocked =
+    current?.getMetadata('editable') === false || (!cell && current?.getMetadata('deletable') === false);
+  if (current?.source !== expected?.source || current?.cell_type !== expected?.cell_type) {
+    return false;
+  }
+  if (isLocked || notebook.readOnly) {
+    return false;
+  }
+  if (current && cell?.cell_type === current.cell_type) {
+    current.setSource(cell.source as string);
+    return true;
+  }
+  shared.transact(() => {
+    if (cell) {
+      shared.insertCell(current ? position + 1 : Math.min(index, shared.cells.length), cell);
+    }
+    if (current) {
+      shared.deleteCell(position);
+    }
+  });
+  return true;
+}
+
+/** The documents that are open in this page, as the kernel and the Journal tab reach them. */
+export class Documents {
+  constructor(
+    private shell: JupyterFrontEnd.IShell,
+    private manager: IDocumentManager,
+  ) {}
+
+  private get contexts(): DocumentRegistry.Context[] {
+    const found = [...this.shell.widgets('main')].map(widget => this.manager.contextForWidget(widget));
+    return [...new Set(found)].filter((context): context is DocumentRegistry.Context => !!context?.isReady);
+  }
+
+  async save(paths: string[]): Promise<void> {
+    const unsaved = this.contexts.filter(context => paths.includes(context.path) && context.model.dirty);
+    await Promise.all(unsaved.map(context => context.save()));
+  }
+
+  /** Never over unsaved edits. A file that has gone stays open as it was. */
+  async reload(paths: string[]): Promise<void> {
+    for (const context of this.contexts.filter(context => paths.includes(context.path))) {
+      const onDisk = await this.manager.services.contents
+        .get(context.path, { content: false })
+        .catch(() => null);
+      if (onDisk && !context.model.dirty) {
+        await context.revert();
+      }
+    }
+  }
+
+  async serve(request: PageRequest): Promise<unknown> {
+    if (request.op === 'documents') {
+      return this.contexts.map(context => ({
+        path: context.path,
+        notebook: notebookOf(context) !== null,
+        dirty: context.model.dirty,
+      }));
+    }
+    const context = this.contexts.findLast(candidate => candidate.path === request.path);
+    if (!context) {
+      throw new Error(`${request.path} has just been closed`);
+    }
+    switch (request.op) {
+      case 'text':
+        return context.model.toString();
+      case 'cells':
+        return cells(notebookOf(context)!, request.whole ?? '');
+      case 'change-cell':
+        return changeCell(notebookOf(context)!, request.change!);
+      case 'save':
+        return this.save([context.path]);
+      case 'reload':
+        return this.reload([context.path]);
+    }
+  }
+}

@@ -1,0 +1,150 @@
+import { PathExt } from '@jupyterlab/coreutils';
+import { DiffView } from '../cards/diff';
+import { button, control, element } from '../cards/dom';
+import { askInDialog } from '../dialog';
+import type { Documents } from '../documents';
+import type { FileDiff, Question } from '../protocol';
+import type { Rest } from './rest';
+import { LiveTab, localTime } from './tab';
+
+const RUNS_A_PAGE = 30;
+
+interface Entry {
+  id: number;
+  tool: string;
+  path: string;
+  cell: string | null;
+  change: string;
+  state: string;
+  reverted_by: number | null;
+}
+
+interface JournalRun {
+  id: string;
+  at: string;
+  title: string;
+  /** The workspace, below the server's root. */
+  folder: string;
+  restore_stash: string | null;
+  entries: Entry[];
+  more: number;
+}
+
+type Reverted = { question: Question } | { question?: undefined; run: string; reverted: string[] };
+
+const inEffect = (entry: Entry) => ['applied', 'uncertain'].includes(entry.state);
+
+export class JournalTab extends LiveTab {
+  private list = element('div', 'cl-scroll');
+  private limit = RUNS_A_PAGE;
+  private drawn = '';
+  private opened = new Set<number>();
+
+  constructor(
+    private rest: Rest,
+    private documents: Documents,
+    private afterRevert: (run: string) => void,
+  ) {
+    super('Journal', 'cl-journal');
+    this.node.append(this.problem, this.list);
+  }
+
+  protected async load(): Promise<void> {
+    const runs = await this.rest.get<JournalRun[]>('journal', { limit: this.limit });
+    if (this.drawn === (this.drawn = JSON.stringify(runs))) {
+      return;
+    }
+    const older = button('Show older runs', 'cl-quiet', () => {
+      this.limit += RUNS_A_PAGE;
+      void this.poll.refresh();
+    });
+    const empty = element(
+      'p',
+      'cl-muted',
+      'CodeLoop has changed nothing here. Every write will be listed, with a way to undo it.',
+    );
+    this.list.replaceChildren(...runs.map(run => this.runView(run)));
+    this.list.append(...(runs.length ? (runs.length === this.limit ? [older] : []) : [empty]));
+  }
+
+  private revertButton(
+    label: string,
+    of: string,
+    run: JournalRun,
+    name: string,
+    entries: Entry[],
+  ): HTMLElement {
+    const paths = entries.map(entry => PathExt.join(run.folder, entry.path));
+    const node = button(label, 'cl-quiet', async () => {
+      node.disabled = true;
+      await this.attempt(() => this.revert(name, paths));
+      node.disabled = false;
+    });
+    return Object.assign(node, { ariaLabel: `${label}: ${of}` });
+  }
+
+  private runView(run: JournalRun): HTMLElement {
+    const isRevert = run.entries.every(entry => entry.tool === 'revert');
+    const label = isRevert ? 'Undo revert' : 'Revert run';
+    return element(
+      'section',
+      'cl-journal-run',
+      element(
+        'div',
+        'cl-row',
+        element('span', 'cl-grow cl-listing-title', run.title),
+        run.entries.some(inEffect) && this.revertButton(label, run.id, run, run.id, run.entries),
+      ),
+      element(
+        'div',
+        'cl-muted',
+        [run.id, localTime(run.at), run.folder].filter(part => part !== '.').join(' · '),
+      ),
+      ...run.entries.map(entry => this.entryView(run, entry, isRevert)),
+      run.more > 0 && element('div', 'cl-muted', `And ${run.more.toLocaleString()} more.`),
+      run.restore_stash &&
+        element(
+          'details',
+          'cl-muted',
+          control(element('summary', '', 'Safety stash')),
+          element('pre', 'cl-detail', run.restore_stash),
+        ),
+    );
+  }
+
+  private entryView(run: JournalRun, entry: Entry, isRevert: boolean): HTMLElement {
+    const name = entry.path + (entry.cell ? ` · cell ${entry.cell.slice(0, 8)}` : '');
+    const state = entry.state === 'applied' ? entry.change : entry.state;
+    const summary = control(element('summary', '', name, ' ', element('span', 'cl-muted', state)));
+    const details = element('details', `cl-entry cl-entry-${entry.state}`, summary);
+    details.addEventListener('toggle', () => {
+      this.opened[details.open ? 'add' : 'delete'](entry.id);
+      if (details.open && details.children.length === 1) {
+        this.rest.get<FileDiff>(`journal/${entry.id}`).then(
+          diff => details.replaceChildren(summary, new DiffView(diff).node),
+          error => this.report(error),
+        );
+      }
+    });
+    details.open = this.opened.has(entry.id);
+    const action = inEffect(entry)
+      ? !isRevert && this.revertButton('Revert', name, run, `${entry.id}`, [entry])
+      : entry.reverted_by !== null &&
+        this.revertButton('Undo revert', name, run, `${entry.reverted_by}`, [entry]);
+    return element('div', 'cl-entry-row', details, action);
+  }
+
+  /** Open documents are saved first, so that the server sees their edits, and reloaded after. */
+  private async revert(name: string, paths: string[]): Promise<void> {
+    await this.documents.save(paths);
+    let reply = await this.rest.post<Reverted>(`revert/${name}`, {});
+    while (reply.question) {
+      const answer = await askInDialog(reply.question, 'Journal');
+      await this.documents.save(paths);
+      reply = await this.rest.post<Reverted>(`revert/${name}`, { question: reply.question.id, answer });
+    }
+    await this.documents.reload(paths);
+    this.afterRevert(reply.run);
+    await this.poll.refresh();
+  }
+}

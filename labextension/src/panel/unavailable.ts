@@ -1,0 +1,34 @@
+import { PageConfig } from '@jupyterlab/coreutils';
+import { button, element } from '../cards/dom';
+import type { Connection } from '../connection';
+import type { Kernels } from '../kernels';
+import { VERSION } from '../version';
+
+/** Says why the chat cannot use a kernel, and what can be done. */
+export function unavailable(connection: Connection, kernels: Kernels): HTMLElement | '' {
+  const { availability, session } = connection;
+  if (availability === 'ready') {
+    return '';
+  }
+  if (availability === 'connecting' || connection.isStarting) {
+    return element('p', 'cl-muted', 'Connecting to the kernel…');
+  }
+  const reasons = {
+    'no-kernel': 'There is no kernel.',
+    'not-python': `CodeLoop runs in Python, and this kernel is ${session.kernelDisplayName}.`,
+    missing: 'This kernel does not have CodeLoop. Run this in a cell, then restart the kernel:',
+    'other-version': `This kernel has CodeLoop ${connection.kernelVersion}, and JupyterLab has ${VERSION}. Run this in a cell, then restart the kernel:`,
+  };
+  const requirement = PageConfig.getOption('codeloopRequirement') || `codeloop-jupyter==${VERSION}`;
+  const start = () => void session.changeKernel({ name: 'python3' });
+  return element(
+    'div',
+    'cl-card cl-unavailable',
+    element('div', '', reasons[availability]),
+    ['missing', 'other-version'].includes(availability) &&
+      element('pre', 'cl-literal', `%pip install "${requirement}"`),
+    kernels.isOwn(connection)
+      ? button('Start a kernel', '', start)
+      : button("Use a kernel of CodeLoop's own", '', () => kernels.passOver(connection)),
+  );
+}
