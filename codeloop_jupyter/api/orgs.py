@@ -1,1 +1,104 @@
-__all__: list[str] = []
+"""Writes to a Salesforce org. Each asks first, and raises CodeLoopError where it is denied or cannot start.
+
+A write that ran returns a Report, whose `ok` is false if any part failed.
+All take settings by name, such as `target_org`.
+"""
+
+import os
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from ..events import Notice
+from .work import user_work
+
+if TYPE_CHECKING:
+    from ..safety.actions import Action
+    from ..salesforce import Report
+    from ..salesforce._bulk import Operation
+    from ..tools import ToolContext
+
+__all__ = ["delete", "deploy", "insert", "retrieve", "rollback", "run_apex", "run_tests", "update", "upsert"]
+
+PathLike = str | os.PathLike[str]
+
+
+def _write(tool: str, settings: dict[str, object], plan: "Callable[[ToolContext], Action]") -> "Report":
+    from ..tools.salesforce.writer import perform
+
+    with user_work(tool.replace("_", " "), settings) as work:
+        report = perform(work.context, tool, plan(work.context))
+        if not report.ok:  # The caller may not look at the result.
+            work.trace.show(Notice(report.summary, "error"))
+        return report
+
+
+def _rows(operation: "Operation", sobject: str, rows: Any, settings: dict[str, object], **options: Any) -> "Report":
+    from ..tools.salesforce.data import plan_rows
+
+    tool = "org_delete" if operation == "delete" else "org_data"
+    return _write(tool, settings, lambda context: plan_rows(context, operation, sobject, rows, **options))
+
+
+def deploy(
+    paths: PathLike | Iterable[PathLike],
+    *,
+    check_only: bool = False,
+    tests: str | Iterable[str] = (),
+    test_level: str | None = None,
+    **settings: object,
+) -> "Report":
+    """Deploy source files or folders, saving the org's version first. With `check_only`, validate and save nothing."""
+    from ..tools.salesforce.deploying import plan_deploy
+    from ..tools.salesforce.fetching import user_paths
+
+    options: dict[str, Any] = {"check_only": check_only, "tests": tests, "test_level": test_level}
+    return _write("org_deploy", settings, lambda context: plan_deploy(context, user_paths(paths), **options))
+
+
+def retrieve(what: PathLike | Iterable[PathLike], **settings: object) -> "Report":
+    """Fetch components (`ApexClass:Invoice`, `Flow`) or paths into the project, as journalled writes."""
+    from ..tools.salesforce.fetching import retrieve_named
+
+    with user_work("org retrieve", settings) as work:
+        return retrieve_named(work.context, what)
+
+
+def run_tests(tests: str | Iterable[str] = (), **settings: object) -> "Report":
+    """Run test classes or methods, or else all local tests, with coverage."""
+    from ..tools.salesforce.jobs import plan_tests
+
+    return _write("org_test", settings, lambda context: plan_tests(context, tests))
+
+
+def run_apex(code: str, **settings: object) -> "Report":
+    """Run anonymous Apex. The result's `text` is its debug log."""
+    from ..tools.salesforce.jobs import plan_apex
+
+    return _write("org_apex", settings, lambda context: plan_apex(context, code))
+
+
+def insert(sobject: str, rows: Any, **settings: object) -> "Report":
+    """`rows` is a file's path, a DataFrame or a list of dicts, under the fields' API names."""
+    return _rows("insert", sobject, rows, settings)
+
+
+def update(sobject: str, rows: Any, *, backup: bool = True, **settings: object) -> "Report":
+    """Update by `Id`. An empty value leaves a field as it is, and `#N/A` clears it."""
+    return _rows("update", sobject, rows, settings, backup=backup)
+
+
+def upsert(sobject: str, rows: Any, external_id: str, *, backup: bool = True, **settings: object) -> "Report":
+    """Update the records whose `external_id` field matches, and insert the rest."""
+    return _rows("upsert", sobject, rows, settings, external_id=external_id, backup=backup)
+
+
+def delete(sobject: str, rows: Any, *, backup: bool = True, **settings: object) -> "Report":
+    """Move the records in the `Id` column to the Recycle Bin."""
+    return _rows("delete", sobject, rows, settings, backup=backup)
+
+
+def rollback(change: str = "last", **settings: object) -> "Report":
+    """Undo a deploy or a data write, named like `o3`, in the org where it was made."""
+    from ..tools.salesforce.rollback import plan_rollback
+
+    return _write("org_rollback", settings, lambda context: plan_rollback(context, change))

@@ -1,4 +1,4 @@
-"""Deleting stored contents and conversations. The audit log is never touched."""
+"""Deleting stored contents, conversations and org backups. The audit log is never touched."""
 
 import contextlib
 from dataclasses import dataclass
@@ -14,10 +14,11 @@ class Deleted:
     runs: int
     conversations: int
     stashes: int
+    org_backups: int
 
 
 def prune(store: Store, workspace: Workspace, before: str, *, drop_stashes: bool) -> Deleted:
-    """Delete the workspace's runs and conversations from before the given time."""
+    """Delete the workspace's runs, conversations and org backups from before the given time."""
     import psutil
 
     old, parameters = "workspace = ? AND at <= ?", (str(workspace.root), before)
@@ -35,6 +36,7 @@ def prune(store: Store, workspace: Workspace, before: str, *, drop_stashes: bool
         runs = len({row["run"] for row in store.rows(sql, *parameters)})
         store.rows(f"UPDATE runs SET title = '' WHERE {old}", *parameters)
         conversations = store.rows(f"DELETE FROM conversations WHERE {old} RETURNING id", *parameters)
+        backups = store.rows(f"DELETE FROM org_changes WHERE {old} RETURNING id", *parameters)
         for capture, pid in store.rows("SELECT id, pid FROM captures"):
             if not psutil.pid_exists(pid):
                 store.rows("DELETE FROM captures WHERE id = ?", capture)
@@ -48,4 +50,4 @@ def prune(store: Store, workspace: Workspace, before: str, *, drop_stashes: bool
                 UNION SELECT digest FROM snapshots)"""
         )
     store.compact()
-    return Deleted(runs, len(conversations), stashes)
+    return Deleted(runs, len(conversations), stashes, len(backups))

@@ -93,3 +93,25 @@ def set_aliases(org, aliases):
     """Change the CLI's aliases as `sf alias set` would, without its two seconds."""
     file = org.home / ".sfdx/alias.json"
     file.write_text(json.dumps({"orgs": json.loads(file.read_text())["orgs"] | aliases}))
+
+
+CLASS_META = b'<?xml version="1.0" encoding="UTF-8"?>\n<ApexClass><apiVersion>64.0</apiVersion></ApexClass>\n'
+
+
+def make_project(root):
+    """Make `root` an empty Salesforce project. Returns its folder of classes."""
+    settings = {"packageDirectories": [{"path": "force-app", "default": True}], "sourceApiVersion": "64.0"}
+    (root / "sfdx-project.json").write_text(json.dumps(settings))
+    (folder := root / "force-app/main/default/classes").mkdir(parents=True)
+    return folder
+
+
+def write_classes(folder, **classes):
+    for name, code in classes.items():
+        (folder / f"{name}.cls").write_text(code)
+        (folder / f"{name}.cls-meta.xml").write_bytes(CLASS_META)
+
+
+def install_classes(org, **classes):
+    for name, code in classes.items():
+        org.metadata |= {f"classes/{name}.cls": code.encode(), f"classes/{name}.cls-meta.xml": CLASS_META}

@@ -34,7 +34,8 @@ def envelope(body, header=""):
     return (
         '<?xml version="1.0" encoding="UTF-8"?><soapenv:Envelope xmlns:soapenv="http://schemas.xmlsoap.org/soap/envelope/"'
         f' xmlns="{_NAMESPACE}" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance">'
-        f"{header and f'<soapenv:Header>{header}</soapenv:Header>'}<soapenv:Body>{body}</soapenv:Body></soapenv:Envelope>"
+        f"{header and f'<soapenv:Header>{header}</soapenv:Header>'}"
+        f"<soapenv:Body>{body}</soapenv:Body></soapenv:Envelope>"
     )
 
 

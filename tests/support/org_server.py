@@ -152,7 +152,7 @@ class SimulatedOrg:
                 return {"preferred_username": self.username, "organization_id": self.id, "user_id": make_id("005", 1)}
             case ["services", "Soap", *_]:
                 return org_metadata.answer(self, body), {"Content-Type": "text/xml"}
-            case ["cometd", *_]:
+            case ["cometd", *_] if body:  # The client tries a WebSocket first.
                 reply = {"successful": True, "clientId": "c1", "supportedConnectionTypes": ["long-polling"]}
                 return [message | reply for message in json.loads(body)]
             case ["api"]:

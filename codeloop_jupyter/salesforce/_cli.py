@@ -1,0 +1,181 @@
+"""Runs the Salesforce CLI, which holds the logins, and turns its failures into one-line messages."""
+
+import json
+import re
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from .. import settings
+from ..errors import UsageError
+from ..events import Event, Progress
+from ..process import Child
+from ..redaction import redact
+from ..text import one_line
+
+MAX_QUERY_ROWS = 50_000
+MISSING = "The Salesforce CLI (sf) is not on PATH. Install it with: npm install --global @salesforce/cli"
+_TIMEOUT_SECONDS = 600
+_QUIET_SECONDS = 5
+_MAX_MESSAGE = 600
+_ENVIRONMENT = {
+    # ipykernel turns colour on for its children, and the codes would land inside the JSON.
+    "FORCE_COLOR": "0",
+    "SF_TEMP_SHOW_SECRETS": "false",
+    "SF_AUTOUPDATE_DISABLE": "true",
+    "SF_SKIP_NEW_VERSION_CHECK": "true",
+    "SF_DISABLE_TELEMETRY": "true",
+    "SF_ORG_MAX_QUERY_LIMIT": str(MAX_QUERY_ROWS),
+    # So that a converted package is what `sf project deploy` would send.
+    "SF_APPLY_REPLACEMENTS_ON_CONVERT": "true",
+}
+_EXPIRED = re.compile(
+    r"INVALID_SESSION_ID|RefreshTokenAuthError|invalid_grant|expired access/refresh token|Session expired"
+    r"|Unable to refresh session|Bad_OAuth_Token"
+)
+_UNREACHABLE = re.compile(r"fetch failed|socket hang up|ECONN(REFUSED|RESET)|ENOTFOUND|ETIMEDOUT|EAI_AGAIN|DomainNot")
+
+
+class OrgError(UsageError):
+    """The CLI or the org turned a request down."""
+
+    def __init__(self, message: str, code: str = "", data: Any = None) -> None:
+        super().__init__(one_line(redact(" ".join(message.split())), _MAX_MESSAGE))
+        # The CLI's or the org's name for it; or "expired"; or "no answer", where a request may still have arrived.
+        self.code, self.data = code, data
+
+
+def no_default_org() -> OrgError:
+    return OrgError("No org is chosen. Pass --target-org, set target_org, or run: sf config set target-org ALIAS")
+
+
+def no_such_org(name: str) -> OrgError:
+    return OrgError(f"The Salesforce CLI has no login named {name}. `codeloop orgs` lists them.")
+
+
+def checked(name: str, what: str, pattern: str = r"[A-Za-z]\w{0,254}") -> str:
+    """A name that can go into an argument, a query or Apex as it is."""
+    if not isinstance(name, str) or not re.fullmatch(pattern, name.strip(), re.ASCII):
+        raise UsageError(f"{one_line(repr(name), 80)} is not {what}.")
+    return name.strip()
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="codeloop-", ignore_cleanup_errors=True) as folder:
+        yield Path(folder).resolve()
+
+
+def configured() -> settings.Settings:
+    """The settings, for a call that comes straight from a notebook."""
+    here = Path.cwd()
+    root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+    files = [settings.file_layer(settings.home(), "user file"), settings.file_layer(root, "workspace file")]
+    return settings.merge([*files, settings.environment_layer()])[0]
+
+
+@dataclass(frozen=True)
+class Cli:
+    # An alias or username. None: the target_org setting. Empty: the CLI's own default.
+    target: str | None = None
+    # The CLI looks for a project, and for that project's default org, from here upwards.
+    folder: Path = field(default_factory=Path.cwd)
+    check_stop: Callable[[], None] = lambda: None
+    show: Callable[[Event], None] = lambda event: None
+    described: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        target = (configured().target_org or "") if self.target is None else self.target
+        object.__setattr__(self, "target", target and checked(target, "an org's alias or username", r"[^-\0][^\0\n]*"))
+
+    def at(self, target: str) -> "Cli":
+        return replace(self, target=target, described={})
+
+    def local(self, command: str, *arguments: str, **options: Any) -> Any:
+        """Run a command that names no org."""
+        return self.at("").run(command, *arguments, **options)
+
+    def run(
+        self,
+        command: str,
+        *arguments: str,
+        folder: Path | None = None,
+        seconds: float = _TIMEOUT_SECONDS,
+        note: str = "",
+    ) -> Any:
+        """The command's result. A failed deploy or test run has one too. `note` is shown while it takes long."""
+        if not (program := shutil.which("sf")):
+            raise OrgError(MISSING)
+        argv = [program, *command.split(), *arguments, *([f"--target-org={self.target}"] if self.target else [])]
+        if program.lower().endswith((".cmd", ".bat")) and re.search(r'[&|<>^%"!]', "".join(argv[1:])):
+            raise OrgError('Windows would read a & | < > ^ % " or ! in this name or path as part of a command.')
+        with (
+            tempfile.TemporaryFile() as errors,
+            Child([*argv, "--json"], folder or self.folder, environment=_ENVIRONMENT, stderr=errors.fileno()) as child,
+        ):
+            output = b"".join(child.output(seconds, self._watcher(note)))
+            if child.timed_out:
+                raise OrgError(f"sf {command} gave no answer in {seconds / 60:g} minutes.", "no answer")
+            try:
+                # A plugin may print a line of its own before the document.
+                document = json.JSONDecoder().raw_decode(re.split(rb"(?m)^(?=\{)", output, maxsplit=1)[-1].decode())[0]
+                failed = "result" not in document or "message" in document
+            except (ValueError, TypeError):
+                errors.seek(0)
+                said = redact((errors.read() or output).decode(errors="replace"))[:_MAX_MESSAGE]
+                raise OrgError(f"sf {command} failed; `sf update` may help. It said: {said}", "no answer") from None
+        if failed:
+            raise self.failure(str(document.get("name", "")), str(document.get("message", "")), document.get("data"))
+        return document["result"]
+
+    def _watcher(self, note: str) -> Callable[[], None]:
+        started, shown = time.monotonic(), 0
+
+        def watch() -> None:
+            nonlocal shown
+            self.check_stop()
+            if note and (seconds := int(time.monotonic() - started)) >= shown + _QUIET_SECONDS:
+                shown = seconds
+                self.show(Progress(note, seconds, 0, "seconds"))
+
+        return watch
+
+    def failure(self, code: str, message: str, data: Any = None) -> OrgError:
+        name = self.target or "the default org"
+        if code == "NoDefaultEnvError":
+            return no_default_org()
+        if code == "NamedOrgNotFoundError":
+            return no_such_org(name)
+        if _EXPIRED.search(f"{code} {message}") and not code.startswith("execute"):
+            return OrgError(f"The login to {name} has expired. Log in again in a terminal: sf org login web", "expired")
+        if _UNREACHABLE.search(f"{code} {message}") and not code.startswith("execute"):
+            return OrgError(f"The connection to {name} failed: {message}", "no answer")
+        # An org quotes the query above its complaint, with a caret that means nothing on one line.
+        message = re.sub(r"(?s)^.*\^\nERROR at Row:\d+:Column:\d+\n", "", message)
+        return OrgError(f"{code}: {message}" if code.isupper() and code not in message else message, code, data)
+
+    def rest(self, path: str, *arguments: str) -> Any:
+        """For what the CLI has no command of its own."""
+        reply = self.run("api request rest", f"/services/data/v62.0/{path}", *arguments)
+        if reply["statusCode"] >= 300:
+            problem = reply["body"][0] if isinstance(reply["body"], list) else {}
+            raise self.failure(problem.get("errorCode", ""), problem.get("message", f"HTTP {reply['statusCode']}"))
+        return reply["body"]
+
+
+def version() -> str:
+    """Such as "@salesforce/cli/2.150.6 linux-x64 node-v22.1.0". Empty where the CLI does not run."""
+    argv = [shutil.which("sf") or "sf", "--version"]
+    with Child(argv, Path.cwd(), environment=_ENVIRONMENT, stderr=subprocess.DEVNULL) as child:
+        return b"".join(child.output(60, lambda: None)).decode(errors="replace").strip()
+
+
+def as_list(value: Any) -> list[Any]:
+    """What came as XML is no list where it had one item."""
+    return value if isinstance(value, list) else [value] if value else []

@@ -1,0 +1,56 @@
+"""CSV in the one form that goes to and comes from the Bulk API: UTF-8, commas, a header."""
+
+import csv
+import functools
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from ._report import Table
+
+# In a bulk write this clears a field, where an empty cell leaves it as it is.
+CLEAR = "#N/A"
+# A long text area, with room for an error that quotes it.
+_MAX_CELL = 1_000_000
+
+
+def read_csv(lines: Iterable[str]) -> Iterator[list[str]]:
+    csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL))
+    return filter(None, csv.reader(lines))
+
+
+@dataclass(frozen=True)
+class Rows:
+    data: bytes = b""
+
+    @classmethod
+    def of(cls, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> "Rows":
+        # All quoted, since a bare carriage return would end a row.
+        writer = csv.writer(text := io.StringIO(), lineterminator="\n", quoting=csv.QUOTE_ALL)
+        writer.writerow(columns)
+        writer.writerows(rows)
+        return cls(text.getvalue().encode())
+
+    def _lines(self) -> Iterator[list[str]]:
+        return read_csv(io.TextIOWrapper(io.BytesIO(self.data), "utf-8-sig", newline=""))
+
+    @functools.cached_property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(next(self._lines(), ()))
+
+    @functools.cached_property
+    def _count(self) -> int:
+        return sum(1 for _ in self.values())
+
+    def values(self) -> Iterator[list[str]]:
+        next(lines := self._lines(), None)
+        return lines
+
+    def table(self, shown_rows: int = 10) -> Table:
+        return Table(self.columns, list(self.values()), self.columns, shown_rows)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[dict[str, str]]:
+        return (dict(zip(self.columns, row, strict=False)) for row in self.values())

@@ -1,0 +1,93 @@
+"""Works out, from bulk jobs' results and their backups, what would undo them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from ._rows import CLEAR, Rows
+from ._saved_rows import Field, find_field
+
+# By object, record id and field.
+Values = dict[str, dict[str, dict[str, str]]]
+
+
+def _as_stored(definition: Field, text: str) -> object:
+    """Equal for a value as it was sent, and as the org gives it back."""
+    kind, text = definition["type"], text.strip()
+    if text == CLEAR:
+        text = "false" if kind == "boolean" else ""
+    try:
+        if kind in ("int", "long", "double", "currency", "percent"):
+            return float(text)
+        if kind == "datetime":
+            moment = datetime.fromisoformat(text)
+            return moment.replace(microsecond=0, tzinfo=moment.tzinfo or UTC)
+    except ValueError:
+        return text
+    if kind == "boolean":
+        return text.lower() in ("true", "1", "yes")
+    if kind in ("reference", "date"):
+        return text[: 15 if kind == "reference" else 10]
+    return (
+        set(text.lower().split(";")) if kind.endswith("picklist") else text.lower() if kind == "email" else text.split()
+    )
+
+
+@dataclass
+class Undo:
+    # By object, ids in order. The values mean nothing.
+    created: dict[str, dict[str, None]] = field(default_factory=dict)
+    deleted: dict[str, dict[str, None]] = field(default_factory=dict)
+    unsaved: int = 0
+    _old: Values = field(default_factory=dict)
+    _sent: Values = field(default_factory=dict)
+
+    def add(self, kind: str, described: dict[str, Any], written: Rows, saved: Rows | None) -> None:
+        """Take in a job's successful rows. Jobs come in the order in which they ran."""
+        sobject, before = described["name"], {record["Id"]: record for record in saved or ()}
+        fields = {column: found["name"] for column in written.columns if (found := find_field(described, column))}
+        for row in written:
+            id_ = row["sf__Id"]
+            if kind == "delete":
+                self.deleted.setdefault(sobject, {})[id_] = None
+            elif kind in ("insert", "undelete") or row["sf__Created"] == "true":
+                self.created.setdefault(sobject, {})[id_] = None
+            elif id_ not in before:
+                self.unsaved += id_ not in self.created.get(sobject, ())
+            else:
+                # The org passed over an empty cell, so the rollback does too.
+                for column, name in fields.items():
+                    if row[column] and name != "Id" and name in before[id_]:
+                        self._old.setdefault(sobject, {}).setdefault(id_, {}).setdefault(name, before[id_][name])
+                        if "." not in column:  # A parent's external id says nothing of its id.
+                            self._sent.setdefault(sobject, {}).setdefault(id_, {})[name] = row[column]
+
+    def add_unsure(self, kind: str, described: dict[str, Any], saved: Rows) -> None:
+        """For a job whose result cannot be had."""
+        for record in saved:
+            id_ = record.pop("Id")
+            if kind == "delete":
+                self.deleted.setdefault(described["name"], {})[id_] = None
+            else:
+                old = self._old.setdefault(described["name"], {})
+                old[id_] = record | old.get(id_, {})
+
+    def restores(self) -> Values:
+        """The values to put back, in the records that will stay."""
+        kept = {
+            sobject: {id_: values for id_, values in records.items() if id_ not in self.created.get(sobject, ())}
+            for sobject, records in self._old.items()
+        }
+        return {sobject: records for sobject, records in kept.items() if records}
+
+    def count_changed_since(self, described: dict[str, Any], now: Mapping[str, Mapping[str, str]]) -> int:
+        fields = {definition["name"]: definition for definition in described["fields"]}
+        return sum(
+            any(
+                _as_stored(fields[name], text) != _as_stored(fields[name], now[id_].get(name, text))
+                for name, text in sent.items()
+            )
+            for id_, sent in self._sent.get(described["name"], {}).items()
+            if id_ in now
+        )

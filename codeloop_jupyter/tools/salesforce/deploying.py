@@ -1,0 +1,143 @@
+"""Planning a deploy: what is sent, how it differs from the org, and what a rollback could not restore."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ...errors import RefusedError, UsageError
+from ...events import FileDiff
+from ...safety.actions import Action
+from ...safety.diffs import file_diff, text_diff
+from ...safety.files import FileState
+from ...salesforce import _apex, _deploys, _project
+from ...salesforce._package import Package
+from ...text import decode, plural, with_newlines
+from ..base import ToolContext
+from .writer import OrgWriter
+
+_MAX_DIFFS = 200
+# A deploy replaces these whole, so deploying the old files restores them exactly.
+_CODE = (
+    *("ApexClass", "ApexTrigger", "ApexPage", "ApexComponent"),
+    *("LightningComponentBundle", "AuraDefinitionBundle", "StaticResource"),
+)
+_SCHEMA = ("CustomObject", "CustomField")
+_CAVEATS = {
+    _SCHEMA: "Data that is lost by changing or deleting a field or object cannot be restored.",
+    _deploys.UNDELETABLE: "A rollback deletes no new flow, flow version or record type.",
+    ("Profile", "PermissionSet"): "The backup of a profile or permission set may not hold all of its permissions.",
+}
+
+
+def comparable(data: bytes) -> str | bytes:
+    """An org changes line ends, and drops the last one."""
+    try:
+        return with_newlines(decode(data).text).rstrip() + "\n"
+    except RefusedError:
+        return data
+
+
+def _diffs(old: dict[str, bytes], new: dict[str, bytes]) -> Iterator[FileDiff]:
+    # Names in an org have no case.
+    paths = {path.lower(): path for path in (*old, *new)}
+    sides = [{path.lower(): data for path, data in files.items()} for files in (old, new)]
+    for key, path in sorted(paths.items()):
+        if sides[0].get(key) == sides[1].get(key):
+            continue
+        before, after = (comparable(side[key]) if key in side else None for side in sides)
+        if isinstance(before, bytes) or isinstance(after, bytes):
+            yield file_diff(path, *(FileState(side[key]) if key in side else None for side in sides))
+        elif before != after:
+            yield text_diff(path, before, after)
+
+
+def _caveats(package: Package, snapshot: _deploys.Snapshot) -> list[str]:
+    types = {part.type for part in (*package.components, *package.deletions)}
+    caveats = [text for kinds, text in _CAVEATS.items() if types & set(kinds)]
+    if any(part.type not in (*_CODE, *_deploys.UNDELETABLE) for part in snapshot.present.components):
+        caveats.append("What is added inside a component, such as a picklist value, may stay after a rollback.")
+    return caveats + [f"Not in the backup: {problem}" for problem in snapshot.problems[:20]]
+
+
+def _listing(package: Package, snapshot: _deploys.Snapshot | None, tests: Sequence[str], level: str) -> str:
+    new = set(snapshot.absent if snapshot else ())
+    lines = [
+        f"{'check' if not snapshot else 'create' if part in new else 'replace'} {part}" for part in package.components
+    ]
+    lines += [f"DELETE {part}" for part in package.deletions]
+    return "\n".join([*lines, f"Tests: {', '.join(tests) or level or 'as the org requires'}"])
+
+
+def plan_package(
+    writer: OrgWriter,
+    title: str,
+    package: Package,
+    snapshot: _deploys.Snapshot | None,
+    tests: Sequence[str] = (),
+    level: str = "",
+    warnings: Sequence[str] = (),
+) -> Action:
+    """With no snapshot, a check-only deploy."""
+    _deploys.check_size(package)
+    level, diffs = "RunSpecifiedTests" if tests else level, []
+    explanation = "Compiles and tests in the org, and saves nothing there."
+    if snapshot:
+        diffs = list(_diffs(snapshot.present.files, package.files))
+        warnings = [*warnings, *_caveats(package, snapshot)]
+        explanation = (
+            f"{plural(len(diffs), 'file differs', 'files differ')} from the org's version, which is saved first."
+        )
+        explanation += f" The first {_MAX_DIFFS} are shown in full." * (len(diffs) > _MAX_DIFFS)
+        diffs[_MAX_DIFFS:] = [replace(diff, hunks=()) for diff in diffs[_MAX_DIFFS:]]
+    return writer.action(
+        title,
+        lambda: writer.deploy(package, snapshot, tests, level),
+        risk="destructive" if package.deletions else "org-write",
+        literal=_listing(package, snapshot, tests, level),
+        explanation=explanation,
+        warnings=warnings,
+        diffs=diffs,
+    )
+
+
+def _test_level(given: str | None, tests: Sequence[str]) -> str:
+    levels = {level.lower(): level for level in _deploys.TEST_LEVELS}
+    if given and given.lower() not in levels:
+        raise UsageError(f"The test level cannot be {given!r}. It is one of: {', '.join(levels.values())}.")
+    level = levels[given.lower()] if given else ""
+    if level and (level == "RunSpecifiedTests") != bool(tests):
+        raise UsageError("Test names go with the level RunSpecifiedTests, and with no other.")
+    return level
+
+
+def refuse_links_out(context: ToolContext, paths: Iterable[Path]) -> None:
+    """The CLI follows links, so one inside a model's folder could send any file to an org."""
+    for path in paths:
+        for folder, folders, files in os.walk(path):
+            for entry in (Path(folder, name) for name in (*folders, *files)):
+                if entry.is_symlink():
+                    context.resolve(context.workspace.relative(entry))
+
+
+def plan_deploy(
+    context: ToolContext,
+    paths: Sequence[Path],
+    *,
+    check_only: bool = False,
+    tests: str | Iterable[str] = (),
+    test_level: str | None = None,
+    target: str | None = None,
+) -> Action:
+    if not paths:
+        raise UsageError("Name the files or folders to deploy.")
+    names = _apex.test_names(tests)
+    level = _test_level(test_level, names)
+    project = _project.project_of(paths[0])
+    _project.source_flags(project, paths)  # A bad path is refused before the org is asked anything.
+    writer = OrgWriter(context, target, project)
+    package = _project.pack(writer.cli, paths)
+    title = f"{'Validate' if check_only else 'Deploy'} {plural(len(package.components), 'component')}"
+    return plan_package(
+        writer, title, package, None if check_only else _deploys.snapshot(writer.cli, package), names, level
+    )

@@ -1,0 +1,63 @@
+"""Planning test runs and anonymous Apex, and picking up or cancelling a job."""
+
+from collections.abc import Iterable
+
+from ...errors import UsageError
+from ...safety.actions import Action
+from ...salesforce import _apex, _bulk, _deploys
+from ...salesforce._cli import Cli, checked
+from ...salesforce._report import Report
+from ...text import plural
+from ..base import ToolContext
+from .writer import OrgWriter
+
+MAX_APEX_LENGTH = 100_000
+
+
+def plan_tests(context: ToolContext, tests: str | Iterable[str] = (), target: str | None = None) -> Action:
+    names = _apex.test_names(tests)
+    writer = OrgWriter(context, target)
+    return writer.action(
+        f"Run {plural(len(names), 'test class or method', 'test classes or methods') if names else 'all local tests'}",
+        lambda: _apex.finish_tests(writer.cli, writer.submit(lambda cli: _apex.start_tests(cli, names))),
+        literal="\n".join(names) or "RunLocalTests",
+        explanation="Runs the code that is in the org, not your files. Tests save no data, but can lock records.",
+    )
+
+
+def plan_apex(context: ToolContext, code: str, target: str | None = None) -> Action:
+    if not isinstance(code, str) or not 0 < len(code.strip()) <= MAX_APEX_LENGTH:
+        raise UsageError(f"Anonymous Apex is text of 1 to {MAX_APEX_LENGTH:,} characters.")
+    writer = OrgWriter(context, target)
+    return writer.action(
+        "Run anonymous Apex",
+        lambda: _apex.execute(writer.approved, code),
+        literal=code,
+        warnings=[
+            "It can change or delete anything that this user can. Nothing is saved first, and it has no rollback."
+        ],
+    )
+
+
+def _job_id(given: str, prefixes: str, what: str) -> str:
+    return checked(given, f"the id of {what}", rf"({prefixes})[A-Za-z0-9]{{12}}([A-Za-z0-9]{{3}})?")
+
+
+def resume(cli: Cli, job_id: str) -> Report:
+    job_id = _job_id(job_id, "0Af|707|750", "a deploy (0Af…), a test run (707…) or a bulk job (750…)")
+    if job_id.startswith("750"):
+        return _bulk.job_report(_bulk.finish(cli, job_id))
+    return _deploys.finish(cli, job_id) if job_id.startswith("0Af") else _apex.finish_tests(cli, job_id)
+
+
+def plan_cancel(context: ToolContext, job_id: str, target: str | None = None) -> Action:
+    job_id = _job_id(job_id, "0Af|750", "a deploy (0Af…) or a bulk job (750…)")
+    writer, is_bulk = OrgWriter(context, target), job_id.startswith("750")
+
+    def run() -> Report:
+        (_bulk if is_bulk else _deploys).cancel(writer.approved, job_id)
+        report = resume(writer.cli, job_id)
+        return Report(report.summary, report.facts["state"] in ("Aborted", "Canceled"), report.facts, report.tables)
+
+    explanation = "Rows that it has written stay written." if is_bulk else "A cancelled deploy changes nothing."
+    return writer.action(f"Cancel job {job_id}", run, explanation=explanation)

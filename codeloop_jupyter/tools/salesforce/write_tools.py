@@ -1,0 +1,117 @@
+"""The model's tools that write to an org. Each asks, in every mode."""
+
+import json
+from typing import ClassVar, Literal
+
+from pydantic import Field
+
+from ...errors import RefusedError
+from ...safety.actions import Action
+from ...safety.policy import Risk, read_warnings
+from ...salesforce._bulk import Operation
+from ...salesforce._project import package_folders, project_of
+from ..base import Tool, ToolContext
+from .data import plan_rows
+from .deploying import plan_deploy, refuse_links_out
+from .jobs import plan_apex, plan_tests
+from .read_tools import OrgTool
+from .rollback import plan_rollback
+
+
+class OrgDeploy(OrgTool):
+    """Deploy source files or folders. With `check_only`, only compile them and run the tests."""
+
+    name: ClassVar[str] = "org_deploy"
+    risk: ClassVar[Risk] = "org-write"
+
+    paths: list[str] = Field(min_length=1, max_length=500)
+    check_only: bool = False
+    tests: list[str] = Field([], description="Test classes to run")
+
+    def prepare(self, context: ToolContext) -> Action:
+        paths = [context.resolve(path)[0] for path in self.paths]
+        project = project_of(paths[0])
+        # A file brings the rest of its component along, so the whole package folder counts.
+        folders = [folder for folder in package_folders(project) if folder.is_relative_to(context.workspace.root)]
+        refuse_links_out(context, {*folders, *(path for path in paths if path != project)})
+        return plan_deploy(context, paths, check_only=self.check_only, tests=self.tests, target=self.target(context))
+
+
+class OrgTest(OrgTool):
+    """Run Apex tests on the code that is in the org, for failures and coverage."""
+
+    name: ClassVar[str] = "org_test"
+    risk: ClassVar[Risk] = "org-write"
+
+    tests: list[str] = Field([], description="Class or Class.method. Empty: all local tests")
+
+    def prepare(self, context: ToolContext) -> Action:
+        return plan_tests(context, self.tests, self.target(context))
+
+
+class OrgApex(OrgTool):
+    """Run anonymous Apex, and get its debug log. It cannot be rolled back."""
+
+    name: ClassVar[str] = "org_apex"
+    risk: ClassVar[Risk] = "org-write"
+
+    code: str
+
+    def prepare(self, context: ToolContext) -> Action:
+        context.refuse_redacted(self.code)
+        return plan_apex(context, self.code, self.target(context))
+
+
+class _RowsTool(OrgTool):
+    sobject: str
+    path: str | None = Field(None, description="A CSV or xlsx file whose header has API names")
+    records: list[dict[str, str | int | float | bool | None]] = Field(
+        [], max_length=200, description="In place of `path`"
+    )
+
+    def plan(self, context: ToolContext, operation: Operation, external_id: str = "") -> Action:
+        if bool(self.path) == bool(self.records):
+            raise RefusedError("takes either `path` or `records`")
+        context.refuse_redacted(json.dumps(self.records))
+        if self.path and (secret := read_warnings(self.path, context.resolve(self.path)[1])):
+            raise RefusedError(secret[0])
+        source = context.resolve(self.path)[0] if self.path else self.records
+        return plan_rows(context, operation, self.sobject, source, external_id=external_id, target=self.target(context))
+
+
+class OrgData(_RowsTool):
+    """Insert, update (by Id) or upsert records. An empty or null value leaves a field as it is; #N/A clears it."""
+
+    name: ClassVar[str] = "org_data"
+    risk: ClassVar[Risk] = "org-write"
+
+    operation: Literal["insert", "update", "upsert"]
+    external_id: str = Field("", description="The field that an upsert matches by")
+
+    def prepare(self, context: ToolContext) -> Action:
+        return self.plan(context, self.operation, self.external_id)
+
+
+class OrgDelete(_RowsTool):
+    """Delete records by Id."""
+
+    name: ClassVar[str] = "org_delete"
+    risk: ClassVar[Risk] = "destructive"
+
+    def prepare(self, context: ToolContext) -> Action:
+        return self.plan(context, "delete")
+
+
+class OrgRollback(Tool):
+    """Undo an earlier deploy or data write, in the org where it was made."""
+
+    name: ClassVar[str] = "org_rollback"
+    risk: ClassVar[Risk] = "destructive"
+
+    change: str = Field("last", description="Such as o3")
+
+    def prepare(self, context: ToolContext) -> Action:
+        return plan_rollback(context, self.change)
+
+
+TOOLS = (OrgDeploy, OrgTest, OrgApex, OrgData, OrgDelete, OrgRollback)

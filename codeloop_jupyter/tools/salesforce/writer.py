@@ -1,0 +1,195 @@
+"""The one road to a write in an org: pin the org, put it on the card, save what is overwritten, then send."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ...errors import RefusedError, StoppedError
+from ...events import FileDiff, Notice
+from ...safety.actions import Action, Outcome, RedGate
+from ...safety.policy import Risk
+from ...salesforce import _apex, _bulk, _deploys, _orgs, _saved_rows
+from ...salesforce._cli import Cli, OrgError
+from ...salesforce._package import Package
+from ...salesforce._report import Report
+from ...salesforce._rows import Rows
+from ..base import ToolContext
+from . import has_cli
+from .backups import Backups, change_name
+
+__all__ = ["AUTOMATION", "OrgOutcome", "OrgWriter", "connect", "has_cli", "outcome_of", "perform", "working_folder"]
+
+AUTOMATION = "Triggers, flows, workflow rules and emails will fire. What they do cannot be undone."
+
+
+@dataclass(frozen=True)
+class OrgOutcome(Outcome):
+    report: Report = field(default_factory=lambda: Report(""))
+
+
+def outcome_of(report: Report, context: ToolContext) -> OrgOutcome:
+    content = report._for_model(context.shares_data)
+    return OrgOutcome(report.summary, content, "ok" if report.ok else "error", report=report)
+
+
+def perform(context: ToolContext, tool: str, action: Action) -> Report:
+    """Put an action that the user asked for through the gate."""
+    outcome = context.gate.perform(tool, action)
+    if not isinstance(outcome, OrgOutcome):
+        why = outcome.summary.replace("user declined this tool call", "it was not approved")
+        raise RefusedError(f"Nothing was sent: {why}")
+    return outcome.report
+
+
+def working_folder(context: ToolContext) -> Path:
+    folder = context.host.folder().resolve()
+    return folder if folder.is_relative_to(context.workspace.root) else context.workspace.root
+
+
+def connect(context: ToolContext, target: str | None = None, folder: Path | None = None) -> Cli:
+    chosen = target or context.settings.target_org or ""
+    return Cli(chosen, folder or working_folder(context), context.check_stop, context.gate.front_end.show)
+
+
+class OrgWriter:
+    """Serves one action. Its writes work only while that action runs, which is after its approval."""
+
+    def __init__(self, context: ToolContext, target: str | None = None, folder: Path | None = None) -> None:
+        cli = connect(context, target, folder)
+        self.context, self.org = context, _orgs.identify(cli)
+        self.cli = cli.at(self.org.username)
+        self.backups = Backups(context.gate)
+        # For a rollback, the change that it undoes.
+        self.undoes: int | None = None
+        self.change_id: int | None = None
+        self._running = ""
+
+    @property
+    def change(self) -> str:
+        return change_name(self.change_id) if self.change_id and self.backups.has_steps(self.change_id) else ""
+
+    def action(
+        self,
+        title: str,
+        run: Callable[[], Outcome | Report],
+        *,
+        risk: Risk = "org-write",
+        literal: str = "",
+        explanation: str = "",
+        warnings: Sequence[str] = (),
+        diffs: Sequence[FileDiff] = (),
+    ) -> Action:
+        org, title = self.org, f"{title} in {self.org.label}"
+
+        def run_pinned() -> Outcome:
+            _orgs.confirm(self.cli, org)
+            self._running = title
+            try:
+                result = run()
+            except BaseException:
+                if self.change:
+                    text = f"This may be partly written. `codeloop org rollback {self.change}` undoes what was."
+                    self.context.gate.front_end.show(Notice(text, "warning"))
+                raise
+            finally:
+                self._running = ""
+            return outcome_of(self._signed(result), self.context) if isinstance(result, Report) else result
+
+        # The literal is what the audit log keeps, so it names the org too.
+        literal = f"Org: {org.username}, {org.kind}, id {org.id}\n{literal or title}"
+        where = f"{org.detail}, at {org.url}." if org.kind != "unknown" else f"The org is at {org.url}."
+        why = _orgs.red_reason(org, self.context.settings.protected_orgs)
+        red_gate = RedGate(org.name, why) if why else None
+        explanation = f"{where} {explanation}".strip()
+        return Action(
+            risk, title, run_pinned, literal, explanation, tuple(warnings), diffs=tuple(diffs), red_gate=red_gate
+        )
+
+    def _signed(self, report: Report) -> Report:
+        facts = {"org": self.org.name, "change": self.change or None} | report.facts
+        notes = (*report.notes, *[f"`codeloop org rollback {self.change}` undoes this."] * bool(self.change))
+        return replace(report, summary=f"{self.org.label}: {report.summary}", facts=facts, notes=notes)
+
+    @property
+    def approved(self) -> Cli:
+        """For a raw write."""
+        if not self._running:
+            raise RefusedError("A write to an org can run only inside an approved action.")
+        return self.cli
+
+    def _add_step(self, kind: str, subject: str, backup: bytes | None, sent: bytes | None = None) -> int:
+        self.change_id = self.change_id or self.backups.begin(self.org, self._running, self.undoes)
+        return self.backups.add_step(self.change_id, kind, subject, backup, sent)
+
+    def submit(self, start: Callable[[Cli], str], step: int | None = None) -> str:
+        """Start a job. Its step is stored already, so that the backup is there whatever happens from here on."""
+        cli = self.approved
+        try:
+            job_id = start(cli)
+        except (OrgError, StoppedError, KeyboardInterrupt) as error:
+            if not isinstance(error, OrgError) or error.code == "no answer":
+                cli.show(
+                    Notice("No job id came back, but the job may have started. Look in the org's Setup.", "warning")
+                )
+            elif step:
+                self.backups.drop_step(step)
+            raise
+        if step:
+            self.backups.started(step, job_id)
+        return job_id
+
+    def _settle(self, step: int, result: bytes | None) -> None:
+        if result is None:
+            self.backups.drop_step(step)
+        else:
+            self.backups.finished(step, result)
+
+    def bulk(
+        self,
+        operation: _bulk.Operation,
+        sobject: str,
+        data: bytes,
+        *,
+        external_id: str = "",
+        on_job: Callable[[str], object] | None = None,
+        backup: bool = True,
+    ) -> _bulk.BulkJob:
+        cli, rows, saved = self.approved, Rows(data), None
+        _bulk.check_size(rows)
+        if backup and operation != "insert":
+            try:
+                saved = _saved_rows.overwritten(cli, operation, sobject, rows, external_id).data
+            except OrgError as error:
+                raise OrgError(f"No backup could be saved, so these rows were not sent. {error}") from None
+        step = self._add_step(operation, sobject, saved)
+        job_id = self.submit(lambda cli: _bulk.start(cli, operation, sobject, rows, external_id), step)
+        if on_job:
+            on_job(job_id)
+        job = _bulk.finish(cli, job_id, rows)
+        self._settle(step, job.successes.data if job.successes else None)
+        return job
+
+    def undelete(self, sobject: str, ids: Sequence[str]) -> Report:
+        cli = self.approved
+        step = self._add_step("undelete", sobject, None)
+        # Until it is known which came back, all of them count.
+        self.backups.finished(step, Rows.of(["sf__Id"], ([id_] for id_ in ids)).data)
+        back, report = _apex.undelete(cli, sobject, ids)
+        self._settle(step, Rows.of(["sf__Id"], ([id_] for id_ in back)).data if back else None)
+        return report
+
+    def deploy(self, package: Package, shown: _deploys.Snapshot | None, tests: Sequence[str], level: str) -> Report:
+        """With no snapshot of what it replaces, the package is only checked."""
+        cli, step = self.approved, None
+        if shown:
+            now = _deploys.snapshot(cli, package)
+            if (now.present, now.absent) != (shown.present, shown.absent):
+                raise RefusedError("These components changed in the org after the preview, so nothing was deployed.")
+            step = self._add_step("deploy", ",".join(tests), now.undoing(package).zipped(), package.zipped())
+        job_id = self.submit(
+            lambda cli: _deploys.start(cli, package, check_only=not shown, tests=tests, level=level), step
+        )
+        report = _deploys.finish(cli, job_id)
+        if step:
+            self._settle(step, b"" if report.facts["changed_org"] else None)
+        return report
