@@ -1,1 +1,82 @@
-__all__: list[str] = []
+"""The migration steps that write. Their files are journalled. All take settings by name, such as `target_org`."""
+
+import os
+from collections.abc import Mapping as Keyed
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import UsageError
+from ..events import Notice
+from .work import user_work
+
+if TYPE_CHECKING:
+    from ..migration import Loaded, Mapping, Prepared, Reconciliation
+    from ..migration.describe import DescribeSource
+    from ..migration.mappings import MappingSource
+    from ..migration.reading import Source
+    from ..tools.migration.steps import ParentSource
+
+__all__ = ["load", "prepare", "save"]
+
+
+def prepare(
+    source: "Source",
+    mapping: "MappingSource",
+    *,
+    describe: "DescribeSource | None" = None,
+    parents: "Keyed[str, ParentSource | Sequence[ParentSource]] | None" = None,
+    out: "str | os.PathLike[str]" = "migration",
+    **settings: object,
+) -> "Prepared":
+    """Apply a mapping, check every row as the org will, and write Bulk API 2.0 files and a rejects file to `out`.
+
+    With a saved `describe` and no `target_org`, no org is contacted. `parents` gives, by object, what `prepare`
+    returned or wrote for parents that are not in the org yet.
+    """
+    from ..tools.migration import steps
+    from ..tools.migration.saving import Folder, user_path
+
+    with user_work("migrate prepare", settings) as work:
+        folder = Folder(work.context, "migrate_prepare", user_path(out), ordered=True)
+        target = work.context.settings.target_org if settings.get("target_org") else None
+        return steps.prepare(work.context, source, mapping, folder, describe, parents or {}, target)
+
+
+def load(
+    source: "Source",
+    mapping: "MappingSource",
+    *,
+    out: "str | os.PathLike[str]" = "migration",
+    resend: bool = False,
+    **settings: object,
+) -> "Loaded":
+    """Ask, then load the rows that pass `prepare`'s checks and that the id table in `out` does not have as they stand.
+
+    `resend` also sends the rows that an interrupted insert may or may not have created.
+    """
+    from ..tools.migration import steps
+    from ..tools.migration.saving import Folder, user_path
+
+    with user_work("migrate load", settings) as work:
+        folder = Folder(work.context, "migrate_load", user_path(out), ordered=True)
+        loaded = steps.load(work.context, source, mapping, folder, resend=resend)
+        if not loaded.ok:  # The caller may not look at the result.
+            work.trace.show(Notice(f"{loaded.summary()}.", "warning"))
+        return loaded
+
+
+def save(result: "Mapping | Reconciliation", path: "str | os.PathLike[str]", **settings: object) -> list[Path]:
+    """Save a mapping as a .yaml or .sdl file, or a reconciliation's sign-off report and differences in a folder."""
+    from ..migration import Mapping, Reconciliation
+    from ..tools.migration import steps
+    from ..tools.migration.saving import Folder, user_path
+
+    with user_work("migrate save", settings) as work:
+        context, place = work.context, user_path(path)
+        if isinstance(result, Mapping):
+            folder = Folder(context, "migrate_map", place.parent, ordered=True)
+            return [steps.save_mapping(context, result, folder, place.name)]
+        if isinstance(result, Reconciliation):
+            return steps.save_report(context, result, Folder(context, "migrate_reconcile", place, ordered=True))
+        raise UsageError(f"save takes a mapping or a reconciliation, and not a {type(result).__name__}.")

@@ -1,5 +1,95 @@
-"""migrate."""
+"""migrate: its steps and their options."""
 
-from .base import Command
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from dataclasses import dataclass
 
-COMMANDS: tuple[Command, ...] = ()
+from ..errors import UsageError
+from .base import Call, Command, Done
+
+_READING = ("sheet", "separator", "encoding", "header_line", "pad_short_rows")
+
+
+@dataclass(frozen=True)
+class _Step:
+    usage: str
+    summary: str
+    # How many words it takes, at least and at most.
+    words: tuple[int, int]
+    options: tuple[str, ...] = ()
+
+
+_STEPS = {
+    "profile": _Step("FILE", "types, blanks, keys, duplicates and damage", (1, 1), (*_READING, "engine")),
+    "map": _Step(
+        "FILE OBJECT [--out MAPPING]",
+        "propose a mapping; or convert one, between .sdl and .yaml",
+        (1, 2),
+        (*_READING, "describe", "parent", "out", "overwrite"),
+    ),
+    "order": _Step("MAPPING…", "the order in which to load several objects", (1, 500)),
+    "prepare": _Step(
+        "FILE MAPPING",
+        "check every row, and write load files",
+        (1, 2),
+        (*_READING, "mapping", "describe", "parent", "out"),
+    ),
+    "load": _Step(
+        "FILE MAPPING", "send to the org what it does not have yet", (1, 2), (*_READING, "mapping", "out", "resend")
+    ),
+    "reconcile": _Step(
+        "SOURCE TARGET --key COLUMN…",
+        "compare with a file, a SOQL query or, by --mapping, the org",
+        (1, 2),
+        (*_READING, "target_sheet", "key", "mapping", "ignore", "strict", "engine", "out", "ids"),
+    ),
+}
+_OPTIONS = sorted({option for step in _STEPS.values() for option in step.options})
+
+
+def _arguments(parser: ArgumentParser) -> None:
+    parser.formatter_class = lambda prog: RawDescriptionHelpFormatter(prog, width=100)
+    parser.epilog = "steps:\n" + "\n".join(f"  {f'{name} {s.usage}':<38} {s.summary}" for name, s in _STEPS.items())
+    # Flags may come between the words.
+    parser.parse_args = parser.parse_intermixed_args  # type: ignore[method-assign]
+    add = parser.add_argument
+    add("step", metavar="STEP", type=str.lower, choices=_STEPS, help="see below")
+    add("words", metavar="ARGUMENT", nargs="*")
+    add(
+        "--out", help="map: the mapping's file. prepare, load: a folder (migration). reconcile: a folder for the report"
+    )
+    add("--overwrite", action="store_true", default=None, help="map: replace an existing mapping")
+    add("--mapping", metavar="FILE", help="the mapping to apply to the source")
+    add("--describe", metavar="FILE", help="the object's saved describe, in place of the org")
+    add("--parent", action="append", help="map: a parent's mapping. prepare: OBJECT=FILE, a parent's load file")
+    add("--resend", action="store_true", default=None, help="load: also send rows that may be in the org already")
+    add("--key", metavar="COLUMN", nargs="+", action="extend", help="what identifies a record; A=B for two names")
+    add("--ignore", metavar="COLUMN", nargs="+", action="extend", help="columns not to compare")
+    add("--strict", metavar="TOLERANCE", nargs="*", help="tolerances not to apply; alone, all of them")
+    add("--ids", metavar="FOLDER", help="reconcile: the folder that load used (migration)")
+    add("--engine", type=str.lower, choices=("duckdb", "spark"))
+    add("--sheet", help="the source workbook's sheet")
+    add("--target-sheet", metavar="SHEET", help="the target workbook's sheet")
+    add("--separator", help="one character, or tab")
+    add("--encoding", help="such as shift_jis; UTF-8, UTF-16 and Windows-1252 need none")
+    add("--header-line", metavar="LINE", type=int, help="the header's line; 0 for no header")
+    add("--pad-short-rows", action="store_true", default=None, help="take a short row's last cells as blank")
+
+
+def _run(call: Call) -> Done:
+    name, arguments = call.arguments.step, call.arguments
+    step = _STEPS[name]
+    if not step.words[0] <= len(arguments.words) <= step.words[1]:
+        raise UsageError(f"Write it as `codeloop migrate {name} {step.usage}`.")
+    if stray := next((o for o in _OPTIONS if o not in step.options and getattr(arguments, o) is not None), None):
+        raise UsageError(f"`migrate {name}` takes no --{stray.replace('_', '-')}.")
+    from .migrate_steps import carry_out
+
+    writes = name in ("prepare", "load") or arguments.out
+    with call.session.work(f"migrate {name}", call.flags, call.front_end, access="write" if writes else "look") as work:
+        reading = {option: value for option in _READING if (value := getattr(arguments, option)) is not None}
+        return carry_out(work.context, arguments, reading)
+
+
+COMMANDS = (
+    Command("migrate", "Profile, map, prepare, load and reconcile data", _run, _arguments, lambda: list(_STEPS)),
+)

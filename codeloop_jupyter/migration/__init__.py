@@ -1,1 +1,80 @@
-__all__: list[str] = []
+"""Data migration. The steps that write, `prepare`, `load` and `save`, are in `codeloop_jupyter` itself."""
+
+import os
+from collections.abc import Sequence
+
+from ..errors import UsageError
+from ..salesforce._cli import Cli
+from .describe import DescribeSource, read_describe
+from .ledger import DEFAULT_FOLDER
+from .loading.loaded import Loaded
+from .mappings import Mapping, MappingSource, read_mapping
+from .mappings.order import LoadOrder, load_order
+from .mappings.proposing import propose_mapping
+from .org import Org
+from .preparing.prepared import Prepared
+from .profiled import Profile
+from .profiling import profile
+from .reading import Source, Table, read
+from .reconciling import Reconciliation, Terms, compare
+
+__all__ = [
+    "LoadOrder",
+    "Loaded",
+    "Mapping",
+    "Prepared",
+    "Profile",
+    "Reconciliation",
+    "Table",
+    "load_order",
+    "profile",
+    "propose",
+    "read",
+    "read_mapping",
+    "reconcile",
+]
+
+
+def _names(given: str | Sequence[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(map(str, given))
+
+
+def propose(
+    source: Source,
+    sobject: str | None = None,
+    *,
+    describe: "DescribeSource | None" = None,
+    parents: Sequence[MappingSource] = (),
+    target_org: str | None = None,
+) -> Mapping:
+    """Propose a mapping to an object of the org, or to a saved describe.
+
+    `parents` are the mappings of the objects that this one looks up, which say what to find them by.
+    """
+    table = read(source)
+    if describe is None and not sobject:
+        raise UsageError("Name the target object, or give its describe.")
+    target = Org(Cli(target_org)).describe(sobject or "") if describe is None else read_describe(describe, sobject)
+    listed = [parents] if isinstance(parents, str | os.PathLike | Mapping) else parents
+    return propose_mapping(table, target, [read_mapping(parent) for parent in listed])
+
+
+def reconcile(
+    source: Source,
+    target: "Source | None" = None,
+    key: str | Sequence[str] = (),
+    *,
+    mapping: "MappingSource | None" = None,
+    ignore: str | Sequence[str] = (),
+    strict: str | Sequence[str] = (),
+    engine: str = "duckdb",
+    target_org: str | None = None,
+    ids: "str | os.PathLike[str]" = DEFAULT_FOLDER,
+) -> Reconciliation:
+    """Compare a source with a target: a file, a DataFrame, a SOQL query or, with a mapping and no target, the org.
+
+    `ignore` names columns, and `strict` tolerances (or "all"), to leave out. `ids` is the folder that `load` wrote to.
+    """
+    rules = None if mapping is None else read_mapping(mapping)
+    terms = Terms(_names(key), rules, _names(ignore), _names(strict), engine, ids)
+    return compare(source, target, terms, lambda: Org(Cli(target_org)))

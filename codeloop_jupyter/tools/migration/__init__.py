@@ -1,5 +1,26 @@
-from ..base import ToolGroup
+"""Migration steps. Each is planned here once, for the model's tools, the `migrate` command and the Python functions."""
 
-GROUP = ToolGroup(
-    "migration", "profile, map, load and reconcile data files; SQL", lambda context: (), lambda context: False
-)
+import contextlib
+import itertools
+
+from ..base import Tool, ToolContext, ToolGroup
+
+_DATA_FILES = (".csv", ".tsv", ".xlsx", ".parquet", ".sdl")
+_MAX_NAMES_SEEN = 500
+
+
+def _tools(context: ToolContext) -> tuple[type[Tool], ...]:
+    from .tools import TOOLS
+
+    return TOOLS
+
+
+def _fits(context: ToolContext) -> bool:
+    """Where the user's own folder holds data files."""
+    with contextlib.suppress(OSError):
+        names = itertools.islice(context.host.folder().iterdir(), _MAX_NAMES_SEEN)
+        return any(path.suffix.lower() in _DATA_FILES for path in names)
+    return False
+
+
+GROUP = ToolGroup("migration", "profile, map, load and reconcile data files; SQL", _tools, _fits)

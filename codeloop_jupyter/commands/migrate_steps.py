@@ -1,0 +1,138 @@
+"""What each step of `migrate` does. Imported on first use, as it brings in DuckDB."""
+
+from argparse import Namespace
+from collections.abc import Callable
+from typing import Any
+
+from .. import migration
+from ..errors import UsageError
+from ..events import Display, Notice
+from ..migration.describe import read_describe
+from ..migration.ledger import DEFAULT_FOLDER
+from ..migration.mappings import Mapping, read_mapping, to_dict
+from ..migration.page import Page
+from ..migration.reconciling import Terms, compare
+from ..migration.watch import watched_by
+from ..tools import ToolContext
+from ..tools.migration import steps
+from ..tools.migration.saving import Folder, user_path
+from .base import Done
+
+Reading = dict[str, Any]
+
+
+def _show(context: ToolContext, page: Page) -> None:
+    context.gate.front_end.show(Display(page.text(), page.html()))
+
+
+def _profile(context: ToolContext, arguments: Namespace, reading: Reading) -> Done:
+    found = migration.profile(migration.read(arguments.words[0], **reading), engine=arguments.engine or "duckdb")
+    _show(context, found.page())
+    return Done(found.to_dict(), 1 if found.rejected else 0)
+
+
+def _map(context: ToolContext, arguments: Namespace, reading: Reading) -> Done:
+    file, sobject = arguments.words[0], "".join(arguments.words[1:])
+    out = user_path(arguments.out) if arguments.out else None
+    if out and out.exists() and not arguments.overwrite:
+        raise UsageError(f"{arguments.out} exists, and may hold your edits. Add --overwrite to replace it.")
+    if file.lower().endswith((".yaml", ".yml")):
+        mapping = read_mapping(file)
+    elif not (sobject or arguments.describe):
+        raise UsageError("Name the target object, or give its saved describe with --describe.")
+    else:
+        table = None if file.lower().endswith(".sdl") else migration.read(file, **reading)
+        describe = (
+            read_describe(arguments.describe, sobject)
+            if arguments.describe
+            else steps.org_of(context).describe(sobject)
+        )
+        parents = arguments.parent or ()
+        mapping = (
+            migration.propose(table, describe=describe, parents=parents) if table else read_mapping(file, describe)
+        )
+    _show(context, mapping.page())
+    if out:
+        steps.save_mapping(context, mapping, Folder(context, "migrate_map", out.parent, ordered=True), out.name)
+    context.gate.front_end.show(Notice(f"Wrote {arguments.out}." if out else "Add --out NAME.yaml to save it."))
+    return Done(to_dict(mapping) | {"questions": mapping.questions, "file": out and str(out)})
+
+
+def _order(context: ToolContext, arguments: Namespace, reading: Reading) -> Done:
+    order = migration.load_order(*arguments.words)
+    _show(context, order.page())
+    return Done(order.to_dict(), 1 if order.to_defer else 0)
+
+
+def _mapping(path: str, arguments: Namespace, reading: Reading) -> Mapping:
+    """The reading options of the command beat those of the mapping."""
+    mapping = read_mapping(path, arguments.describe)
+    for name, value in reading.items():
+        setattr(mapping.read, name, value)
+    return mapping
+
+
+def _job(context: ToolContext, arguments: Namespace, reading: Reading) -> tuple[str, Mapping, Folder]:
+    file, *mappings = [*arguments.words, *filter(None, [arguments.mapping])]
+    if len(mappings) != 1:
+        raise UsageError(f"Write it as `codeloop migrate {arguments.step} FILE MAPPING`.")
+    folder = Folder(context, f"migrate_{arguments.step}", user_path(arguments.out or DEFAULT_FOLDER), ordered=True)
+    return file, _mapping(mappings[0], arguments, reading), folder
+
+
+def _prepare(context: ToolContext, arguments: Namespace, reading: Reading) -> Done:
+    parents: dict[str, list[str]] = {}
+    for name, _, path in (word.partition("=") for word in arguments.parent or ()):
+        if not path:
+            raise UsageError("Write --parent as OBJECT=FILE, such as Account=migration/Account-001.csv.")
+        parents.setdefault(name, []).append(path)
+    found = steps.prepare(
+        context, *_job(context, arguments, reading), arguments.describe, parents, arguments.target_org
+    )
+    _show(context, found.page())
+    return Done(found.to_dict(), 0 if found.ok else 1)
+
+
+def _load(context: ToolContext, arguments: Namespace, reading: Reading) -> Done:
+    loaded = steps.load(context, *_job(context, arguments, reading), resend=bool(arguments.resend))
+    _show(context, loaded.page())
+    return Done(loaded.to_dict(), 0 if loaded.ok else 1)
+
+
+def _reconcile(context: ToolContext, arguments: Namespace, reading: Reading) -> Done:
+    source, target = arguments.words[0], next(iter(arguments.words[1:]), None)
+    mapping = _mapping(arguments.mapping, arguments, reading) if arguments.mapping else None
+    folder = Folder(context, "migrate_reconcile", user_path(arguments.out), ordered=True) if arguments.out else None
+    terms = Terms(
+        arguments.key or (),
+        mapping,
+        arguments.ignore or (),
+        ["all"] if arguments.strict == [] else arguments.strict or (),
+        arguments.engine or "duckdb",
+        arguments.ids or DEFAULT_FOLDER,
+    )
+    source = source if mapping else migration.read(source, **reading)
+    target = migration.read(target, sheet=arguments.target_sheet) if target and arguments.target_sheet else target
+    found = compare(source, target, terms, lambda: steps.org_of(context))
+    _show(context, found.page())
+    files = steps.save_report(context, found, folder) if folder else []
+    wrote = f"Wrote {' and '.join(path.name for path in files)} in {arguments.out}."
+    context.gate.front_end.show(
+        Notice(wrote if files else "Add --out FOLDER for the sign-off report and every difference.")
+    )
+    return Done(found.to_dict() | {"files": list(map(str, files))}, 0 if found.ok else 1)
+
+
+_STEPS: dict[str, Callable[[ToolContext, Namespace, Reading], Done]] = {
+    "profile": _profile,
+    "map": _map,
+    "order": _order,
+    "prepare": _prepare,
+    "load": _load,
+    "reconcile": _reconcile,
+}
+
+
+def carry_out(context: ToolContext, arguments: Namespace, reading: Reading) -> Done:
+    with watched_by(context.gate.front_end):
+        return _STEPS[arguments.step](context, arguments, reading)

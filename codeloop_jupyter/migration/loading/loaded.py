@@ -1,0 +1,93 @@
+"""How a load went."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ...text import plural
+from ..mappings import RETRY_ENDING
+from ..outputs import Output, csv_parts
+from ..page import Bar, Page, Shown, Tone
+from ..preparing.faults import Faults
+from .load import Load
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Loaded(Shown):
+    """What `load` returns. `rows` = `loaded` + `unchanged` + `failed` + `rejected`."""
+
+    def __init__(self, load: Load, change: str = "") -> None:
+        checked, (failed, unlinked) = load.checked, load.faults()
+        self._table, self._org, self._ledger = checked.table, load.org.login, load.ledger
+        self._parts = {
+            "Turned down by the org": Faults(checked.table, failed),
+            "Rejected before sending": Faults(checked.table, checked.faults),
+            "Loaded, and left unlinked": Faults(checked.table, unlinked),
+        }
+        self._faults = Faults(checked.table, checked.faults | failed | unlinked)
+        self._remarks = sorted(checked.remarks.items())
+        self.object, self.jobs, self.change = load.object, load.jobs, change
+        self.rows = checked.table.rows + checked.table.rejected
+        self.loaded, self.unchanged, self.failed = load.loaded, load.plan["unchanged"], len(failed)
+        self.rejected = len(checked.faults) + checked.table.rejected
+        self.linked, self.unlinked = load.linked, len(unlinked)
+        self.files: list[Path] = []
+
+    @property
+    def ok(self) -> bool:
+        return not (self.failed or self.rejected or self.unlinked)
+
+    def outputs(self) -> Iterator[Output]:
+        yield from self._faults.report(f"{self.object}-failures", quoting=True)
+        rows = ([cell or "" for cell in row] for _, row in self._faults.source_rows())
+        for number, (data, count) in enumerate(csv_parts(self._table.columns, rows), 1):
+            yield Output(self.object + f"-{number:03}" * (number > 1) + RETRY_ENDING, data, plural(count, "row"))
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The id table: every source key that has been loaded so far, with its record's Id."""
+        import pandas as pd
+
+        return pd.DataFrame([(key, record.id) for key, record in self._ledger.records.items()], columns=["key", "Id"])
+
+    def to_dict(self) -> dict[str, Any]:
+        names = ("object", "rows", "loaded", "unchanged", "failed", "rejected", "linked", "unlinked", "jobs")
+        return {
+            "ok": self.ok,
+            "org": self._org.name,
+            **{name: getattr(self, name) for name in names},
+            "change": self.change or None,
+            "causes": self._faults.causes(),
+            "source": self._table.accounting(),
+            "files": list(map(str, self.files)),
+        }
+
+    def summary(self) -> str:
+        more = (
+            f" + {count:,} {name}" for name in ("unchanged", "failed", "rejected") if (count := getattr(self, name))
+        )
+        return f"{plural(self.rows, 'row')} read = {self.loaded:,} loaded{''.join(more)}"
+
+    def page(self, values: bool = True) -> Page:
+        page = Page(f"{self._table.name}, loaded as {self.object} in {self._org.label}")
+        page.say(f"{self.summary()}.", "good" if self.ok else "warning")
+        counts: list[tuple[str, int, Tone]] = [
+            ("Loaded now", self.loaded, "good"),
+            ("Loaded before, and unchanged", self.unchanged, "good"),
+            ("Turned down by the org", self.failed, "bad"),
+            ("Rejected before sending", self.rejected, "bad"),
+            ("Linked in the second pass", self.linked, "plain"),
+            ("Left unlinked", self.unlinked, "warning"),
+        ]
+        page.grid("", ("", "Rows"), ((name, Bar(count, self.rows, tone)) for name, count, tone in counts if count))
+        for title, faults in self._parts.items():
+            faults.add_to(page, title, values)
+        page.grid("Worth knowing", ("Field", "A value that", "Values"), ((*about, n) for about, n in self._remarks), 50)
+        self._table.explain(page, values)
+        if self.files and not self.ok:
+            names = " and ".join(path.name for path in self.files)
+            page.say(f"See {names} in {self.files[0].parent.name}/. Mend the source or the retry file, and load it.")
+        if self.change:
+            page.say(f"This is change {self.change}, which `org rollback {self.change}` undoes.")
+        return page

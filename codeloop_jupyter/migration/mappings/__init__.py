@@ -1,0 +1,49 @@
+"""Mappings: their files, how one is proposed, and the order of several."""
+
+import os
+from pathlib import Path
+from typing import TypeAlias
+
+from pydantic import ValidationError
+
+from ...errors import UsageError
+from ..describe import DescribeSource, first_problem, read_describe, small_text
+from ..reading import Source, Table, read
+from .model import Mapping
+from .sdl import from_sdl, to_sdl
+from .yaml_file import from_yaml, to_dict, to_yaml
+
+__all__ = ["RETRY_ENDING", "Mapping", "MappingSource", "mapping_text", "read_for", "read_mapping", "to_dict"]
+
+MappingSource: TypeAlias = "str | os.PathLike[str] | Mapping"
+RETRY_ENDING = "-retry.csv"
+_MAX_BYTES = 2_000_000
+
+
+def read_mapping(source: MappingSource, describe: "DescribeSource | None" = None) -> Mapping:
+    """Read a YAML mapping, or a Data Loader .sdl file, which needs the object's describe."""
+    if isinstance(source, Mapping):
+        try:  # A change inside `fields` has not been checked yet.
+            checked = Mapping.model_validate(source.model_dump(warnings=False))
+        except ValidationError as error:
+            raise UsageError(f"The mapping to {source.object}: {first_problem(error)}.") from None
+        return source if checked.fields == source.fields else checked
+    if not isinstance(source, str | os.PathLike):
+        raise UsageError(f"A mapping is a file's path or a Mapping, and not a {type(source).__name__}.")
+    name, text = Path(source).name, small_text(source, _MAX_BYTES)
+    if not name.lower().endswith(".sdl"):
+        return from_yaml(text, name)
+    if describe is None:
+        raise UsageError(f"{name} does not name its object. Give the describe, or convert it: `codeloop migrate map`.")
+    return from_sdl(text, name, read_describe(describe))
+
+
+def mapping_text(mapping: Mapping, file_name: str) -> tuple[str, list[str]]:
+    """In the format that the file's name asks for, with the fields that this format leaves out."""
+    return to_sdl(mapping) if file_name.lower().endswith(".sdl") else (to_yaml(mapping), [])
+
+
+def read_for(mapping: Mapping, source: Source) -> Table:
+    """A retry file is plain CSV, whatever the mapping says of the file that it came from."""
+    is_retry = isinstance(source, str | os.PathLike) and os.fspath(source).endswith(RETRY_ENDING)
+    return read(source) if is_retry else read(source, **mapping.read.model_dump())

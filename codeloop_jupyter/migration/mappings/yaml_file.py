@@ -1,0 +1,68 @@
+"""A mapping as YAML that people edit."""
+
+import re
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from ...errors import UsageError
+from ...text import one_line
+from ..describe import first_problem
+from .model import VERSION, Mapping, Rule
+
+_MAX_DEPTH = 8
+_FIRST_KEYS = ("version", "object", "operation", "external_id", "key", "column", "expression", "type")
+
+
+def _plain(node: yaml.Node, depth: int = 0) -> Any:
+    """Scalars stay text: YAML's own types would make `No` false and `010` eight."""
+    if depth > _MAX_DEPTH:
+        raise yaml.MarkedYAMLError(problem="this is nested too deeply", problem_mark=node.start_mark)
+    if isinstance(node, yaml.ScalarNode):
+        return None if not node.style and node.value in ("", "~", "null") else node.value
+    if isinstance(node, yaml.SequenceNode):
+        return [_plain(item, depth + 1) for item in node.value]
+    found: dict[str, Any] = {}
+    for key, value in node.value:
+        if not isinstance(key, yaml.ScalarNode) or key.value in found:
+            raise yaml.MarkedYAMLError(problem="this key is repeated, or is not text", problem_mark=key.start_mark)
+        found[key.value] = _plain(value, depth + 1)
+    return found
+
+
+def from_yaml(text: str, name: str) -> Mapping:
+    try:
+        if alias := next((t for t in yaml.scan(text, yaml.BaseLoader) if isinstance(t, yaml.AliasToken)), None):
+            raise yaml.MarkedYAMLError(problem="an alias (*) is not allowed", problem_mark=alias.start_mark)
+        node = yaml.compose(text, yaml.BaseLoader)
+        data = node and _plain(node)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise UsageError(f"{name}{line}: {error.problem}.") from None
+    except (yaml.YAMLError, RecursionError):
+        raise UsageError(f"{name} is not YAML.") from None
+    if not isinstance(data, dict) or "version" not in data:
+        raise UsageError(f"{name} is not a mapping: it has no `version`. `codeloop migrate map` proposes one.")
+    if (version := data.pop("version")) != str(VERSION):
+        raise UsageError(one_line(f"{name} has version {version}, and this CodeLoop reads version {VERSION}."))
+    try:
+        return Mapping.model_validate({key: value for key, value in data.items() if value is not None})
+    except ValidationError as error:
+        raise UsageError(f"{name}: {first_problem(error)}.") from None
+
+
+def _ordered(data: dict[str, Any]) -> dict[str, Any]:
+    data = {key: data[key] for key in _FIRST_KEYS if key in data} | data
+    return {key: value[0] if isinstance(value, list) and len(value) == 1 else value for key, value in data.items()}
+
+
+def to_dict(mapping: Mapping) -> dict[str, Any]:
+    data = _ordered({"version": VERSION, **mapping.model_dump(exclude_defaults=True, exclude={"fields"})})
+    rules = {name: Rule.model_validate(rule).model_dump(exclude_defaults=True) for name, rule in mapping.fields.items()}
+    return {k: v for k, v in data.items() if v} | {"fields": {name: _ordered(rule) for name, rule in rules.items()}}
+
+
+def to_yaml(mapping: Mapping) -> str:
+    comments = (re.sub("[\ufffe\uffff]", "", f"# {one_line(question)}\n") for question in mapping.questions)
+    return "".join(comments) + yaml.safe_dump(to_dict(mapping), sort_keys=False, allow_unicode=True, width=120)

@@ -1,0 +1,1 @@
+"""Applies a mapping, and checks what the org will check."""

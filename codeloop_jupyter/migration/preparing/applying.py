@@ -1,0 +1,71 @@
+"""Runs a mapping over every row of its source."""
+
+from collections.abc import Iterator
+
+from ...errors import UsageError
+from ..describe import Describe
+from ..engines.confined import Confined
+from ..engines.duck import check_count, identifier
+from ..ledger import packed_key
+from ..mappings.model import Mapping
+from ..patterns import SPACE
+from ..problems import DataError
+from ..reading import Table
+from ..watch import Meter
+from .values import Converter, Value
+
+
+class Applied:
+    def __init__(self, table: Table, mapping: Mapping, describe: Describe | None) -> None:
+        self._table, self._mapping, self._sql = table, mapping, Confined()
+        self.converters = {
+            name: Converter(mapping, name, describe.field(name) if describe else None) for name in mapping.fields
+        }
+        self._keys = [identifier(table.column(name)) for name in mapping.key]
+        self._sql.seal({"source": table})
+        self._inputs = {name: self._input(name) for name in mapping.fields}
+        for name, converter in self.converters.items():
+            column = mapping.fields[name].column
+            numeric = bool(column and table.column(column) in table.numeric)
+            converter.settle(self._distinct(name), came_as_numbers=numeric)
+
+    def _input(self, name: str) -> str:
+        rule = self._mapping.fields[name]
+        if not rule.expression:
+            return identifier(self._table.column(rule.column)) if rule.column else "NULL"
+        expression = f"CAST((\n{rule.expression}\n) AS VARCHAR)"
+        try:
+            # In a WHERE clause, an aggregate, a window or an unnest is an error, so each row gives one value.
+            if self._sql.tables_read_by(f"SELECT {expression}"):
+                raise UsageError("It may use the row's columns, and no table.")
+            self._sql.fetch(f"SELECT count(*) FROM source WHERE {expression} <> ''")
+        except DataError as error:
+            raise DataError(f"The expression of {name} fails on a row", error.quoted) from None
+        except UsageError as error:
+            raise UsageError(f"The expression of {name} cannot run. {error}") from None
+        return expression
+
+    def _distinct(self, name: str) -> Iterator[str]:
+        for batch in self._sql.batches(f"SELECT DISTINCT {self._inputs[name]} AS v FROM source ORDER BY 1"):
+            yield from (value for (value,) in batch if value)
+
+    def unused_columns(self) -> list[str]:
+        rules = self._mapping.fields.values()
+        used = {self._table.column(name) for name in (*self._mapping.key, *(r.column for r in rules if r.column))}
+        expressions = " ".join(rule.expression or "" for rule in rules).casefold()
+        return [name for name in self._table.columns if name not in used and name.casefold() not in expressions]
+
+    def rows(self) -> Iterator[tuple[str, list[Value]]]:
+        """Each row's source key, which is empty where a part of it is, and its fields' values. In the file's order."""
+        converts = [converter.convert for converter in self.converters.values()]
+        match = self._mapping.match_field
+        fallback = list(self.converters).index(match) if match and not self._keys else None
+        done = 0
+        with Meter(f"Mapping {self._table.name}", self._table.rows) as meter:
+            for batch in self._sql.batches(f"SELECT {', '.join([*self._inputs.values(), *self._keys])} FROM source"):
+                for row in batch:
+                    values = [convert(cell) for convert, cell in zip(converts, row, strict=False)]
+                    cells = row[len(converts) :] if fallback is None else [values[fallback].text]
+                    yield packed_key([(cell or "").strip(SPACE) for cell in cells]), values
+                meter.reach(done := done + len(batch))
+        check_count(self._table.name, self._table.rows, done)

@@ -1,0 +1,105 @@
+"""Finds the record that a lookup's value stands for."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ...errors import UsageError
+from ..describe import Describe
+from ..ledger import DEFAULT_FOLDER, Ledger
+from ..mappings.model import SOURCE_KEY, Lookup, relationship
+from ..org import Org
+from ..patterns import SPACE
+from ..problems import UnfitError
+from ..reading import Table
+
+_SEVERAL = "several"
+# Standard fields that Bulk API can find a parent by.
+_FINDABLE = {"user": ("email", "username", "federationidentifier"), "contact": ("email",), "lead": ("email",)}
+
+
+class Index:
+    """A parent's Id by its value. The Id is empty for a parent that is in a file, and not yet in the org."""
+
+    def __init__(self, lookup: Lookup, pairs: Iterable[tuple[str | None, str | None]], *, ignores_case: bool) -> None:
+        self._lookup, self._ignores_case = lookup, ignores_case
+        self._ids: dict[str, str] = {}
+        for value, record_id in pairs:
+            if value:
+                known = self._ids.get(value := self._plain(value))
+                self._ids[value] = _SEVERAL if known and record_id and known != record_id else record_id or known or ""
+
+    def _plain(self, value: str) -> str:
+        value = value.strip(SPACE)
+        return value.casefold() if self._ignores_case else value
+
+    def find(self, value: str) -> str:
+        # A number field's 7 is exported as 7.0.
+        found = self._ids.get(plain := self._plain(value), self._ids.get(f"{plain}.0") if self._ignores_case else None)
+        if found is None or found == _SEVERAL:
+            raise UnfitError(
+                f"finds {'more than one' if found else 'no'} {self._lookup.object} with that {self._lookup.by}"
+            )
+        return found
+
+
+@dataclass(frozen=True)
+class Link:
+    """How one lookup is written in a load file."""
+
+    header: str
+    # None where there is nothing to check the values against.
+    index: Index | None
+    as_id: bool
+
+    def cell(self, value: str) -> str:
+        found = self.index.find(value) if self.index and value else ""
+        return found if self.as_id else value
+
+
+@dataclass
+class Parents:
+    org: Org | None = None
+    # By object, in lower case: load files that will have been loaded first.
+    files: Mapping[str, Sequence[Table]] = field(default_factory=dict)
+    folder: "str | os.PathLike[str]" = DEFAULT_FOLDER
+    # False where the rows go into files, which should suit any org.
+    prefers_ids: bool = False
+
+    def link(self, describe: Describe, name: str, lookup: Lookup, own: Sequence[str] | None = None) -> Link:
+        """`own` is the values of the rows being prepared, for a lookup to their own object."""
+        parent, by = lookup.object.lower(), lookup.by.lower()
+        if parent == "recordtype" and describe.record_type_infos and by in ("name", "developername"):
+            types = (info for info in describe.record_type_infos if info.available)
+            pairs = [(info.name if by == "name" else info.developer_name, info.record_type_id) for info in types]
+            portable = by == "name" and not self.prefers_ids
+            return Link("RecordType.Name" if portable else name, Index(lookup, pairs, ignores_case=True), not portable)
+        needs_org = UsageError(
+            f"{name} finds its {lookup.object} by {lookup.by}, which needs the org. Add --target-org."
+        )
+        if by == SOURCE_KEY:
+            if not self.org:
+                raise needs_org
+            records = Ledger.read(self.folder, self.org.login.id, lookup.object).records
+            return Link(name, Index(lookup, ((key, r.id) for key, r in records.items()), ignores_case=False), True)
+
+        known: list[tuple[str | None, str | None]] = []
+        findable, ignores_case = by.endswith("__c") or by in _FINDABLE.get(parent, ()), True
+        if self.org:
+            by_field = self.org.describe(lookup.object).field(lookup.by)
+            findable = by_field.external_id or by_field.id_lookup
+            ignores_case = not (by_field.unique and by_field.case_sensitive)
+            table = self.org.table(f"SELECT {by_field.name}, Id FROM {lookup.object} WHERE {by_field.name} != null")
+            known += [(value, record_id) for batch in table.batches() for value, record_id in batch]
+        if self.prefers_ids or not findable:
+            if not self.org:
+                raise needs_org
+            return Link(name, Index(lookup, known, ignores_case=ignores_case), True)
+        for table in self.files.get(parent, ()):
+            place = table.columns.index(table.column(lookup.by))
+            known += [(row[place], "") for batch in table.batches() for row in batch]
+        known += [(value, "") for value in own or ()]
+        checked = self.org or parent in self.files or own is not None
+        polymorphic = f"{lookup.object}:" * (len(describe.field(name).reference_to or ()) > 1)
+        index = Index(lookup, known, ignores_case=ignores_case) if checked else None
+        return Link(f"{polymorphic}{relationship(name)}.{lookup.by}", index, False)

@@ -1,0 +1,193 @@
+"""Turns a source value into what a field takes, and checks it as the org will."""
+
+import functools
+import re
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime, time
+from decimal import ROUND_HALF_UP, Context, Decimal
+from typing import NamedTuple
+
+from ...errors import UsageError
+from .. import patterns
+from ..describe import NUMBER_TYPES, OrgField
+from ..mappings.model import Mapping
+from ..patterns import SPACE
+from ..problems import DataError, UnfitError
+from . import dates
+from .numbers import decimal_mark, read_number
+
+# Bulk API ignores an empty cell, and empties the field for this.
+CLEAR = "#N/A"
+_MAX_CHOICES = 100
+_WIDE = Context(prec=400, rounding=ROUND_HALF_UP)
+_EMAIL, _ID, _EXCEL_ERROR = map(re.compile, (patterns.EMAIL, patterns.RECORD_ID, patterns.EXCEL_ERROR))
+_DAMAGE = re.compile(f"^{patterns.EXCEL_ROUNDED}$|{patterns.GARBLED}")
+TYPES = (
+    *NUMBER_TYPES,
+    *(
+        "string",
+        "textarea",
+        "phone",
+        "url",
+        "email",
+        "boolean",
+        "date",
+        "datetime",
+        "time",
+        "picklist",
+        "multipicklist",
+    ),
+    *("combobox", "id", "reference", "encryptedstring", "base64", "anytype"),
+)
+
+
+class Value(NamedTuple):
+    text: str
+    # What was done to it, or is worth knowing. Neither this nor `problem` quotes the value.
+    remark: str = ""
+    problem: str = ""
+
+
+class Converter:
+    """For one field. Without the org's own `field`, values are converted and not checked."""
+
+    def __init__(self, mapping: Mapping, name: str, field: OrgField | None) -> None:
+        self._name, self._rule = name, mapping.fields[name]
+        rule = self._rule
+        self._field = field or OrgField(name=name, type=rule.type or "string")
+        self.type = "name" if rule.lookup else field.type.lower() if field else rule.type
+        if rule.type and rule.type not in TYPES and not field:
+            raise UsageError(f"The type of {name} is {rule.type!r}, and should be one of: {', '.join(TYPES)}.")
+        self._required = self._field.required and mapping.action != "update"
+        self._formats = rule.date_format or mapping.date_format
+        self._decimal: str | None = rule.decimal or mapping.decimal
+        dates.check_formats(self._formats)
+        zone = rule.time_zone or mapping.time_zone
+        self._zone = dates.zone_named(zone) if zone else None
+        self._loose_values = {source.strip(SPACE).casefold(): target for source, target in rule.values.items()}
+        self._choices = {choice.value.casefold(): choice.value for choice in self._field.choices}
+        kind = "number" if self.type in NUMBER_TYPES else "id" if self.type == "reference" else self.type
+        self._typed: Callable[[str], Value] = getattr(self, f"_as_{kind}", self._as_text)
+        self.convert = functools.lru_cache(maxsize=4096)(self._convert)
+
+    def settle(self, distinct: Iterable[str], *, came_as_numbers: bool) -> None:
+        """Find the date order or decimal mark that the mapping leaves open, where the column's values prove it."""
+        values = (self._mapped(value).strip(SPACE) for value in distinct)
+        if self.type in NUMBER_TYPES and not self._decimal:
+            self._decimal = decimal_mark(self._name, values, has_points=came_as_numbers)
+        elif self.type in NUMBER_TYPES and came_as_numbers and self._decimal == ",":
+            if text := next((value for value in values if "," in value), None):
+                raise DataError(
+                    f"{self._name} has cells that are numbers, and text with a comma. Make all numbers", text
+                )
+            self._decimal = "."
+        elif self.type in ("date", "datetime") and not self._formats:
+            self._formats = dates.date_order(self._name, values)
+
+    def _mapped(self, text: str) -> str:
+        if not self._loose_values:
+            return text
+        return self._rule.values.get(text, self._loose_values.get(text.strip(SPACE).casefold(), text)) or ""
+
+    def _convert(self, source: str | None) -> Value:
+        text = self._mapped(source or "")
+        remark = "was replaced by the value map" * (text != (source or ""))
+        if not text.strip(SPACE) and self._rule.default is not None:
+            text, remark = self._rule.default, "was set to the default"
+        if not (bare := text.strip(SPACE)):
+            return Value("", remark, "is required, and blank" * self._required)
+        try:
+            if bare[0] == "#" and _EXCEL_ERROR.fullmatch(bare):
+                raise UnfitError("is an Excel error. Mend it, or map it to null under values")
+            value = self._typed(text)
+        except UnfitError as error:
+            return Value(text, problem=str(error))
+        if not bare.isascii() or "E+" in bare:
+            remark = "looks damaged by Excel or by an encoding" if _DAMAGE.search(bare) else remark
+        return value._replace(remark=remark) if remark and not value.remark else value
+
+    def _as_text(self, text: str) -> Value:
+        limit = self._field.length
+        # Salesforce counts UTF-16 units, so an emoji is two.
+        if limit and len(text) > limit // 2 and len(text.strip(SPACE).encode("utf-16-le")) > 2 * limit:
+            raise UnfitError(f"is longer than {limit:,} characters")
+        return Value(text)
+
+    def _as_name(self, text: str) -> Value:
+        return Value(text.strip(SPACE))
+
+    def _as_email(self, text: str) -> Value:
+        if not _EMAIL.fullmatch(text := text.strip(SPACE)):
+            raise UnfitError("is not an email address")
+        return self._as_text(text)
+
+    def _as_id(self, text: str) -> Value:
+        if not _ID.fullmatch(text := text.strip(SPACE)):
+            raise UnfitError("is not a record id. To find a parent by another field, add a lookup")
+        return Value(text)
+
+    def _as_boolean(self, text: str) -> Value:
+        word = text.strip(SPACE).lower()
+        if word not in (*patterns.TRUE_WORDS, *patterns.FALSE_WORDS):
+            raise UnfitError("is neither true nor false. Map it under values")
+        return Value("true" if word in patterns.TRUE_WORDS else "false")
+
+    def _as_number(self, text: str) -> Value:
+        field, places = self._field, self._rule.round
+        number, sign = read_number(text.strip(), self._decimal or ".")
+        if sign == "%" and self.type != "percent":
+            raise UnfitError("has a percent sign, and the field is not a percent")
+        remark = f"lost the sign {sign}" * (sign not in ("", "%"))
+        if places is not None and (rounded := _WIDE.quantize(number, Decimal(1).scaleb(-places))) != number:
+            number, remark = rounded, f"was rounded to {places} decimals"
+        whole, _, decimals = f"{number.copy_abs():f}".partition(".")
+        integer = self.type in ("int", "long")
+        scale = 0 if integer else (field.scale or 0) if field.precision else None
+        if scale is not None and len(decimals.rstrip("0")) > scale:
+            raise UnfitError(f"has more than {scale} decimals. To round it, set round: {scale}")
+        room = field.digits if integer else field.precision and field.precision - (field.scale or 0)
+        if ((field.digits or field.precision) and room is not None and len(whole.lstrip("0")) > room) or (
+            self.type == "int" and not -(2**31) <= number < 2**31
+        ):
+            raise UnfitError("has more digits than the field holds")
+        return Value(str(int(number)) if integer else f"{number:f}", remark)
+
+    def _moment(self, text: str) -> datetime:
+        moment = dates.read_moment(text.strip(), self._formats)
+        if not 1700 <= moment.year <= 4000:
+            raise UnfitError("is outside the years 1700 to 4000")
+        return moment
+
+    def _as_date(self, text: str) -> Value:
+        moment = self._moment(text)
+        return Value(moment.date().isoformat(), "lost its time of day" * (moment.time() != time()))
+
+    def _as_datetime(self, text: str) -> Value:
+        moment = self._moment(text)
+        if not (moment.tzinfo or self._zone):
+            raise UsageError(
+                f"{self._name} has times with no zone. Set time_zone in the mapping, such as Europe/London or UTC."
+            )
+        utc = dates.in_utc(moment, self._zone or UTC)
+        return Value(f"{utc:%Y-%m-%dT%H:%M:%S}.000Z", "lost a fraction of a second" * bool(utc.microsecond))
+
+    def _as_time(self, text: str) -> Value:
+        clock = dates.read_clock(text.strip())
+        return Value(
+            clock.isoformat("milliseconds") + "Z", "lost a fraction of a millisecond" * bool(clock.microsecond % 1000)
+        )
+
+    def _as_picklist(self, text: str) -> Value:
+        text = text.strip(SPACE)
+        if text.casefold() in self._choices or not (self._choices or self._field.restricted_picklist):
+            return Value(self._choices.get(text.casefold(), text))
+        if self._field.restricted_picklist:
+            raise UnfitError("is not in the restricted picklist")
+        return Value(self._as_text(text).text, "is not in the picklist, and is stored anyway")
+
+    def _as_multipicklist(self, text: str) -> Value:
+        parts = [self._mapped(part.strip(SPACE)) for part in text.replace(self._rule.split or ";", ";").split(";")]
+        values = [self._as_picklist(part) for part in parts if part.strip(SPACE)]
+        if len(chosen := dict.fromkeys(value.text for value in values)) > _MAX_CHOICES:
+            raise UnfitError(f"has more than {_MAX_CHOICES} choices")
+        return Value(self._as_text(";".join(chosen)).text, max((value.remark for value in values), default=""))

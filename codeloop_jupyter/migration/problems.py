@@ -1,0 +1,54 @@
+"""Errors about data, and how names that people type are matched."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+from ..errors import UsageError
+from ..text import one_line
+
+_MAX_NAMES_LISTED = 30
+
+
+class DataError(UsageError):
+    """A message that quotes data. `without_values` says the same to a model that may see none."""
+
+    def __init__(self, message: str, quoted: str) -> None:
+        super().__init__(f"{message} ({one_line(quoted, 300)})")
+        self.without_values, self.quoted = message, quoted
+
+
+class UnfitError(Exception):
+    """Why one value cannot go into its field. The words follow the field's name, and never quote the value."""
+
+
+def folded(name: str) -> str:
+    """A name without its letter case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", name).casefold() or name
+
+
+def same_name(name: str, names: Iterable[str]) -> str | None:
+    """The one of `names` that `name` spells, exactly or else loosely."""
+    names = list(names)
+    if name in names:
+        return name
+    for form in (str.casefold, folded):
+        if len(found := [other for other in names if form(other) == form(name)]) == 1:
+            return found[0]
+    return None
+
+
+def find_name(name: str, names: Iterable[str], owner: str, noun: str = "column") -> str:
+    names = list(names)
+    if found := same_name(name, names):
+        return found
+    close = difflib.get_close_matches(name, names, 1)
+    listed = ", ".join(names[:_MAX_NAMES_LISTED]) + ", …" * (len(names) > _MAX_NAMES_LISTED)
+    hint = f"Did you mean {close[0]!r}?" if close else f"It has: {listed}."
+    raise UsageError(one_line(f"{owner} has no {noun} {name!r}. {hint}"))
+
+
+def words_of(name: str) -> str:
+    """`BillingPostal_Code2` is "billing postal code 2"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=\D)(?=\d)|[\W_]+", " ", name)
+    return " ".join(spaced.casefold().split())

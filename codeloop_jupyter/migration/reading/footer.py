@@ -1,0 +1,43 @@
+"""Tells a report's footer from its last rows. In doubt, a line is a row."""
+
+import re
+from collections.abc import Sequence
+
+from .records import Record, filled, is_value
+
+MAX_FOOTER_LINES = 30
+_WORDING = re.compile(
+    r"(?:grand )?totals? ?\(\d|\(?\d[\d,]* (?:rows?|records?)(?: \w+)?\)?\.?$|confidential information|end of "
+    r"(?:report|file)|copyright (?:\(c\)|©|\d)|© ?\d|(?:generated|exported|printed) (?:by|on|at)\b|page \d+ of \d+$",
+    re.IGNORECASE,
+)
+_TOTAL = re.compile(r"(?:grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
+
+
+def is_footer_wording(record: Record) -> bool:
+    texts = filled(record)
+    return bool(texts and _WORDING.match(texts[0]))
+
+
+def is_totals(record: Record) -> bool:
+    label, *rest = filled(record) or [""]
+    return bool(_TOTAL.fullmatch(label) and rest and all(map(is_value, rest)))
+
+
+def footer_start(tail: Sequence[tuple[Record, bool]], width: int) -> int:
+    """Where the footer begins among the last records. Each comes with whether a blank line is above it."""
+    start = len(tail)
+    for place in reversed(range(len(tail))):
+        record, apart = tail[place]
+        worded, count, narrow = is_footer_wording(record), len(filled(record)), len(record.cells) < width
+        if record.problem or not (count == 1 or narrow or (worded and count <= 3 < width)):
+            break
+        block, adjoins = [record for record, _ in tail[place:]], start == place + 1
+        reasons = (
+            worded and (adjoins or apart or all(len(r.cells) < width for r in block)),
+            apart and all(len(r.cells) == 1 and not is_value(r.cells[0]) for r in block),
+            apart and count == 1 and (narrow or adjoins) and any(map(is_footer_wording, block)),
+        )
+        if (worded and apart) if width == 1 else any(reasons):
+            start = place
+    return start

@@ -1,0 +1,149 @@
+"""The quick way to read: prove that a file is already well-formed, and then use it where it is.
+
+DuckDB is lenient about much that is wrong with a CSV file, so it only ever gets one that has passed here, or that
+`table.store` wrote. Any doubt sends the file the careful way.
+"""
+
+import csv
+import io
+from array import array
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..watch import Meter
+from .footer import is_footer_wording, is_totals
+from .header import column_names, find_header, header_notes
+from .records import SAMPLE_RECORDS, Options, Record, filled
+from .table import MAX_COLUMNS, MAX_ROW_BYTES, Stored, Table
+
+_BLOCK_BYTES = 1 << 20
+_QUOTE, _LF, _CR = b'"\n\r'
+Places = NDArray[np.intp]
+
+
+def _byte_set(members: bytes) -> NDArray[np.bool_]:
+    return np.isin(np.arange(256), list(members))
+
+
+class _Scanner:
+    def __init__(self, header: Record, separator: str, line_end: bytes) -> None:
+        self._separator, self._line_end, self._width = ord(separator), line_end, len(header.cells)
+        self._beside_quote = _byte_set(b'"\r\n' + separator.encode())
+        # A row of only these might be blank. The high bytes are those of Unicode's spaces.
+        spaces = "".join(filter(str.isspace, map(chr, range(0x3001)))).replace("\n", "")
+        self._blank = _byte_set(f'"{separator}{spaces}'.encode())
+        # The header's last name, as a repeated header would end with it.
+        self._header_end = np.frombuffer(header.cells[-1].replace('"', '""').encode()[-8:], np.uint8)
+        self._header = header.cells
+
+    def rows(self, block: bytes) -> tuple[Places, Places] | None:
+        """The line feeds that end whole rows: each one's place, and its number among all line feeds."""
+        data = np.frombuffer(block, np.uint8)
+        quotes, feeds = np.flatnonzero(data == _QUOTE), np.flatnonzero(data == _LF)
+        numbers = np.flatnonzero(np.searchsorted(quotes, feeds) % 2 == 0)
+        ends = feeds[numbers]
+        if not len(ends):
+            return ends, numbers
+        data, quotes = data[: ends[-1] + 1], quotes[quotes < ends[-1]]
+        starts = np.concatenate(([0], ends[:-1] + 1))
+        sound = (
+            # At place 0 this looks at the last byte, a line feed, which is right.
+            self._beside_quote[data[quotes[::2] - 1]].all()
+            and self._beside_quote[data[quotes[1::2] + 1]].all()
+            and self._has_one_line_end(block, data, ends)
+            and self._has_even_rows(data, quotes, starts)
+            and not self._has_blank_row(data, starts)
+            and not self._repeats_header(block, data, starts, ends)
+            and _is_utf8(block[: len(data)])
+        )
+        return (ends, numbers) if sound else None
+
+    def _has_one_line_end(self, block: bytes, data: NDArray[np.uint8], ends: Places) -> bool:
+        if b"\r" not in block:
+            return self._line_end == b"\n"
+        paired = (data[np.flatnonzero(data == _CR) + 1] == _LF).all()
+        return bool(paired and ((data[ends - 1] == _CR) == (self._line_end == b"\r\n")).all())
+
+    def _has_even_rows(self, data: NDArray[np.uint8], quotes: Places, starts: Places) -> bool:
+        marks = np.flatnonzero(data == self._separator)
+        before_quotes = np.searchsorted(marks, quotes)
+        quoted = np.concatenate(([0], np.cumsum(before_quotes[1::2] - before_quotes[::2])))
+        edges = np.append(starts, len(data))
+        unquoted = np.searchsorted(marks, edges) - quoted[np.searchsorted(quotes, edges) // 2]
+        return bool((np.diff(unquoted) == self._width - 1).all())
+
+    def _has_blank_row(self, data: NDArray[np.uint8], places: Places) -> bool:
+        for _ in range(4 * self._width + 200):
+            found = data[places]
+            if (found == _LF).any():
+                return True
+            if not len(places := places[self._blank[found]] + 1):
+                return False
+        return True
+
+    def _repeats_header(self, block: bytes, data: NDArray[np.uint8], starts: Places, ends: Places) -> bool:
+        last = ends - len(self._line_end)
+        last -= data[last] == _QUOTE
+        alike = np.arange(len(ends))
+        for back, byte in enumerate(self._header_end[::-1]):
+            alike = alike[data.take(last[alike] - back, mode="clip") == byte]
+        texts = (block[starts[row] : ends[row]].decode(errors="replace") for row in alike)
+        return any(cells[1:] == self._header[1:] for cells in csv.reader(texts, delimiter=chr(self._separator)))
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        return data.isascii() or bool(data.decode())
+    except UnicodeDecodeError:
+        return False
+
+
+def _stored_in_place(path: Path, separator: str, header: Record) -> Stored | None:
+    line_end = "\r\n" if header.text.endswith("\r\n") else "\n"
+    scanner = _Scanner(header, separator, line_end.encode())
+    stored = Stored(path, len(header.cells), array("q"), array("q"), separator, line_end)
+    size, line, rest = path.stat().st_size, 2, b""
+    with path.open("rb") as file, Meter(f"Reading {path.name}", size, "bytes") as meter:
+        stored.offsets.append(offset := len(file.readline()))
+        while block := file.read(_BLOCK_BYTES):
+            block = rest + block
+            if file.tell() == size and not block.endswith(b"\n"):
+                block += line_end.encode()
+            if len(block) > MAX_ROW_BYTES or b"\0" in block or not (found := scanner.rows(block)):
+                return None
+            ends, numbers = found
+            taken = int(ends[-1]) + 1 if len(ends) else 0
+            if taken:
+                stored.lines.frombytes(np.concatenate(([line], numbers[:-1] + line + 1), dtype=np.int64).tobytes())
+                stored.offsets.frombytes((ends + offset + 1).astype(np.int64).tobytes())
+                line += int(numbers[-1]) + 1
+            offset, rest = offset + taken, block[taken:]
+            meter.reach(offset)
+        if rest or not stored.lines:
+            return None
+        file.seek(stored.offsets[-2])
+        (cells,) = csv.reader(io.StringIO(file.read().decode(), newline=""), delimiter=separator)
+    stored.has_line_breaks = line - 2 != len(stored.lines)
+    last = Record(0, cells, "")
+    return None if is_footer_wording(last) or is_totals(last) else stored
+
+
+def read_in_place(
+    path: Path, separator: str, sample: Sequence[Record], options: Options, notes: list[str]
+) -> Table | None:
+    # DuckDB would take a name with these characters for a pattern.
+    if not sample or options.header_line == 0 or not separator.isascii() or set("*?[") & set(str(path)):
+        return None
+    header = find_header(path.name, sample[:SAMPLE_RECORDS], options.header_line)
+    names = header.text.removesuffix("\n").removesuffix("\r")
+    simple = header.line == 1 and header.text.endswith("\n") and not set("\r\n") & set(names)
+    if not simple or names.count('"') % 2 or not len(filled(header)) == len(header.cells) <= MAX_COLUMNS:
+        return None
+    if not (stored := _stored_in_place(path, separator, header)):
+        return None
+    notes += header_notes(header)
+    places = {name: place for place, name in enumerate(column_names(header.cells, notes))}
+    return Table(path.name, places, stored, notes=notes)

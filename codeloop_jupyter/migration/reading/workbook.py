@@ -1,0 +1,131 @@
+"""Reads one sheet of an xlsx workbook."""
+
+import itertools
+import re
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack
+from datetime import datetime, time
+from pathlib import Path
+from typing import Any
+
+import openpyxl
+from openpyxl.utils.escape import unescape
+
+from ...errors import UsageError
+from ..problems import find_name
+from .layout import table_of
+from .records import Options, Record, first_records, reach
+from .table import Table
+from .typed import as_text
+
+_MAX_UNPACKED_BYTES = 4_000_000_000
+_DIGIT_MASK = re.compile(r"0[0 -]*0")
+
+
+def _cell_text(cell: Any) -> str:
+    value = cell.value
+    if isinstance(value, str):
+        return unescape(value)
+    if isinstance(value, datetime) and value.time() == time() and "h" not in cell.number_format.lower():
+        return value.date().isoformat()
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return as_text(value)
+    mask = re.sub(r'\\|"[^"]*"|;.*', "", cell.number_format)
+    if "%" in mask:
+        return as_text(float(f"{value * 100:.15g}")) + "%"
+    # Excel keeps 15 digits, and never shows the noise of binary arithmetic below them.
+    if isinstance(value, float) and not value.is_integer() and f"{value:.15g}" == f"{value:.12g}":
+        value = float(f"{value:.15g}")
+    text = as_text(value)
+    if text.isdigit() and _DIGIT_MASK.fullmatch(mask) and len(text) <= mask.count("0"):  # Such as a ZIP code's 00000.
+        digits = iter(text.zfill(mask.count("0")))
+        return "".join(next(digits) if mark == "0" else mark for mark in mask)
+    return text
+
+
+def _rows(book: Any, title: str) -> Iterator[Any]:
+    sheet = book[title]
+    sheet.reset_dimensions()  # Some programs state too small a size, and the rows past it would be lost.
+    yield from sheet.iter_rows()
+
+
+def _sheet(book: Any, name: str, chosen: str | None) -> str:
+    if chosen:
+        return find_name(chosen, (sheet.title for sheet in book.worksheets), name, "sheet")
+    used = [
+        sheet for sheet in book.worksheets if any(c.value is not None for row in _rows(book, sheet.title) for c in row)
+    ]
+    titles = [str(sheet.title) for sheet in [sheet for sheet in used if sheet.sheet_state == "visible"] or used]
+    if len(titles) > 1:
+        listed = ", ".join(map(repr, titles))
+        raise UsageError(f"{name} has several sheets with data: {listed}. Say which, with sheet (--sheet).")
+    if not titles:
+        raise UsageError(f"{name} is empty.")
+    return titles[0]
+
+
+class _Sheet:
+    def __init__(self, path: Path, files: ExitStack, chosen: str | None) -> None:
+        self._path, self._files = path, files
+        self._book = self._open(results=False)
+        self.title = _sheet(self._book, path.name, chosen)
+        self.notes = [f"Sheet {self.title!r}, of {len(self._book.worksheets)}."] * (len(self._book.worksheets) > 1)
+        self.numeric: set[int] = set()
+
+    def _open(self, *, results: bool) -> Any:
+        file = self._files.enter_context(self._path.open("rb"))
+        return openpyxl.load_workbook(file, read_only=True, data_only=results, keep_links=False)
+
+    def _records(self) -> Iterator[Record]:
+        results: Iterator[Any] | None = None
+        for line, row in enumerate(_rows(self._book, self.title), 1):
+            # openpyxl gives formulas or their results, never both, so a sheet with formulas is read twice.
+            formulas = [place for place, cell in enumerate(row) if cell.data_type == "f"]
+            if formulas and results is None:
+                results = itertools.islice(_rows(self._open(results=True), self.title), line - 1, None)
+            row = next(results) if results else row
+            unknown = [place for place in formulas if row[place].value is None and row[place].data_type == "n"]
+            cells = list(map(_cell_text, row))
+            self.numeric |= {place for place, cell in enumerate(row) if cell.data_type == "n" and "." in cells[place]}
+            problem = "a formula has no saved result. Open and save the workbook in Excel" * bool(unknown)
+            yield Record(line, cells, ",".join(cells).rstrip(","), problem)
+
+    def records(self) -> Iterator[Record]:
+        """All as wide as the table, since a sheet does not store the blank cells at a row's end."""
+        records = self._records()
+        first = first_records(records)
+        width = max(map(reach, (record.cells for record in first)), default=0)
+        for record in itertools.chain(first, records):
+            cells = record.cells[: reach(record.cells)] if len(record.cells) > width else record.cells
+            yield record._replace(cells=cells + [""] * (width - len(cells)))
+
+
+def read_workbook(path: Path, options: Options) -> Table:
+    try:
+        with ExitStack() as files, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="openpyxl")  # About styles and extensions that it would not save.
+            with zipfile.ZipFile(path) as archive:
+                if "[Content_Types].xml" not in archive.namelist():
+                    raise UsageError(
+                        f"{path.name} is a zip file, and not an xlsx workbook. Unpack it, or save as xlsx."
+                    )
+                if sum(item.file_size for item in archive.infolist()) > _MAX_UNPACKED_BYTES:
+                    raise UsageError(f"{path.name} unpacks to over {_MAX_UNPACKED_BYTES // 10**9} GB. Save it as CSV.")
+            sheet = _Sheet(path, files, options.sheet)
+            table = table_of(path.name, sheet.records(), options, sheet.notes)
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        OSError,
+        LookupError,
+        ValueError,
+        TypeError,
+        SyntaxError,
+        EOFError,
+    ) as error:
+        raise UsageError(f"{path.name} is damaged, or is not an xlsx workbook ({type(error).__name__}).") from None
+    table.numeric = frozenset(name for name, place in table.places.items() if place in sheet.numeric)
+    return table

@@ -1,0 +1,65 @@
+"""Lets long work be stopped, and say how far it is."""
+
+import html
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from ..events import FrontEnd, Progress
+
+_QUIET_SECONDS = 1.0
+_SECONDS_BETWEEN_UPDATES = 0.25
+_front_end: ContextVar[FrontEnd | None] = ContextVar("front_end", default=None)
+
+
+@contextmanager
+def watched_by(front_end: FrontEnd) -> Iterator[None]:
+    token = _front_end.set(front_end)
+    try:
+        yield
+    finally:
+        _front_end.reset(token)
+
+
+def check_stop() -> None:
+    if front_end := _front_end.get():
+        front_end.check_stop()
+
+
+class Meter:
+    """Progress of one step. It goes to the run's front end, or else to the notebook cell. A quick step shows none."""
+
+    def __init__(self, label: str, total: int = 0, unit: str = "rows") -> None:
+        self._label, self._total, self._unit = label, total, unit
+        self._next_update, self._shown = time.monotonic() + _QUIET_SECONDS, False
+        self._output: Any = None
+
+    def __enter__(self) -> "Meter":
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        if self._output:
+            self._output.update({"text/html": "", "text/plain": ""}, raw=True)
+        elif self._shown and self._total and not failure:
+            self._show(self._total)
+
+    def reach(self, done: int) -> None:
+        check_stop()
+        if time.monotonic() >= self._next_update:
+            self._next_update, self._shown = time.monotonic() + _SECONDS_BETWEEN_UPDATES, True
+            self._show(done)
+
+    def _show(self, done: int) -> None:
+        ipython = sys.modules.get("IPython")
+        if front_end := _front_end.get():
+            front_end.show(Progress(self._label, done, self._total, self._unit))
+        elif ipython and getattr(ipython.get_ipython(), "kernel", None):
+            amount = f' value="{done}" max="{self._total}"' if self._total else ""
+            bundle = {"text/html": f"<progress{amount}></progress> {html.escape(self._label)}"}
+            if self._output:
+                self._output.update(bundle, raw=True)
+            else:
+                self._output = ipython.display.display(bundle, raw=True, display_id=True)
