@@ -27,9 +27,11 @@ _SIGN_IN = "Run `gh auth login`, or set COPILOT_GITHUB_TOKEN to a token with the
 
 class Copilot(Provider):
     name = "copilot"
+    has_grammars = False
 
     def __init__(self, settings: Settings) -> None:
-        self.model = settings.model or DEFAULT_MODEL
+        super().__init__(settings)
+        self.model = self.model or DEFAULT_MODEL
         self._own_server = checked_url(settings.base_url, "base_url") if settings.base_url else ""
         if self._own_server and not settings.model:
             raise ProviderError("Copilot cannot choose a model at base_url. Name one with --model.")
