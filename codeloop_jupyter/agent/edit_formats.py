@@ -44,8 +44,12 @@ def search_replace_blocks(text: str) -> list[Block]:
     return blocks
 
 
+def code_blocks(text: str) -> list[str]:
+    return [match[2] for match in _FENCED.finditer(text.replace("\r\n", "\n"))]
+
+
 def whole_file(text: str) -> str:
-    blocks = [match[2] for match in _FENCED.finditer(text.replace("\r\n", "\n"))]
+    blocks = code_blocks(text)
     if len(blocks) != 1 or not blocks[0].strip():
         raise RefusedError("the reply must hold exactly one complete code block, with the whole file in it")
     return blocks[0]

@@ -14,7 +14,7 @@ _NEW_FILE = re.compile(r"\w\.(py|md|txt|json|toml|ya?ml|sql|sh|[jt]sx?|html|css|
 
 
 def named_files(task: str, context: ToolContext) -> tuple[list[str], list[str]]:
-    """The existing files and the new ones, as workspace paths."""
+    """The existing files and the new ones, as workspace paths, in the task's order."""
     workspace, folder = context.workspace, context.host.folder().resolve()
     here = workspace.relative(folder) if folder.is_relative_to(workspace.root) else "."
     existing: dict[str, None] = {}
@@ -44,4 +44,4 @@ def named_files(task: str, context: ToolContext) -> tuple[list[str], list[str]]:
             new.append(str(PurePosixPath(here, name)))
     if len(existing) > _MAX_FILES:
         raise UsageError(f"A single-shot edit takes {_MAX_FILES} files at most; this task names {len(existing)}.")
-    return list(existing), new
+    return sorted(existing, key=lambda path: task.lower().find(PurePosixPath(path).name.lower())), new

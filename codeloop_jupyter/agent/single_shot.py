@@ -2,20 +2,25 @@
 
 import itertools
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import cached_property
 from pathlib import PurePosixPath
 
 from ..errors import RefusedError
 from ..events import Notice
-from ..messages import AssistantMessage, Message, Reply, Request, ToolCall, UserMessage
+from ..messages import AssistantMessage, Reply, Request, ToolCall, UserMessage
 from ..providers import Capabilities
 from ..redaction import redact
 from ..safety.actions import Outcome
-from . import edit_formats
+from ..safety.notebooks import is_notebook
+from . import edit_formats, tokens
+from .instructions import project_instructions
 from .loop import MAX_BOUNCES, ending_of
 from .named_files import named_files
 from .prompts import prompt
 from .run import Ending, Run
+from .single_shot_rewrite import Rewrite
 from .turn import Turn
 
 _call_numbers = itertools.count(1)
@@ -23,6 +28,10 @@ _call_numbers = itertools.count(1)
 
 def _call(name: str, **arguments: object) -> ToolCall:
     return ToolCall(f"shot_{next(_call_numbers)}", name, json.dumps(arguments))
+
+
+class _NoUsableEditError(Exception):
+    pass
 
 
 class SingleShot:
@@ -36,31 +45,28 @@ class SingleShot:
     def run(self) -> Ending:
         self._announce()
         existing, new = self._targets()
+        is_question = self._run.context.settings.mode == "ask"
+        if not is_question and (notebook := next(filter(is_notebook, existing), None)):
+            return Ending("failed", warning=f"A single-shot edit cannot change a notebook such as {notebook}.")
         outcomes = self._carry_out(_call("file_read", path=path) for path in existing)
         for path, outcome in zip(existing, outcomes, strict=True):
             if outcome.status != "ok":
                 return Ending("failed", warning=f"{path} was not read, so the model was not asked.")
             if not outcome.complete:
-                return Ending("failed", warning=f"{path} is over 50 KB, too long for a single-shot edit.")
+                why = "It is over 50 KB, or share_data=false withholds it"
+                return Ending("failed", warning=f"A single-shot edit needs all of {path}. {why}.")
         texts = {path: redact(outcome.content) for path, outcome in zip(existing, outcomes, strict=True)}
 
-        is_question = self._run.context.settings.mode == "ask"
         if is_question or (self._whole_files and not (existing or new)):
             if not is_question:
                 self._run.trace.show(
                     Notice("The task names no file, so this model can only answer. Name one to edit it.")
                 )
             return self._answer(texts)
-        if not self._whole_files:
-            return self._edit(prompt("single_shot_search_replace", files=_listing(texts), task=self._task), texts)
-        ending = Ending("done")
-        for path in existing or new:
-            own = {path: texts[path]} if existing else {}
-            name = "single_shot_whole_file" if existing else "single_shot_new_file"
-            ending = self._edit(prompt(name, files=_listing(own), task=self._task, path=path), own, whole_file=path)
-            if ending.status == "failed":
-                break
-        return ending
+        try:
+            return self._rewrite(texts, new) if self._whole_files else self._search_and_replace(texts)
+        except _NoUsableEditError as error:
+            return Ending("failed", warning=f"The model gave no usable edit: {error}.")
 
     def _announce(self) -> None:
         run, settings = self._run, self._run.context.settings
@@ -81,47 +87,91 @@ class SingleShot:
                 return found
         return [], []
 
-    def _carry_out(self, calls: Iterable[ToolCall], *, all_or_none: bool = False) -> list[Outcome]:
+    def _carry_out(self, calls: Iterable[ToolCall]) -> list[Outcome]:
         turn = Turn(self._run.gate, self._run.context, list(calls))
-        if all_or_none:
-            turn.rehearse()
         turn.run()
         turn.results()
         self._run.setbacks += sum(outcome.status != "ok" for outcome in turn.outcomes())
         return turn.outcomes()
 
-    def _history(self) -> list[Message]:
-        # A weak model does worse with earlier turns in view, and copies its old answers.
-        return [] if self._capabilities.weak else self._run.conversation.messages[:-1]
-
     def _answer(self, texts: dict[str, str]) -> Ending:
         question = UserMessage(f"{_listing(texts)}\n\n{self._task}".strip())
-        messages = (*self._run.conversation.messages[:-1], question)
-        reply = self._run.ask_model(Request(prompt("single_shot_system"), messages))
+        reply = self._run.ask_model(Request(self._system, (*self._run.history()[:-1], question)))
         self._run.conversation.add(reply.message)
         return ending_of(self._run, reply)
 
-    def _edit(self, request_text: str, texts: dict[str, str], whole_file: str = "") -> Ending:
-        run, messages = self._run, [*self._history(), UserMessage(request_text.strip())]
-        old = texts.get(whole_file, "")
-        constrained = bool(whole_file) and "```" not in old
-        # A small model can run on for ever. A corrected file is never much longer than the old one.
-        limit = len(old) + 2000 if whole_file and self._capabilities.weak else None
+    def _search_and_replace(self, texts: dict[str, str]) -> Ending:
+        request = self._request(prompt("single_shot_search_replace", files=_listing(texts), task=self._task))
+        reply, calls = self._usable(request, lambda text: _edits_in(text, list(texts)))
+        self._apply(reply.message.text, calls)
+        return Ending("done", reply.message.text.strip()) if calls else ending_of(self._run, reply)
+
+    def _rewrite(self, texts: dict[str, str], new: list[str]) -> Ending:
+        """One request for each file, and then one card for them all."""
+        # Beside a file that exists, a name of another kind is more likely one that the code is to read or write.
+        suffixes = {PurePosixPath(path).suffix for path in texts}
+        new = [path for path in new if not texts or PurePosixPath(path).suffix in suffixes]
+        rewrite = Rewrite(self._task, texts, new, self._run.trace)
+        said, calls = [], []
+        for path in rewrite.paths:
+            reply, written = self._whole_file(rewrite, path)
+            said.append(reply.message.text.strip())
+            calls += written
+        if not calls:
+            raise _NoUsableEditError("it left every file as it is")
+        self._apply("\n\n".join(said), calls)
+        return Ending("done", "\n\n".join(said))
+
+    def _whole_file(self, rewrite: Rewrite, path: str) -> tuple[Reply, list[ToolCall]]:
+        old = rewrite.texts.get(path)
+        name = "single_shot_new_file" if old is None else "single_shot_whole_file"
+        shown = _listing(rewrite.shown_for(path))
+        task = f"{shown}\n\n{self._task}" if old is None else self._task
+        request = replace(
+            self._request(prompt(name, files=shown, task=task, path=path)),
+            code_block_only="```" not in (old or ""),
+            # A small model can run on for ever.
+            max_output_tokens=2 * tokens.of_text(old or "") + 1500 if self._capabilities.weak else None,
+        )
+
+        def read(text: str) -> list[ToolCall]:
+            content = rewrite.read(path, text)
+            return [_call("file_write", path=path, content=content, overwrite=old is not None)] if content else []
+
+        return self._usable(request, read)
+
+    def _request(self, text: str) -> Request:
+        # A weak model does worse with earlier turns in view, and copies its old answers.
+        earlier = [] if self._capabilities.weak else self._run.history()[:-1]
+        return Request(self._system, (*earlier, UserMessage(text.strip())))
+
+    def _usable(self, request: Request, read: Callable[[str], list[ToolCall]]) -> tuple[Reply, list[ToolCall]]:
+        """Ask until a reply's calls can all be made."""
+        run = self._run
         for attempt in range(MAX_BOUNCES + 1):
-            reply = run.ask_model(Request(prompt("single_shot_system"), tuple(messages), (), constrained, limit))
+            reply = run.ask_model(request)
             try:
-                calls = _calls_in(reply, list(texts), whole_file)
-                outcomes = self._carry_out(calls, all_or_none=True)
+                if reply.cut_off:
+                    raise RefusedError("the reply was cut off at the token limit")
+                calls = read(reply.message.text)
+                Turn(run.gate, run.context, calls).rehearse()
+                return reply, calls
             except RefusedError as error:
-                problem = str(error)
-                if attempt < MAX_BOUNCES:
-                    run.trace.show(Notice(f"That reply cannot be used ({problem.splitlines()[0]}). Asking again."))
-                messages += [reply.message, UserMessage(prompt("single_shot_retry", problem=redact(problem)))]
-                continue
-            results = "".join(f"\n[{outcome.status}: {redact(outcome.summary)}]" for outcome in outcomes)
-            run.conversation.add(AssistantMessage(reply.message.text + results))
-            return Ending("done", reply.message.text.strip()) if calls else ending_of(run, reply)
-        return Ending("failed", warning=f"The model gave no usable edit: {problem.splitlines()[0].rstrip('.')}.")
+                problem = redact(str(error))
+            if attempt < MAX_BOUNCES:
+                run.trace.show(Notice(f"That reply cannot be used ({problem.splitlines()[0]}). Asking again."))
+            retry = UserMessage(prompt("single_shot_retry", problem=problem))
+            request = replace(request, messages=(*request.messages, reply.message, retry))
+        raise _NoUsableEditError(problem.splitlines()[0].rstrip("."))
+
+    def _apply(self, said: str, calls: list[ToolCall]) -> None:
+        results = "".join(f"\n[{outcome.status}: {redact(outcome.summary)}]" for outcome in self._carry_out(calls))
+        self._run.conversation.add(AssistantMessage(said + results))
+
+    @cached_property
+    def _system(self) -> str:
+        instructions = "" if self._capabilities.weak else project_instructions(self._run)
+        return f"{prompt('single_shot_system')}\n\n{instructions}".strip()
 
 
 def _listing(texts: dict[str, str]) -> str:
@@ -133,14 +183,9 @@ def _listing(texts: dict[str, str]) -> str:
     return "\n\n".join(itertools.starmap(shown, texts.items()))
 
 
-def _calls_in(reply: Reply, shown: list[str], whole_file: str) -> list[ToolCall]:
-    if reply.cut_off:
-        raise RefusedError("the reply was cut off at the token limit")
-    if whole_file:
-        content = edit_formats.whole_file(reply.message.text)
-        return [_call("file_write", path=whole_file, content=content, overwrite=bool(shown))]
+def _edits_in(text: str, shown: list[str]) -> list[ToolCall]:
     calls = []
-    for block in edit_formats.search_replace_blocks(reply.message.text):
+    for block in edit_formats.search_replace_blocks(text):
         if not block.path and len(shown) != 1:
             raise RefusedError("each SEARCH block needs its file's path on the line above it")
         path = block.path or shown[0]

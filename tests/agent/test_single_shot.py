@@ -95,3 +95,144 @@ def test_an_ambiguous_name_is_not_guessed(root, user):
     (root / "old/calc.py").write_text("")
     with pytest.raises(UsageError, match=r"Several files are named calc\.py"):
         user.run("Fix calc.py")
+
+
+def fenced(text):
+    return f"```python\n{text}```"
+
+
+SHOP = '''"""A shop."""
+
+import math
+
+RATE = 2
+
+
+# Rounds up.
+def price(x):
+    return math.ceil(x)
+
+
+class Cart(list):
+    """Things."""
+
+    @property
+    def size(self):
+        return len(self)
+
+    def clear(self):
+        pass
+
+
+if __name__ == "__main__":
+    print(price(1))
+# The end.
+'''
+GUARD = "\n\nif __name__"
+
+
+@pytest.mark.parametrize(
+    ("reply", "changes"),
+    [
+        ("def price(x):\n    return math.floor(x)\n", {"ceil": "floor"}),
+        ("def tax(x):\n    return x * RATE\n", {GUARD: f"\n\ndef tax(x):\n    return x * RATE\n{GUARD}"}),
+        (
+            "import os\ndef price(x):\n    return os.getpid()\n",
+            {"import math\n": "import math\nimport os\n", "math.ceil(x)": "os.getpid()"},
+        ),
+        ("RATE = 3\n", {"RATE = 2": "RATE = 3"}),
+        (
+            "class Cart(list):\n    def clear(self):\n        del self[:]\n\n    def first(self):\n        return 0\n",
+            {"        pass\n": "        del self[:]\n\n    def first(self):\n        return 0\n"},
+        ),
+    ],
+)
+def test_a_part_of_the_file_is_put_in_its_place(root, user, weak, reply, changes):
+    (root / "shop.py").write_text(expected := SHOP)
+    for old, new in changes.items():
+        expected = expected.replace(old, new)
+    weak.script(fenced(reply))
+    user.run("Fix shop.py", *AUTO)
+    assert (root / "shop.py").read_text() == expected
+    assert "The reply left out" in user.screen
+
+
+@pytest.mark.parametrize(
+    ("old", "reply"),
+    [
+        (SHOP, "def first(self):\n    return self[0]\n"),
+        (SHOP, "class Cart(list):\n  def first(self):\n    return 0\n"),
+        (SHOP + "RATE = 4\n", "RATE = 3\n"),
+        (SHOP + "send(1)\n", "send(2)\n"),
+        (SHOP + "a = 1; b = 2\n", "a = 3\n"),
+    ],
+)
+def test_a_part_with_no_plain_place_is_refused(root, user, weak, old, reply):
+    (root / "shop.py").write_text(old)
+    weak.script(*[fenced(reply)] * 3)
+    assert user.run("Fix shop.py", *AUTO)["changed"] == ()
+    assert "leaves out price" in user.screen
+
+
+def test_code_goes_where_the_task_asks_for_that(root, user, weak):
+    (root / "shop.py").write_text(SHOP)
+    weak.script(fenced("RATE = 2\n"))
+    user.run("Remove all but the rate from shop.py", *AUTO)
+    assert (root / "shop.py").read_text() == "RATE = 2\n"
+
+
+@pytest.mark.parametrize(
+    ("bad", "told"),
+    [
+        ("def add(a, b)\n    return a + b\n", "syntax error: line 1"),
+        ("def add(a, b):\n    return operator.add(a, b)\n", "uses operator without importing"),
+        ("def add(a, b):\n\n    return a - b\n", "without the change"),
+    ],
+)
+def test_a_faulty_file_goes_back_before_the_user_sees_it(user, weak, calc, bad, told):
+    weak.script(fenced(bad), WHOLE)
+    user.will(YES).run("Fix calc.py")
+    assert told in str(weak.requests[1])
+    assert calc.read_bytes() == FIXED.encode()
+
+
+def test_a_name_from_elsewhere_is_doubted_once(user, weak, calc):
+    weak.script(*[fenced("def add(a, b):\n    return spark.add(a, b)\n")] * 2)
+    assert user.run("Use spark in calc.py", *AUTO)["changed"] == ("src/calc.py",)
+
+
+def test_the_files_name_is_not_written_into_it(user, weak, calc):
+    weak.script(fenced(f"# calc.py\n{FIXED}"))
+    user.run("Fix calc.py", *AUTO)
+    assert calc.read_bytes() == FIXED.encode()
+
+
+def test_several_files_change_on_one_card_or_not_at_all(root, user, weak, calc):
+    (root / "use.py").write_text("from calc import add\n")
+    renamed = fenced(BUGGY.replace("add", "minus"))
+    weak.script(renamed, *[Turn("```python\nfrom", cut_off=True)] * 3, renamed, fenced("from calc import minus\n"))
+    task = "Rename add to minus in calc.py and use.py"
+    assert user.run(task)["changed"] == ()
+    assert user.will(YES).run(task)["changed"] == ("src/calc.py", "use.py")
+    assert "def minus" in str(weak.requests[-1])
+
+
+@pytest.mark.parametrize("for_calc", [BUGGY, "from calc import add\n\nassert add(1, 1) == 2\n"])
+def test_a_new_file_beside_one_that_is_only_read(root, user, weak, calc, for_calc):
+    weak.script(fenced("from calc import add\n\nassert add(1, 1) == 2\n"), fenced(for_calc))
+    result = user.run("Write test_calc.py for calc.py, which will feed out.json", *AUTO)
+    assert (result["ok"], result["changed"]) == (True, ("test_calc.py",))
+    assert "return a - b" in str(weak.requests[0])
+
+
+def test_a_notebook_is_not_rewritten(root, user, weak):
+    (root / "a.ipynb").write_text("{}")
+    assert user.run("Fix a.ipynb", *AUTO)["status"] == "failed"
+    assert weak.requests == []
+
+
+def test_agents_md_is_followed(root, user, model):
+    (root / "AGENTS.md").write_text("Use tabs.")
+    model.script(FIX)
+    user.run("Fix calc.py", *AUTO)
+    assert "Use tabs." in model.requests[0]["messages"][0]["content"]

@@ -1,0 +1,75 @@
+"""The files of a task as a model writes them out one by one, and what to make of each reply."""
+
+import re
+
+from rapidfuzz.distance import Indel
+
+from ..errors import RefusedError
+from ..events import FrontEnd, Notice
+from ..tools.syntax import introduced_error
+from . import edit_formats
+from .single_shot_python import undefined_names, with_lost_code
+
+# With one of these words in the task, code that is missing from a reply may be meant to go.
+_TAKES_AWAY = re.compile(
+    r"\b(remove|delete|drop|rename|replace|move|inline|merge|extract|rewrite|refactor|split|get rid)\b(?![.(])",
+    re.IGNORECASE,
+)
+
+
+class Rewrite:
+    def __init__(self, task: str, texts: dict[str, str], new: list[str], front_end: FrontEnd) -> None:
+        self._task, self._front_end = task, front_end
+        self.paths = [*new, *texts]
+        # As they are on disk, and as the replies so far leave them.
+        self.texts, self._drafts = texts, dict(texts)
+        self._doubted: set[str] = set()
+
+    def shown_for(self, path: str) -> dict[str, str]:
+        """A small model writes the file that it saw last."""
+        others = {other: text for other, text in self._drafts.items() if other != path}
+        return others | ({path: self.texts[path]} if path in self.texts else {})
+
+    def read(self, path: str, reply: str) -> str:
+        """The file's new text; empty where it stays as it is. Raises RefusedError for a reply that is of no use."""
+        old = self.texts.get(path)
+        text = _without_label(edit_formats.whole_file(reply), path, old or "")
+        if old is not None and self._is_another_file(path, text):
+            return ""
+        lost: list[str] = []
+        if old and path.endswith(".py") and not _TAKES_AWAY.search(re.sub(r"\w*\.\w+|`[^`]*`", "", self._task)):
+            text, lost = with_lost_code(old, text)
+        if old is not None and _content(text) == _content(old):
+            if len(self.paths) == 1:
+                raise RefusedError(f"that is {path} as it was, without the change")
+            return ""
+        if error := introduced_error(path, old, text):
+            raise RefusedError(error.replace("This introduces", "it has", 1))
+        self._doubt_names(path, text)
+        if lost:
+            self._front_end.show(Notice(f"The reply left out {', '.join(lost)}. CodeLoop keeps that code as it is."))
+        self._drafts[path] = text
+        return text
+
+    def _is_another_file(self, path: str, text: str) -> bool:
+        """Asked for a file that needs no change, a small model repeats one that does."""
+        likeness = {other: Indel.normalized_similarity(text, draft) for other, draft in self._drafts.items()}
+        return max(likeness.values()) > max(likeness[path], 0.6)
+
+    def _doubt_names(self, path: str, text: str) -> None:
+        """Once only, as a name may come from elsewhere, like a notebook's `spark`."""
+        if path.endswith(".py") and path not in self._doubted:
+            if missing := sorted(undefined_names(text) - undefined_names(self.texts.get(path, ""))):
+                self._doubted.add(path)
+                raise RefusedError(f"{path} uses {', '.join(missing[:5])} without importing or defining it")
+
+
+def _content(text: str) -> list[str]:
+    return [line.rstrip() for line in text.split("\n") if line.strip()]
+
+
+def _without_label(text: str, path: str, old: str) -> str:
+    """Models like to begin a block with the file's name."""
+    first, _, rest = text.partition("\n")
+    is_label = first.strip("#/-:* \t") in (path, path.rpartition("/")[2]) and not old.startswith(first)
+    return rest.lstrip("\n") if is_label and rest.strip() else text
