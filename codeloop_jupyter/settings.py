@@ -3,6 +3,7 @@
 import difflib
 import hashlib
 import json
+import math
 import os
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -74,7 +75,7 @@ class Settings(BaseModel):
     budget: float | None = Field(None, gt=0, description="Stop a run once it has cost this many US dollars")
     token_budget: int | None = Field(None, gt=0, description="Stop a run once it has used this many tokens")
     context_window: int = Field(
-        16384, ge=1024, le=2_000_000, description="Tokens of context for Ollama and the embedded model"
+        16384, ge=1024, le=2_000_000, description="Tokens of context, where the server does not fix its own"
     )
 
     @field_validator("tools", mode="before")
@@ -186,6 +187,8 @@ def needing_trust(workspace_file: Layer, user_file: Layer) -> list[str]:
         "mode": own.mode == "ask" and theirs.get("mode") == "agent",
         "tools": own.tools is not None and theirs.get("tools", own.tools) != own.tools,
         "mcp_servers": "mcp_servers" in theirs,
+        "budget": theirs.get("budget", 0) > (own.budget or math.inf),
+        "token_budget": theirs.get("token_budget", 0) > (own.token_budget or math.inf),
     }
     return [name for name, is_risky in risky.items() if is_risky]
 

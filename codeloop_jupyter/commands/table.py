@@ -54,5 +54,7 @@ FLAGS = {
         "target_org",
         "primary",
         "local",
+        "budget",
+        "token_budget",
     )
 }

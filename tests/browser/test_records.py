@@ -20,11 +20,10 @@ def elsewhere(lab, monkeypatch):
 
 def test_the_journal_is_live_and_reverts_with_no_kernel(lab, elsewhere):
     lab.visit()
-    lab.page.get_by_role("tab", name="CodeLoop").click()
     tab, file = lab.tab("Journal"), lab.folder / MARKUP
     lab.server.end_kernels()
     elsewhere.tool("file_write", *AUTO, path=MARKUP, content=MARKUP)
-    tab.locator("summary", has_text=MARKUP).first.click()
+    tab.locator(".cl-journal-run", has_text=lab.name).get_by_text(MARKUP).click()
     expect(tab.locator(".cl-added")).to_have_text(f"+{MARKUP}")
     assert (tab.locator("img").count(), lab.page.evaluate("window.hit")) == (0, None)
 

@@ -18,7 +18,7 @@ from tests.support.lab import wait_until
 from tests.support.model_server import Turn
 from tests.support.user import AUTO, NO, YES
 
-STDIO = {"command": "python", "args": [mcp_server.__file__], "startup_timeout": 120}
+STDIO = {"command": "python", "args": ["-P", mcp_server.__file__], "startup_timeout": 120}
 SILENT = {"command": sys.executable, "args": ["-c", "import time; time.sleep(600)"], "startup_timeout": 0.2}
 
 
@@ -39,7 +39,7 @@ def http_server(tmp_path):
         with suppress(httpx.TransportError):
             return httpx.get(url, trust_env=False).status_code == 401
 
-    with subprocess.Popen([sys.executable, mcp_server.__file__, str(port)], cwd=tmp_path) as process:
+    with subprocess.Popen([sys.executable, "-P", mcp_server.__file__, str(port)], cwd=tmp_path) as process:
         try:
             wait_until(is_up, 120)
             yield url

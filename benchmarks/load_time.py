@@ -1,0 +1,52 @@
+"""What `%load_ext` costs in a fresh kernel, beside Jupyter AI's magics.
+
+python -m benchmarks.load_time PEER_PYTHON
+PEER_PYTHON is the Python of an environment with ipykernel and jupyter-ai-magic-commands.
+"""
+
+import json
+import statistics
+import sys
+
+from jupyter_client.manager import KernelManager
+
+REPEATS = 5
+PROBE = """
+import json, time, psutil
+process, start = psutil.Process(), time.process_time()
+memory = process.memory_info().rss
+get_ipython().run_line_magic("load_ext", {module!r})
+print(json.dumps([time.process_time() - start, process.memory_info().rss - memory]))
+"""
+
+
+def measure(python, module):
+    manager = KernelManager()
+    manager.kernel_spec.argv = [python, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+    manager.start_kernel()
+    client, printed = manager.client(), []
+    try:
+        client.start_channels()
+        client.wait_for_ready(120)
+        client.execute_interactive(
+            PROBE.format(module=module), output_hook=lambda message: printed.append(message["content"].get("text", ""))
+        )
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)
+    return json.loads("".join(printed).splitlines()[-1])
+
+
+def main(peer_python):
+    medians = {}
+    for python, module in ((sys.executable, "codeloop_jupyter"), (peer_python, "jupyter_ai_magic_commands")):
+        measure(python, module)  # Compiles its bytecode.
+        runs = [measure(python, module) for _ in range(REPEATS)]
+        seconds, memory = medians[module] = [statistics.median(column) for column in zip(*runs, strict=True)]
+        print(f"{module}: {seconds * 1000:.1f} ms of CPU, {memory / 2**20:.2f} MiB")
+    ours, peer = medians.values()
+    print(f"The peer takes {peer[0] / ours[0]:.0f}x the time and {peer[1] / max(ours[1], 4096):.0f}x the memory.")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

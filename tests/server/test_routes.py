@@ -1,0 +1,105 @@
+import csv
+import io
+import sqlite3
+
+import httpx
+import pytest
+
+from tests.support.lab import Server
+from tests.support.user import AUTO, NO, User
+
+READS = ["journal", "journal/1", "audit", "audit/chain", "audit/export.csv", "audit/export.jsonl"]
+READ_ONLY = """
+from jupyter_server.auth import Authorizer
+class ReadOnly(Authorizer):
+    def is_authorized(self, handler, user, action, resource):
+        return handler.request.headers.get("May", action) == action
+c.ServerApp.authorizer_class = ReadOnly
+"""
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("server")
+    (folder / "config").mkdir()
+    (folder / "config/jupyter_server_config.py").write_text(READ_ONLY)
+    with Server(folder) as server:
+        yield server
+
+
+@pytest.fixture
+def change(server, monkeypatch):
+    monkeypatch.setenv("CODELOOP_HOME", str(server.home))
+
+    def change(folder, content="new\n"):
+        folder.mkdir(exist_ok=True)
+        return User().tool("file_write", *AUTO, "--workspace", folder, path="a.txt", content=content, overwrite=True)
+
+    return change
+
+
+def test_without_the_token_or_the_authorizers_leave_nothing_is_given(server, change):
+    run = change(server.root / "guarded")["run_id"]
+    for path in READS:
+        assert server.http.get(f"/codeloop/{path}").status_code == 200
+        assert server.http.get(f"/codeloop/{path}", headers={"May": "nothing"}).status_code == 403
+        assert httpx.get(f"{server.url}/codeloop/{path}").status_code == 403
+    assert httpx.post(f"{server.url}/codeloop/revert/{run}", json={}).status_code == 403
+    assert server.http.post(f"/codeloop/revert/{run}", json={}, headers={"May": "read"}).status_code == 403
+    assert (server.root / "guarded/a.txt").exists()
+
+
+def test_no_route_reaches_outside_the_root(server, change):
+    beside, moved = server.folder / "root-beside", server.root / "moved"
+    made = [change(beside), change(moved)]
+    moved.rename(server.folder / "moved")
+    moved.symlink_to(server.folder / "moved")
+    for result in made:
+        assert server.http.get(f"/codeloop/journal/{result['entries'][0]}").status_code == 400
+        assert server.http.post(f"/codeloop/revert/{result['run_id']}", json={}).status_code == 400
+        assert f'"{result["run_id"]}"' not in server.http.get("/codeloop/journal").text
+    assert not [path for path in READS if "root-beside" in server.http.get(f"/codeloop/{path}").text]
+    assert (beside / "a.txt").exists()
+    assert (moved / "a.txt").exists()
+
+
+def test_an_answer_holds_only_for_the_diff_that_was_shown(server, change):
+    route, file = f"/codeloop/revert/{change(server.root / 'asked')['run_id']}", server.root / "asked/a.txt"
+
+    def answer(question):
+        return server.http.post(route, json={"question": question["id"], "answer": {"approved": True}}).json()
+
+    file.write_text("first edit")
+    first = server.http.post(route, json={"answer": {"approved": True}}).json()["question"]
+    file.write_text("second edit")
+    second = answer(first)["question"]
+    assert file.exists()
+    assert answer(second)["reverted"] == ["a.txt"]
+    assert server.http.post(route, json={}).status_code == 409
+
+
+@pytest.mark.parametrize("query", ["limit=-1", "limit=1001", "before=x", f"before={'9' * 30}"])
+def test_a_bad_number(server, query):
+    assert server.http.get(f"/codeloop/audit?{query}").status_code == 400
+
+
+@pytest.mark.parametrize(
+    ("command", "cell"), [("+1", "'+1"), (" @A", "' @A"), ("a;=B1", "a;'=B1"), ('é,"x"\n-2', 'é,"x"\n\'-2')]
+)
+def test_the_csv_holds_no_formula(server, change, command, cell):
+    run = User().will(NO).tool("bash", "--workspace", server.root, command=command)["run_id"]
+    text = server.http.get("/codeloop/audit/export.csv", params={"run": run}).content.decode("utf-8-sig")
+    assert [row["what"] for row in csv.DictReader(io.StringIO(text))] == [cell]
+
+
+def test_a_long_export_is_whole_and_a_broken_chain_shows(server, change):
+    change(server.root / "last")
+    assert server.http.get("/codeloop/audit/chain").json()["broken_at"] is None
+    database = sqlite3.connect(server.home / "state.sqlite3")
+    with database:
+        rows = [(str(server.root), number) for number in range(10_000)]
+        database.executemany("INSERT INTO audit VALUES (NULL, '', '', ?, '', 'bulk', ?, '', '', '', '')", rows)
+    database.close()
+    text = server.http.get("/codeloop/audit/export.csv?tool=bulk").content.decode("utf-8-sig")
+    assert [int(row["what"]) for row in csv.DictReader(io.StringIO(text))] == list(reversed(range(10_000)))
+    assert server.http.get("/codeloop/audit/chain").json()["broken_at"]
