@@ -1,7 +1,10 @@
 """A conversation with a model, in a form that no provider owns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Generic, Literal, TypeVar
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -91,3 +94,20 @@ class Reply:
     # True when the token limit ended the reply, so that its last part is incomplete.
     cut_off: bool = False
     usage: Usage = Usage()
+
+
+class PerMessage(Generic[Value]):
+    """Works something out once for each message, so that a request costs no more as its conversation grows."""
+
+    def __init__(self) -> None:
+        self._messages: tuple[Message, ...] = ()
+        self._values: list[Value] = []
+
+    def map(self, work_out: Callable[[Message], Value], messages: tuple[Message, ...]) -> list[Value]:
+        # The last may have been merged with a newer one since. Comparing identical objects is instant.
+        known = max(len(self._messages) - 1, 0)
+        if messages[:known] != self._messages[:known]:
+            known = 0
+        self._values = [*self._values[:known], *map(work_out, messages[known:])]
+        self._messages = messages
+        return self._values

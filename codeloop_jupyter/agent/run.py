@@ -70,7 +70,7 @@ class Run:
 
         Raises BudgetError in place of a request that the budget no longer allows.
         """
-        estimate, retries = tokens.of_request(request), 0
+        estimate, retries = self.window.estimate(request), 0
         self.window.admit(estimate)
         while True:
             try:

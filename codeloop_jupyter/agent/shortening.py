@@ -26,16 +26,16 @@ def ask_within_window(run: Run, build: Build, ask: Callable[[Request], Reply]) -
         try:
             return ask(request)
         except ContextOverflowError as error:
-            refused, refusals = tokens.of_request(request), refusals + 1
+            refused, refusals = run.window.estimate(request), refusals + 1
             run.window.note_refusal(refused, str(error))
-            if refusals > _MAX_REFUSALS or tokens.of_request(request := fit(run, build)) >= refused:
+            if refusals > _MAX_REFUSALS or run.window.estimate(request := fit(run, build)) >= refused:
                 raise
 
 
 def fit(run: Run, build: Build) -> Request:
     """Shortening breaks the provider's prompt cache, so it is done seldom, and then by a lot."""
     history = run.history()
-    size = tokens.of_request(request := build(history))
+    size = run.window.estimate(request := build(history))
     if (room := run.window.room(size)) is None or size <= room:
         return request
     # The system prompt and the tools take their part first.

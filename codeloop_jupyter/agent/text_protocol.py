@@ -10,7 +10,17 @@ from typing import Any
 from pydantic_core import from_json
 
 from ..errors import MalformedReplyError
-from ..messages import AssistantMessage, Message, Reply, Request, ToolCall, ToolResults, ToolSpec, UserMessage
+from ..messages import (
+    AssistantMessage,
+    Message,
+    PerMessage,
+    Reply,
+    Request,
+    ToolCall,
+    ToolResults,
+    ToolSpec,
+    UserMessage,
+)
 from .loop import ending_of
 from .prompts import prompt
 from .run import Ending, Run
@@ -35,12 +45,12 @@ class TextCalls:
     rules = "calling_text"
 
     def __init__(self, run: Run) -> None:
-        self._run = run
+        self._run, self._as_text = run, PerMessage[Message]()
 
     def request(self, system: str, messages: Sequence[Message], tools: tuple[ToolSpec, ...]) -> Request:
         return Request(
             f"{system}\n\n{prompt('text_protocol', tools=chr(10).join(map(_signature, tools)))}",
-            tuple(map(_as_text, messages)),
+            tuple(self._as_text.map(_as_text, tuple(messages))),
             max_output_tokens=_WEAK_REPLY_TOKENS if self._run.capabilities.weak else None,
             json_schema=_schema(tools) if self._run.provider.has_grammars else None,
         )

@@ -3,7 +3,7 @@
 import json
 import math
 
-from ..messages import AssistantMessage, Message, Request, ToolSpec, UserMessage
+from ..messages import AssistantMessage, Message, ToolSpec, UserMessage
 
 # Code comes to 3 to 4 bytes a token. Erring low makes the estimate err high.
 BYTES_A_TOKEN = 3.2
@@ -25,7 +25,3 @@ def of_message(message: Message) -> int:
 
 def of_tools(tools: tuple[ToolSpec, ...]) -> int:
     return of_text(json.dumps([vars(tool) for tool in tools], separators=(",", ":"))) if tools else 0
-
-
-def of_request(request: Request) -> int:
-    return of_text(request.system) + of_tools(request.tools) + sum(map(of_message, request.messages))

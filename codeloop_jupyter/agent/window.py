@@ -4,8 +4,10 @@ import re
 
 from ..errors import ContextOverflowError
 from ..events import FrontEnd, Notice
+from ..messages import PerMessage, Request
 from ..providers import Provider
 from ..settings import Settings
+from . import tokens
 from .prices import listed_context_window
 
 _LONGEST_REPLY = 32_000
@@ -29,6 +31,11 @@ class Window:
         # What a refusal has shown to be too much.
         self._refused: int | None = None
         self._last = (0, 0)
+        self._sizes = PerMessage[int]()
+
+    def estimate(self, request: Request) -> int:
+        fixed = tokens.of_text(request.system) + tokens.of_tools(request.tools)
+        return fixed + sum(self._sizes.map(tokens.of_message, request.messages))
 
     def size(self, wanted: int) -> int | None:
         """In the model's own tokens. Looking it up takes time, so that waits until a prompt might not fit."""

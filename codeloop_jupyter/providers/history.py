@@ -3,14 +3,15 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
-from ..messages import AssistantMessage, Message, Request, ToolCall, ToolResult, ToolResults, UserMessage
+from ..messages import AssistantMessage, Image, Message, Request, ToolCall, ToolResult, ToolResults, UserMessage
 
 _IMAGE_LEFT_OUT = "[An image is left out: this model does not take images.]"
+_IMAGE_UNFIT = "[An image is left out: it is not a PNG, JPEG, GIF or WebP of at most 5 MB.]"
+_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_MAX_IMAGE_BASE64 = 5 * 1024 * 1024
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
 
 
@@ -30,47 +31,61 @@ def json_object(text: str) -> dict[str, Any] | None:
 
 
 def tidy(request: Request, *, images: bool, id_pattern: str) -> Request:
-    """The result starts and ends on the user's side, with no empty or repeated turn and no invalid call."""
-    messages: list[Message] = []
-    for message in _with_valid_calls(request.messages, id_pattern):
-        if not images:
-            message = _without_images(message)
-        if not request.tools:
-            message = _as_prose(message)
-        if not _is_empty(message):
-            _append(messages, message)
-    if not messages or not isinstance(messages[0], UserMessage):
-        messages.insert(0, UserMessage("[The start of this conversation is left out.]"))
-    if isinstance(messages[-1], AssistantMessage):
-        messages.append(UserMessage("Go on."))
-    return replace(request, messages=tuple(messages))
+    return Tidier().tidy(request, images=images, id_pattern=id_pattern)
+
+
+class Tidier:
+    """Goes on from where the last request ended, if this one begins with it."""
+
+    def __init__(self) -> None:
+        self._start_over(None)
+
+    def _start_over(self, rules: object) -> None:
+        self._rules = rules
+        self._seen: tuple[Message, ...] = ()
+        self._tidied: list[Message] = []
+        self._ids: set[str] = set()
+        self._calls: list[ToolCall] = []
+
+    def tidy(self, request: Request, *, images: bool, id_pattern: str) -> Request:
+        """The result starts and ends on the user's side, with no empty or repeated turn and no invalid call."""
+        rules = images, id_pattern, bool(request.tools)
+        if rules != self._rules or request.messages[: len(self._seen)] != self._seen:
+            self._start_over(rules)
+        for message in request.messages[len(self._seen) :]:
+            message = self._with_valid_calls(message, id_pattern)
+            if not images:
+                message = _without_images(message)
+            if not request.tools:
+                message = _as_prose(message)
+            if not _is_empty(message):
+                _append(self._tidied, message)
+        self._seen, messages = request.messages, self._tidied.copy()
+        if not messages or not isinstance(messages[0], UserMessage):
+            messages.insert(0, UserMessage("[The start of this conversation is left out.]"))
+        if isinstance(messages[-1], AssistantMessage):
+            messages.append(UserMessage("Go on."))
+        return replace(request, messages=tuple(messages))
+
+    def _with_valid_calls(self, message: Message, id_pattern: str) -> Message:
+        if isinstance(message, ToolResults):
+            return ToolResults(tuple(map(_answering, self._calls, message.results)))
+        if isinstance(message, UserMessage):
+            return message
+        self._calls = []
+        for call in message.calls:
+            if call.id in self._ids or not re.fullmatch(id_pattern, call.id):
+                # The same id on every request, so that the server's prompt cache holds.
+                call = replace(call, id=hashlib.sha256(repr((len(self._ids), call.id)).encode()).hexdigest()[:9])
+            self._ids.add(call.id)
+            self._calls.append(_well_formed(call))
+        return AssistantMessage(message.text, tuple(self._calls), message.opaque)
 
 
 def has_images(request: Request) -> bool:
     return any(_without_images(message) != message for message in request.messages)
 
 
-def _with_valid_calls(messages: tuple[Message, ...], id_pattern: str) -> Iterator[Message]:
-    valid_id = re.compile(id_pattern).fullmatch
-    taken: set[str] = set()
-    calls: list[ToolCall] = []
-    for message in messages:
-        if isinstance(message, AssistantMessage):
-            calls = []
-            for call in message.calls:
-                if call.id in taken or not valid_id(call.id):
-                    # The same id on every request, so that the server's prompt cache holds.
-                    call = replace(call, id=hashlib.sha256(repr((len(taken), call.id)).encode()).hexdigest()[:9])
-                taken.add(call.id)
-                calls.append(_well_formed(call))
-            yield AssistantMessage(message.text, tuple(calls), message.opaque)
-        elif isinstance(message, ToolResults):
-            yield ToolResults(tuple(map(_answering, calls, message.results)))
-        else:
-            yield message
-
-
-@lru_cache(maxsize=512)
 def _well_formed(call: ToolCall) -> ToolCall:
     name = _NOT_IN_A_NAME.sub("_", call.name)[:64] or "unnamed"
     if json_object(call.arguments) is not None:
@@ -81,7 +96,14 @@ def _well_formed(call: ToolCall) -> ToolCall:
 
 def _answering(call: ToolCall, result: ToolResult) -> ToolResult:
     content = result.content if result.content.strip() else "(no output)"
-    return ToolResult(call.id, call.name, content, result.is_error, result.images)
+    images = tuple(filter(_every_api_takes, result.images))
+    if len(images) < len(result.images):
+        content = _paragraphs(content, _IMAGE_UNFIT)
+    return ToolResult(call.id, call.name, content, result.is_error, images)
+
+
+def _every_api_takes(image: Image) -> bool:
+    return image.media_type in _IMAGE_TYPES and len(image.base64) <= _MAX_IMAGE_BASE64
 
 
 def _without_images(message: Message) -> Message:

@@ -12,7 +12,7 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from ..errors import ProviderError
 from ..events import FrontEnd
-from ..messages import Reply, Request
+from ..messages import PerMessage, Reply, Request
 from ..settings import Settings
 from ..text import one_line
 from . import background, failures, history, keys, mending, transports
@@ -38,6 +38,7 @@ class ServedProvider(Provider):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self._refusals = Refusals()
+        self._tidier, self._parts = history.Tidier(), PerMessage[list[Json]]()
 
     @abstractmethod
     def _inspect(self, front_end: FrontEnd) -> Capabilities:
@@ -109,8 +110,8 @@ class ServedProvider(Provider):
 
     def _exchange(self, request: Request, on_text: Callable[[str], None], front_end: FrontEnd, key: str) -> Reply:
         dialect, refusals = self._dialect(), self._refusals
-        tidy = history.tidy(request, images=refusals.takes_images, id_pattern=dialect.id_pattern)
-        body = mending.without(refusals.fields, dialect.body(tidy))
+        tidy = self._tidier.tidy(request, images=refusals.takes_images, id_pattern=dialect.id_pattern)
+        body = mending.without(refusals.fields, dialect.body(tidy, self._parts.map(dialect.parts, tidy.messages)))
         assembler = Assembler(request, dialect.opaque_key, on_text)
         try:
             background.consume(self._deltas(dialect, _encoded(body), key), assembler.add, front_end)

@@ -19,7 +19,6 @@ def system(model):
 
 @pytest.mark.parametrize("native", [True, False])
 def test_the_first_prompt_stays_under_1500_tokens(user, model, native):
-    """The estimate errs high: test_real_models.py holds it against a real tokenizer."""
     model.tool_calling = native
     model.script("FINAL: ok")
     user.run("Fix the failing test")

@@ -76,6 +76,15 @@ def test_a_model_without_vision_is_told_that_an_image_is_left_out(api, server):
     assert (sent.count(PICTURE.base64), sent.count("image is left out")) == (0, 2)
 
 
+@only("claude")
+def test_an_image_that_no_api_takes_does_not_cost_the_others(api, server):
+    unfit = Image("image/svg+xml", "PHN2Zy8+"), Image("image/png", "A" * 6_000_000)
+    server.script("seen")
+    api.reply(replace(HELLO, messages=HELLO.messages + exchange(images=(PICTURE, *unfit))))
+    sent = json.dumps(server.requests)
+    assert (sent.count('"base64"'), PICTURE.base64 in sent, "at most 5 MB" in sent) == (1, True, True)
+
+
 @only("compatible")
 def test_a_refused_image_is_left_out_of_a_second_try(api, server):
     server.script(Turn(status=500, error="image input is not supported"), "fine")

@@ -1,9 +1,10 @@
+import json
 import re
 from dataclasses import replace
 
 import pytest
 
-from codeloop_jupyter.errors import ProviderError, StoppedError
+from codeloop_jupyter.errors import ContextOverflowError, StoppedError
 from codeloop_jupyter.messages import Request, UserMessage
 from codeloop_jupyter.providers import Capabilities, choose
 from codeloop_jupyter.settings import Settings
@@ -18,6 +19,7 @@ FIX = Request(
     max_output_tokens=100,
 )
 ESSAY = Request("", (UserMessage("Write a very long essay about rivers."),))
+SHAPE = {"type": "object", "properties": {"river": {"enum": ["Nile", "Rhine"]}}, "required": ["river"]}
 
 
 @pytest.fixture(params=["embedded", "ollama"])
@@ -31,6 +33,7 @@ def provider(request):
 
 def test_a_real_model_stops_streams_one_code_block_and_reports_overflow(provider, user):
     assert provider.open(user) == Capabilities(tool_calling=False, weak=True)
+    assert provider.context_window(user) == 1024
 
     with pytest.raises(StoppedError):
         provider.reply(ESSAY, user.press_stop, user)
@@ -43,5 +46,8 @@ def test_a_real_model_stops_streams_one_code_block_and_reports_overflow(provider
     assert "".join(pieces) == reply.message.text
     assert re.fullmatch(r"```\w*\n[^`]*return a \+ b\n[^`]*```", reply.message.text)
 
-    with pytest.raises(ProviderError, match="does not fit the context"):
+    reply = provider.reply(replace(ESSAY, json_schema=SHAPE, max_output_tokens=40), pieces.append, user)
+    assert json.loads(reply.message.text)["river"] in ("Nile", "Rhine")
+
+    with pytest.raises(ContextOverflowError, match="does not fit the context"):
         provider.reply(replace(ESSAY, messages=(UserMessage("word " * 3000),)), pieces.append, user)

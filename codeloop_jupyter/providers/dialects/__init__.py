@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any
 
-from ...messages import AssistantMessage, Image, Request, ToolResults, UserMessage
+from ...messages import AssistantMessage, Image, Message, Request, ToolResults, UserMessage
 from ..assembler import Delta
 from ..transports import Json
 
@@ -22,8 +22,12 @@ class Dialect(ABC):
         self.opaque_key = f"{self.path}:{model}"
 
     @abstractmethod
-    def body(self, request: Request) -> Json:
-        """The JSON for a request that `history.tidy` has been over."""
+    def parts(self, message: Message) -> list[Json]:
+        """One message as the API wants it."""
+
+    @abstractmethod
+    def body(self, request: Request, parts: list[list[Json]]) -> Json:
+        """The JSON for a request that has been tidied, given its messages' parts. It must not change them."""
 
     @abstractmethod
     def deltas(self, event: Json) -> Iterator[Delta]: ...

@@ -26,13 +26,13 @@ class AnthropicMessages(Dialect):
         self._stop_reason = ""
         self._counts: dict[str, int] = {}
 
-    def body(self, request: Request) -> Json:
+    def body(self, request: Request, parts: list[list[Json]]) -> Json:
         messages: list[Json] = []
-        for message in request.messages:
+        for message, blocks in zip(request.messages, parts, strict=True):
             role = "assistant" if isinstance(message, AssistantMessage) else "user"
             if not messages or messages[-1]["role"] != role:
                 messages.append({"role": role, "content": []})
-            messages[-1]["content"] += self._blocks(message)
+            messages[-1]["content"] += blocks
         # Marks cache the tools with the system prompt, and the conversation so far. The API looks only 20 blocks
         # back from a mark for an earlier entry, so the place where the last request ended is marked too.
         system = [block | _CACHED for block in _content(request.system)]
@@ -51,7 +51,7 @@ class AnthropicMessages(Dialect):
             **present(system=system, tools=tools, output_config=present(format=shape)),
         }
 
-    def _blocks(self, message: Message) -> list[Json]:
+    def parts(self, message: Message) -> list[Json]:
         if isinstance(message, UserMessage):
             return _content(message.text, message.images)
         if isinstance(message, AssistantMessage):
@@ -122,5 +122,6 @@ def _result(result: ToolResult) -> Json:
         "type": "tool_result",
         "tool_use_id": result.call_id,
         "content": _content(result.content, result.images),
-        "is_error": result.is_error,
+        # The API takes only text in an error, and the text says so anyway.
+        "is_error": result.is_error and not result.images,
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
 from ...messages import AssistantMessage, Message, Request, Usage, UserMessage
 from .. import mending
@@ -36,11 +37,11 @@ class ChatCompletions(Dialect):
         self._reasoning_details: list[Json] = []
         self._has_streamed = self._has_finished = self._is_cut_off = False
 
-    def body(self, request: Request) -> Json:
+    def body(self, request: Request, parts: list[list[Json]]) -> Json:
         system = [{"role": "system", "content": request.system}] if request.system else []
         return {
             "model": self.model,
-            "messages": system + [part for message in request.messages for part in self._parts(message)],
+            "messages": [*system, *chain.from_iterable(parts)],
             "stream": True,
             "stream_options": {"include_usage": True},
             **present(tools=function_tools(request), response_format=self._response_format(request.json_schema)),
@@ -56,7 +57,7 @@ class ChatCompletions(Dialect):
         shape = {"name": "reply", "strict": True, "schema": schemas.strict(schema) if strict else schema}
         return {"type": "json_schema", "json_schema": shape}
 
-    def _parts(self, message: Message) -> list[Json]:
+    def parts(self, message: Message) -> list[Json]:
         if isinstance(message, UserMessage):
             return [_user(message)]
         if isinstance(message, AssistantMessage):

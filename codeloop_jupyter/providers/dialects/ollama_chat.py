@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import chain
 
 from ...messages import AssistantMessage, Message, Request, Usage, UserMessage
 from ..assembler import Delta, Finish, Keep, Text
@@ -23,11 +24,11 @@ class OllamaChat(Dialect):
         self._thinking: list[str] = []
         self._calls = 0
 
-    def body(self, request: Request) -> Json:
+    def body(self, request: Request, parts: list[list[Json]]) -> Json:
         system = [{"role": "system", "content": request.system}] if request.system else []
         body: Json = {
             "model": self.model,
-            "messages": system + [part for message in request.messages for part in self._parts(message)],
+            "messages": [*system, *chain.from_iterable(parts)],
             "stream": True,
             # By default Ollama silently drops what does not fit.
             "truncate": False,
@@ -44,7 +45,7 @@ class OllamaChat(Dialect):
             body["think"] = False
         return body
 
-    def _parts(self, message: Message) -> list[Json]:
+    def parts(self, message: Message) -> list[Json]:
         if isinstance(message, UserMessage):
             return [_user(message)]
         if isinstance(message, AssistantMessage):

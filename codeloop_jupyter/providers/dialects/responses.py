@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from itertools import chain
 
 from ...messages import AssistantMessage, Image, Message, Request, Usage, UserMessage
 from ..assembler import Delta, Finish, Keep, Text
@@ -14,14 +15,14 @@ from . import Dialect, data_url, in_original_order, present, schemas
 class Responses(Dialect):
     path = "/responses"
 
-    def body(self, request: Request) -> Json:
+    def body(self, request: Request, parts: list[list[Json]]) -> Json:
         # Strict mode would make every optional argument required.
         tools = [{"type": "function", "strict": False, **vars(tool)} for tool in request.tools]
         shape = {"type": "json_schema", "name": "reply", "strict": True}
         text = request.json_schema and {"format": shape | {"schema": schemas.strict(request.json_schema)}}
         return {
             "model": self.model,
-            "input": [item for message in request.messages for item in self._items(message)],
+            "input": list(chain.from_iterable(parts)),
             "stream": True,
             "store": False,
             # Requests with one key reach the same cache.
@@ -30,7 +31,7 @@ class Responses(Dialect):
             **present(instructions=request.system, tools=tools, text=text, max_output_tokens=request.max_output_tokens),
         }
 
-    def _items(self, message: Message) -> list[Json]:
+    def parts(self, message: Message) -> list[Json]:
         if isinstance(message, UserMessage):
             return [{"role": "user", "content": _content(message.text, message.images)}]
         if isinstance(message, AssistantMessage):
