@@ -1,6 +1,6 @@
 """Times %%hybrid's discovery on 10,000 real source files, beside Aider's repository map.
 
-    python benchmarks/discovery.py [--source FOLDER] [--aider-python PATH]
+    python benchmarks/discovery.py [--source FOLDER] [--aider-python PATH] [--files N]
 
 The files are copied from FOLDER, by default this environment's installed packages. Each measurement is a new process,
 with its imports left out of the time. Also counts how often the summary holds the file that defines a named function.
@@ -9,6 +9,7 @@ with its imports left out of the time. Also counts how often the summary holds t
 import argparse
 import ast
 import json
+import os
 import random
 import shutil
 import statistics
@@ -19,18 +20,19 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-FILES = 10_000
+LIMIT_SECONDS = 120
 TASK = "Make {name} report an invalid value with a clear message, and retry the request after a timeout"
 
 MEASURE = """
-import json, os, resource, sys, time
+import json, sys, time
 from pathlib import Path
 root, task, name = sys.argv[1:]
 {imports}
 wall, cpu = time.perf_counter(), time.process_time()
 {work}
 wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-print(json.dumps([cpu, wall, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, summary]))
+peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])  # ru_maxrss would count the parent.
+print(json.dumps([cpu, wall, peak / 1024, summary]))
 """
 OURS = MEASURE.format(
     imports="""
@@ -52,12 +54,12 @@ summary = repo_map.get_repo_map([], files, mentioned_idents={name}) or ""
 )
 
 
-def build(source, root):
+def build(source, root, count):
     found = sorted(path for path in source.rglob("*.py") if not {"dist", "node_modules"} & {*path.parts})
-    if len(found) < FILES:
-        sys.exit(f"{source} has {len(found):,} Python files, and {FILES:,} are needed. Pass --source.")
+    if len(found) < count:
+        sys.exit(f"{source} has {len(found):,} Python files, and {count:,} are needed. Pass --source.")
     copies = []
-    for path in random.Random(0).sample(found, FILES):
+    for path in random.Random(0).sample(found, count):
         copies.append(root / path.relative_to(source))
         copies[-1].parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, copies[-1])
@@ -85,7 +87,7 @@ def measure(label, python, program, root, asked):
     rows = []
     for name, path in asked:
         argv = [python, "-c", program, str(root), TASK.format(name=name), name]
-        output = subprocess.run(argv, capture_output=True, text=True, check=True).stdout
+        output = subprocess.run(argv, capture_output=True, text=True, check=True, timeout=LIMIT_SECONDS).stdout
         *figures, summary = json.loads(output.splitlines()[-1])
         rows.append((*figures, path in summary and name in summary))
     cpu, wall, memory, hits = zip(*rows, strict=True)
@@ -97,21 +99,32 @@ def measure(label, python, program, root, asked):
     return statistics.median(cpu)
 
 
+def beside_aider(python, root, asked, ours):
+    for label, own in (("Aider, first run", asked[:1]), ("Aider, from its cache", asked[1:2])):
+        before = sum(os.times()[2:4])
+        try:
+            print(f"  {measure(label, python, AIDER, root, own) / ours:.0f} times CodeLoop's CPU")
+        except subprocess.TimeoutExpired:
+            used = sum(os.times()[2:4]) - before
+            print(f"{label}: not done after {LIMIT_SECONDS} s and {used:.0f} s of CPU, {used / ours:.0f} times ours")
+            return
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--source", type=Path, default=Path(sysconfig.get_path("purelib")))
     parser.add_argument("--aider-python", help="a Python that has aider-chat installed")
+    parser.add_argument("--files", type=int, default=10_000)
     parser.add_argument("--tasks", type=int, default=20)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder).resolve()
-        files = build(arguments.source, root)
+        files = build(arguments.source, root, arguments.files)
         print(f"{len(files):,} files, {sum(path.stat().st_size for path in files) / 1e6:.0f} MB", flush=True)
         asked = questions(files, root, arguments.tasks)
         ours = measure("CodeLoop", sys.executable, OURS, root, asked)
         if arguments.aider_python:
-            for label, own in (("Aider, first run", asked[:1]), ("Aider, from its cache", asked[1:2])):
-                print(f"  {measure(label, arguments.aider_python, AIDER, root, own) / ours:.0f} times CodeLoop's CPU")
+            beside_aider(arguments.aider_python, root, asked, ours)
 
 
 if __name__ == "__main__":

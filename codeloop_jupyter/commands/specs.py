@@ -41,6 +41,8 @@ def _write(kind: str, call: Call) -> Done:
         feature = folders.new_name(workspace, words, call.arguments.name)
     else:
         feature, words = _feature_and_words(workspace, call.arguments.name, words)
+        if words.startswith("--"):
+            raise UsageError(f"Flags come before the feature's name: {kind} {words.split()[0]} … {feature}")
         _require(workspace, feature, "spec" if kind == "plan" else "plan")
     title = f"{kind} {feature}" + f": {words}" * bool(words)
     result = run_task(call.session, title, call.flags, call.front_end, carry=Writing(feature, kind, words).carry)

@@ -128,6 +128,7 @@ def test_checklists_as_people_write_them(text, expected):
         ("spec --name ../up a thing", "A feature's name has"),
         ("spec --mode ask a thing", "ask mode cannot"),
         ("plan 001-cvs", "Did you mean 001-csv"),
+        ("plan new --approval manual", "Flags come before"),
         ("plan csv", "no specs/001-csv/spec.md yet"),
         ("tasks", "no specs/002-new/plan.md yet. `codeloop plan 002-new`"),
         ("start-task", "no specs/002-new/tasks.md yet"),

@@ -18,6 +18,7 @@ from tests.support.lab import wait_until
 from tests.support.model_server import Turn
 from tests.support.user import AUTO, NO, YES
 
+# -P keeps the helpers beside the script from shadowing modules that Python looks for.
 STDIO = {"command": "python", "args": ["-P", mcp_server.__file__], "startup_timeout": 120}
 SILENT = {"command": sys.executable, "args": ["-c", "import time; time.sleep(600)"], "startup_timeout": 0.2}
 

@@ -6,6 +6,7 @@ from ...errors import RefusedError, UsageError
 from ...events import CallFinished, CallStarted, Display
 from ...text import plural
 from ..run import Run
+from . import changes
 from .discovery import Project
 from .outline import ending_of
 from .record import Check
@@ -35,19 +36,23 @@ def static_review(run: Run, project: Project, changed: Sequence[str]) -> Iterato
         return
     if review.findings:
         run.trace.show(Display(review.text(), review.html()))
-    is_serious = any(finding.severity == "high" for finding in review.findings)
-    yield Check("Apex review", "failed" if is_serious else "passed", review.summary, review.text(limit=_MAX_FINDINGS))
+    # What was wrong before is for the review to weigh, and fails nothing.
+    written = {root / diff.path: changes.new_lines(diff) for diff in changes.net_diffs(run.gate)}
+    own = [finding for finding in review.findings if finding.line in written.get(root / finding.path, ())]
+    summary = review.summary.rstrip(".") + f"; {len(own):,} in the changed lines" * bool(review.findings)
+    is_serious = any(finding.severity == "high" for finding in own)
+    yield Check("Apex review", "failed" if is_serious else "passed", summary, review.text(limit=_MAX_FINDINGS))
 
 
 def impacted_tests(run: Run, project: Project, changed: Sequence[str]) -> Iterator[Check]:
     if any(map(is_apex, changed)):
         try:
-            yield _validated(run, changed)
+            yield _validated(run, project, changed)
         except (UsageError, RefusedError) as error:
             yield Check("Apex tests", "not run", str(error))
 
 
-def _validated(run: Run, changed: Sequence[str]) -> Check:
+def _validated(run: Run, project: Project, changed: Sequence[str]) -> Check:
     """The org compiles the changed code and runs the tests against it, and keeps none of it."""
     from ... import analysis
     from ...tools.analysis import scope_of
@@ -58,8 +63,12 @@ def _validated(run: Run, changed: Sequence[str]) -> Check:
     tests = analysis.impact(*map(str, code), scope=scope_of(context)).tests
     if not tests:
         return Check("Apex tests", "not run", "no test class reaches the changed code")
-    metadata = [root / path for path in changed if path.endswith("-meta.xml")]
-    action = plan_deploy(context, [*code, *metadata], check_only=True, tests=list(tests))
+    # The tests go along, as the org may have an older copy of one, or none.
+    sources = {f"{name}.cls".lower() for name in tests}
+    own_tests = (path for path in project.files if path.rpartition("/")[2].lower() in sources)
+    metadata = (path for path in changed if path.endswith("-meta.xml"))
+    paths = list(dict.fromkeys((*code, *(root / path for path in (*metadata, *own_tests)))))
+    action = plan_deploy(context, paths, check_only=True, tests=list(tests))
     run.trace.show(CallStarted("check_apex", "org_deploy", f"check_only=true tests={', '.join(tests)}"))
     outcome = context.gate.perform("org_deploy", action)
     summary = outcome.summary if outcome.status == "denied" else f"org_deploy {outcome.summary}"

@@ -8,7 +8,7 @@ from ...redaction import redact
 from ...safety.diffs import file_diff
 from ...safety.gate import Gate
 from ...safety.journal import Entry
-from ...text import one_line, plural
+from ...text import decode, one_line, plural
 from ...tools import ToolContext
 from ...tools.textfile import TextFile
 from .. import tokens
@@ -23,6 +23,22 @@ def net_diffs(gate: Gate) -> list[FileDiff]:
         by_path.setdefault(entry.path, []).append(entry)
     journal = gate.journal
     return [file_diff(path, journal.before(own[0]), journal.after(own[-1])) for path, own in by_path.items()]
+
+
+def text_before(gate: Gate, path: str) -> str:
+    state = next((gate.journal.before(entry) for entry in gate.entries() if entry.path == path), None)
+    return decode(state.data).text if state else ""
+
+
+def new_lines(diff: FileDiff) -> set[int]:
+    """The numbers of the lines that it wrote."""
+    numbers = set()
+    for hunk in diff.hunks:
+        header, *rows = hunk.split("\n")
+        first = int(header.partition("+")[2].partition(",")[0])
+        present = (row for row in rows if row[0] in " +")
+        numbers |= {number for number, row in enumerate(present, first) if row[0] == "+"}
+    return numbers
 
 
 def _rows(diff: FileDiff) -> Iterator[str]:

@@ -15,11 +15,12 @@ from ...tools.syntax import introduced_error
 from ...tools.textfile import TextFile
 from ..run import Run
 from ..turn import Turn
-from . import apex, outline
+from . import apex, changes, outline
 from .discovery import Project
 from .record import Check
 
 _PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
+_NO_TESTS = re.compile(r"^(Ran 0 tests|no tests ran) in ", re.MULTILINE)
 _PARSED_EXACTLY = ("py", "pyi", "json", "toml", "yaml", "yml", "xml")
 
 
@@ -30,22 +31,32 @@ def _text(context: ToolContext, path: str) -> str:
         return ""
 
 
+def _syntax_error(path: str, text: str) -> str | None:
+    """None where there is no parser."""
+    if outline.ending_of(path) in _PARSED_EXACTLY:
+        return introduced_error(path, None, text).removeprefix("This introduces a syntax error: ")
+    return outline.syntax_doubt(path, text)
+
+
 def syntax(run: Run, project: Project, changed: Sequence[str]) -> Iterator[Check]:
     """Reads the files as they are now, since the user may have edited a proposal."""
-    found: dict[str, str | None] = {}
+    errors, gaps = [], []
     for path in changed:
-        text = _text(run.context, path)
-        if outline.ending_of(path) in _PARSED_EXACTLY:
-            found[path] = introduced_error(path, None, text).removeprefix("This introduces a syntax error: ")
-        else:
-            found[path] = outline.syntax_doubt(path, text)
-    errors = "; ".join(f"{path}: {error}" for path, error in found.items() if error)
-    parsed = sum(error is not None for error in found.values())
-    unchecked = ", ".join(path for path, error in found.items() if error is None)
-    summary = "; ".join(
-        filter(None, (plural(parsed, "file") * bool(parsed), unchecked and f"no parser for {unchecked}"))
-    )
-    yield Check("Syntax", "failed" if errors else "passed" if parsed else "not run", errors or summary)
+        error = _syntax_error(path, _text(run.context, path))
+        if error is None:
+            gaps.append(f"no parser for {path}")
+        elif (
+            error
+            and not path.endswith(".py")
+            and (old := changes.text_before(run.gate, path))
+            and _syntax_error(path, old)
+        ):
+            gaps.append(f"{path} did not parse before either ({error})")  # Perhaps a template, or a newer dialect.
+        elif error:
+            errors.append(f"{path}: {error}")
+    parsed = len(changed) - len(gaps)
+    summary = "; ".join(errors or [plural(parsed, "file")] * bool(parsed) + gaps)
+    yield Check("Syntax", "failed" if errors else "passed" if parsed else "not run", summary)
 
 
 def _npm(context: ToolContext, files: set[str]) -> str:
@@ -92,7 +103,9 @@ def tests(run: Run, project: Project, changed: Sequence[str]) -> Iterator[Check]
         call = ToolCall("check_tests", "bash", json.dumps({"command": command, "timeout": MAX_TIMEOUT}))
         turn = Turn(run.gate, run.context, [call])
         turn.run()
-        yield Check.of("Tests", turn.outcomes()[0], command)
+        (outcome,) = turn.outcomes()
+        found_none = _NO_TESTS.search(outcome.content) and outcome.summary.startswith(("exit 0", "exit 5"))
+        yield Check("Tests", "not run", f"{command} found none") if found_none else Check.of("Tests", outcome, command)
 
 
 CHECKS: tuple[Callable[[Run, Project, Sequence[str]], Iterator[Check]], ...] = (

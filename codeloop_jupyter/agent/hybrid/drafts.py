@@ -87,5 +87,5 @@ def draft(file: TextFile, reply: Reply, instruction: str, *, trusted: bool, last
     if doubt and not last_try:
         raise RefusedError(doubt)
     if not (trusted and blocks) and (loss := dropped_code(file.path, file.text, text, instruction)):
-        raise RefusedError(f"{loss}. Keep everything that the step does not change")
+        raise RefusedError(f"{loss}.\nKeep everything that the step does not change")
     return replace(write, problem=f"This may have a syntax error: {doubt}.") if doubt else write

@@ -11,6 +11,7 @@ from ...safety.gate import Standing
 from ...text import one_line, plural
 from .. import tokens
 from ..instructions import project_instructions
+from ..prompts import prompt
 from ..run import Ending, Run
 from ..session import Flags, Session, Work
 from ..task import Result, run_task
@@ -53,7 +54,8 @@ class Hybrid:
 
         show(Stage("primary", "Plan", models.label(run)))
         guidance = project_instructions(run)
-        background = "\n\n".join(filter(None, (guidance, project.summary, _earlier_talk(run))))
+        salesforce = prompt("hybrid_plan_salesforce") * ("Salesforce" in project.kind)
+        background = "\n\n".join(filter(None, (guidance, project.summary, salesforce, _earlier_talk(run))))
         run.context.has_seen_redactions |= MARKER in redact(background + task)
         try:
             summary, record.steps = planning.make_plan(run, task, background, has_local=bool(local))

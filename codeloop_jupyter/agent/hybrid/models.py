@@ -53,6 +53,8 @@ def open_primary(work: Work) -> tuple[Provider, Capabilities]:
     if settings.mode == "ask":
         raise UsageError("hybrid changes files, and ask mode cannot. Use --mode agent, or ask with `codeloop run`.")
     _named(settings, "local")  # A misspelt flag is reported before anything is asked or loaded.
+    # No model is offered tools here, so no MCP server need start.
+    work.context.settings = settings.model_copy(update={"mcp_servers": {}})
     if choice := _named(settings, "primary"):
         return open_provider(work, *_settings_for(work, *choice, work.sources["primary"]))
     return open_provider(work, settings, work.sources)

@@ -26,7 +26,7 @@ class Bill:
 @dataclass(frozen=True)
 class Report:
     models: tuple[Bill, ...]
-    # Of all the tokens that were generated.
+    # Of the tokens that were generated, without those of LOCAL's refused drafts.
     share_off_primary: float
     estimated_saving: float | None
 
@@ -45,12 +45,12 @@ def _spared(step: Step) -> Usage:
 
 def report(primary: Run, local: Run | None, record: Record) -> Report:
     bills = (_bill("PRIMARY", primary), *([_bill("LOCAL", local)] if local else ()))
-    generated = sum(bill.output_tokens for bill in bills)
-    # A draft that was thrown away spared nothing.
+    kept = sum(step.spared.output_tokens for step in record.steps if step.spared)
+    generated = bills[0].output_tokens + kept
     spared = cost(primary.provider, *(_spared(step) for step in record.steps if step.spared))
     spent = bills[1].cost if local else 0.0
     saving = None if spared is None or spent is None else spared - spent
-    return Report(bills, 1 - bills[0].output_tokens / generated if generated else 0.0, saving)
+    return Report(bills, kept / generated if generated else 0.0, saving)
 
 
 def as_listing(report: Report, record: Record) -> Listing:

@@ -60,10 +60,13 @@ def review(run: Run, task: str, record: Record, diffs: Sequence[FileDiff]) -> st
     record.issues = sorted(issues, key=lambda issue: not issue.blocking)
     record.verdict = "blocked" if any(issue.blocking for issue in record.issues) else "approved"
     run.trace.show(Notice(f"{'Approved' if record.verdict == 'approved' else 'Not approved'}. {found.summary}".strip()))
-    for title, blocking in (("Blocking issues", True), ("Remarks", False)):
-        if rows := tuple((issue.path, issue.problem) for issue in record.issues if issue.blocking == blocking):
-            run.trace.show(Listing(title, ("File", "Problem"), rows))
+    _list(run, "Remarks", [issue for issue in record.issues if not issue.blocking])
     return found.summary
+
+
+def _list(run: Run, title: str, issues: list[Issue]) -> None:
+    if issues:
+        run.trace.show(Listing(title, ("File", "Problem"), tuple((issue.path, issue.problem) for issue in issues)))
 
 
 def offer_remedies(run: Run, task: str, record: Record, standing: Standing) -> None:
@@ -71,11 +74,12 @@ def offer_remedies(run: Run, task: str, record: Record, standing: Standing) -> N
     issues = "\n".join(f"- {issue.path}: {issue.problem}" if issue.path else f"- {issue.problem}" for issue in blocking)
     gate, entries = run.gate, run.gate.entries()
     run.trace.show(Stage("user", f"Decide on {plural(len(blocking), 'blocking issue')}"))
+    _list(run, "Blocking issues", blocking)
     run.trace.show(ChatOffer("Fix in chat", prompt("hybrid_fix", issues=issues, task=one_line(task, 2000))))
     paths = list(dict.fromkeys(entry.path for entry in entries))
     question = Question(
         "Revert all of this run's changes?",
-        explanation=f"That restores {', '.join(paths[:10])}{', …' * (len(paths) > 10)}. To fix them, keep them.",
+        explanation=f"That restores {', '.join(paths[:10])}{', …' * (len(paths) > 10)}. To go on in chat, keep them.",
         approve_label="Revert all",
         reject_label="Keep the changes",
     )

@@ -56,8 +56,9 @@ def ask_for(
 ) -> Wanted:
     """`check` raises RefusedError for what the schema cannot know."""
     messages: list[Message] = [UserMessage(redact(text))]
+    limit = 1500 if run.capabilities.weak else None  # A small model can run on for ever.
     for attempt in range(MAX_BOUNCES + 1):
-        request = Request(system, tuple(messages), json_schema=shape.model_json_schema())
+        request = Request(system, tuple(messages), max_output_tokens=limit, json_schema=shape.model_json_schema())
         reply = run.ask_model(request, quiet=True)
         try:
             value = _parsed(reply, shape)

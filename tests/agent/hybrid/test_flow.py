@@ -112,6 +112,13 @@ def test_checks_and_review_see_what_the_user_really_applied(user, calc, model, l
     assert "Syntax: failed (calc.py: line 7" in told(model)
 
 
+def test_a_file_that_never_parsed_fails_no_check(user, root, model):
+    (root / "tsconfig.json").write_text('// A comment\n{"a": 1}\n')
+    model.script(plan({"path": "tsconfig.json", "instruction": "Make a 2."}), block('{"a": 1}', '{"a": 2}'), review())
+    done = hybrid(user.will(YES), *AUTO)
+    assert (done.exit_status, done.data["checks"][0]["status"]) == (0, "not run")
+
+
 BAD_DRAFTS = {
     "exactly one complete code block": "I would change the sign.",
     "cut off": Turn(fenced(FIXED), cut_off=True),
@@ -220,6 +227,23 @@ def test_tests_that_do_not_run_are_said_not_to(user, root, calc, model, local, m
     assert "Tests: not run" in told(model)
 
 
+def test_a_test_command_that_finds_no_tests_is_no_pass(user, calc, model, local, monkeypatch):
+    monkeypatch.setenv("CODELOOP_TEST_COMMAND", "python -m unittest discover")
+    model.script(plan(FIX), review())
+    local.script(fenced(FIXED))
+    assert hybrid(user.will(YES, YES), *AUTO).data["checks"][1]["status"] == "not run"
+
+
+def test_models_get_agents_md_and_no_mcp_server_starts(user, root, calc, model, local, monkeypatch):
+    monkeypatch.setenv("CODELOOP_MCP_SERVERS", '{"unused": {"command": "no-such-program-here"}}')
+    (root / "AGENTS.md").write_text("Spell it colour.")
+    model.script(plan(FIX), review())
+    local.script(fenced(FIXED))
+    hybrid(user.will(YES), *AUTO)
+    assert ("Spell it colour." in told(model, 0), "Spell it colour." in told(local)) == (True, True)
+    assert "MCP" not in user.screen
+
+
 def test_a_file_that_changes_while_the_model_writes_is_not_overwritten(user, calc, model, local):
     model.script(plan(FIX))
     local.script(fenced(FIXED))
@@ -277,7 +301,7 @@ def test_the_report_prices_only_what_local_spared(user, calc, model, local, remo
     assert own["cost"] == 0
     assert costs[0]["estimated_saving"] == pytest.approx((2.5 * own["input_tokens"] + 10 * own["output_tokens"]) / 1e6)
     assert costs[0]["share_off_primary"] == pytest.approx(1 / 3)
-    assert costs[1]["estimated_saving"] == 0
+    assert (costs[1]["estimated_saving"], costs[1]["share_off_primary"]) == (0, 0)
 
 
 def test_flags_name_the_models(user, calc, model, local):
