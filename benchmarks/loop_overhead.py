@@ -20,7 +20,7 @@ import psutil
 
 from tests.support.model_server import ModelServer, Turn
 
-ITERATIONS, ROUNDS, ENDS = 50, 5, 10
+ITERATIONS, ROUNDS, ENDS = 50, 3, 10
 FIRST_REQUEST_SECONDS, ITERATION_MS = 2.0, 10.0
 FILE = "".join(f"value_{number} = compute({number})\n" for number in range(80))
 

@@ -65,6 +65,10 @@ class Provider(ABC):
         """Why this provider would serve where none is named, if it would. Contacts no remote host."""
         return None
 
+    def model_names(self) -> list[str]:
+        """Those that a server on this machine lists, or else the one that is set. Asks nothing."""
+        return [self.model] if self.model else []
+
     def checks(self, contact_remote: bool) -> list[Check]:
         """What would stand in a run's way, found without asking, downloading or generating."""
         return []

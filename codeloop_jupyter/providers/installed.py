@@ -54,6 +54,9 @@ class InstalledModels(ServedProvider):
         meant_for_another = "/" in provider.model and not {provider.model, f"{provider.model}:latest"} & {*names}
         return f"{provider.endpoint.label} is running" if names and not meant_for_another else None
 
+    def model_names(self) -> list[str]:
+        return super().model_names() if self.endpoint.remote_host else self._names(Unattended(), PROBE_SECONDS)
+
     def _configured_url(self) -> tuple[str, str]:
         """The address that the user gave, if any, and where."""
         if self.settings.base_url:

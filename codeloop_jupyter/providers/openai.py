@@ -9,11 +9,13 @@ from ..errors import ProviderError
 from ..events import FrontEnd
 from ..settings import Settings
 from . import keys
+from .background import Unattended
 from .base import Capabilities
 from .dialects import Dialect
 from .dialects.chat_completions import LOCAL_QUIRKS, ChatCompletions, Quirks
 from .dialects.responses import Responses
 from .endpoint import Endpoint, checked_url
+from .installed import PROBE_SECONDS
 from .served import ServedProvider, some_names
 from .transports import Json
 
@@ -71,6 +73,11 @@ class OpenAI(ServedProvider):
         if settings.model and _LOCAL_MODEL_NAME.fullmatch(settings.model):
             return None
         return f"{KEY_VARIABLE} is set" if keys.from_environment(KEY_VARIABLE) else None
+
+    def model_names(self) -> list[str]:
+        if self._official or self.remote_host:
+            return super().model_names()
+        return self._look_up("/models", _names, Unattended(), seconds=PROBE_SECONDS)
 
     def _inspect(self, front_end: FrontEnd) -> Capabilities:
         self.model = self.model or self._only_model(front_end)

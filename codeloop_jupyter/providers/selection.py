@@ -34,6 +34,14 @@ def diagnose(settings: Settings, *, contact_remote: bool = True) -> list[Check]:
     return [Check("provider", "ok", f"{provider.name}, because {reason}"), *provider.checks(contact_remote)]
 
 
+def model_names(settings: Settings) -> list[str]:
+    """The models to offer in a picker. Contacts no remote host."""
+    try:
+        return choose(settings).model_names()
+    except ProviderError:
+        return []
+
+
 def _pick(settings: Settings) -> tuple[type[Provider], str]:
     if settings.provider:
         return {kind.name: kind for kind in PROVIDERS}[settings.provider], ""

@@ -6,7 +6,7 @@ from typing import get_args
 import pytest
 
 from codeloop_jupyter.errors import ProviderError
-from codeloop_jupyter.providers import Capabilities, choose, diagnose
+from codeloop_jupyter.providers import Capabilities, choose, diagnose, model_names
 from codeloop_jupyter.providers.selection import PROVIDERS
 from codeloop_jupyter.settings import ProviderName, Settings
 from tests.providers.helpers import HELLO, KEY, only
@@ -30,6 +30,16 @@ def test_importing_loads_no_sdk():
 
 def test_every_name_in_the_settings_is_a_provider():
     assert {kind.name for kind in PROVIDERS} == set(get_args(ProviderName))
+
+
+def test_only_a_server_on_this_machine_is_asked_for_its_models(api, server, monkeypatch, dead_url):
+    server.models.append(Model("other"))
+    is_hosted = api.name in ("claude", "responses")
+    assert model_names(api.settings) == ["scripted", "other"][: 2 - is_hosted]
+    api.point_at(dead_url)
+    assert model_names(api.settings) == ["scripted"] * is_hosted
+    monkeypatch.setattr("codeloop_jupyter.providers.endpoint.Endpoint.remote_host", "gateway.example")
+    assert model_names(api.settings) == ["scripted"]
 
 
 def test_the_order_of_preference(server, monkeypatch):
