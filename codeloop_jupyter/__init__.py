@@ -10,28 +10,34 @@ if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
     from .api import Result, run, tool
+    from .api.migration import load, prepare, save
+    from .api.orgs import delete, deploy, insert, retrieve, rollback, run_apex, run_tests, update, upsert
 
-__all__ = ["CodeLoopError", "Result", "run", "tool"]
+__all__ = [
+    "CodeLoopError",
+    "Result",
+    "delete",
+    "deploy",
+    "insert",
+    "load",
+    "prepare",
+    "retrieve",
+    "rollback",
+    "run",
+    "run_apex",
+    "run_tests",
+    "save",
+    "tool",
+    "update",
+    "upsert",
+]
 
 
 def __getattr__(name: str) -> Any:
     # On first use, so that loading the magics costs almost nothing.
     if name in ("analysis", "migration", "salesforce"):
         return importlib.import_module(f"{__name__}.{name}")
-    if name in (
-        *__all__,
-        "deploy",
-        "retrieve",
-        "run_apex",
-        "run_tests",
-        "insert",
-        "update",
-        "upsert",
-        "delete",
-        "rollback",
-        "prepare",
-        "load",
-    ):
+    if name in __all__:
         return getattr(importlib.import_module(f"{__name__}.api"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

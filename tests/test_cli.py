@@ -22,8 +22,13 @@ def write(path):
     return "file_write", {"path": path, "content": "x = 1\n"}
 
 
+NAMES = """CodeLoopError Result delete deploy insert load prepare retrieve rollback run run_apex run_tests save tool
+update upsert"""
+
+
 def test_the_public_names():
-    assert codeloop_jupyter.__all__ == ["CodeLoopError", "Result", "run", "tool"]
+    assert codeloop_jupyter.__all__ == NAMES.split()
+    assert all(callable(getattr(codeloop_jupyter, name)) for name in NAMES.split())
 
 
 def test_run_as_a_function(root, model, capsys):

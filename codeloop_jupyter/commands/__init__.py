@@ -47,10 +47,22 @@ def execute(argv: Sequence[str], session: Session, front_end: FrontEnd) -> Done:
         if {"--help", "-h"} & set(words[: words.index("--")] if "--" in words else words):
             front_end.show(Listing(text=parser.format_help().rstrip()))
             return Done({"help": parser.format_help()})
-        arguments = parser.parse_args(words)
-        flags = {name: getattr(arguments, name) for name in FLAGS.values()}
-        call = Call(session, front_end, flags, arguments)
-        return _run_once(command, call, "\n".join([command.name, *words])) if arguments.once else command.run(call)
+        with _in_case_it_was_a_task(command, words):
+            arguments = parser.parse_args(words)
+            call = Call(session, front_end, {name: getattr(arguments, name) for name in FLAGS.values()}, arguments)
+            return _run_once(command, call, "\n".join([command.name, *words])) if arguments.once else command.run(call)
+
+
+@contextmanager
+def _in_case_it_was_a_task(command: Command, words: list[str]) -> Iterator[None]:
+    """`review my code` reads as a task, but names a command."""
+    try:
+        yield
+    except UsageError as error:
+        is_sentence = len(words) > 1 and words[0].isalpha() and words[0].islower() and words[0] not in command.words()
+        if is_sentence and not command.takes_prose:
+            error.args = (f"{error} For a task, write: run {command.name} …",)
+        raise
 
 
 def _run_once(command: Command, call: Call, task: str) -> Done:

@@ -62,10 +62,10 @@ def _journal_arguments(parser: ArgumentParser) -> None:
         nargs="?",
         type=int,
         const=_DEFAULT_KEPT_DAYS,
-        help=f"delete contents, conversations and safety stashes older than DAYS ({_DEFAULT_KEPT_DAYS})",
+        help=f"delete contents, conversations, org backups and safety stashes older than DAYS ({_DEFAULT_KEPT_DAYS})",
     )
     choice.add_argument(
-        "--forget", action="store_true", help="delete all of this workspace's contents and conversations"
+        "--forget", action="store_true", help="delete all of this workspace's contents, conversations and org backups"
     )
     parser.add_argument("--limit", type=positive_number, default=10, help="how many runs to list (10)")
 
@@ -104,7 +104,8 @@ def _prune(work: Work, days: int | None) -> Done:
     before = (datetime.now(UTC) - timedelta(days=days or 0)).isoformat(timespec="milliseconds")
     work.gate.log("journal", "forget" if days is None else f"prune {days} days", "destructive", "ordered")
     deleted = retention.prune(open_store(), work.gate.workspace, before, drop_stashes=days is not None)
-    text = f"Deleted {plural(deleted.runs, 'run')} and {plural(deleted.conversations, 'conversation')}"
+    text = f"Deleted {plural(deleted.runs, 'run')}, {plural(deleted.org_backups, 'org backup')}"
+    text += f" and {plural(deleted.conversations, 'conversation')}"
     if days is None:
         text += ". Safety stashes stay in git until `codeloop journal --prune 0`."
     else:

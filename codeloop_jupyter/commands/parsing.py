@@ -10,7 +10,7 @@ from typing import NoReturn, get_args
 from ..errors import UsageError
 from ..settings import Approval, ProviderName, Settings
 from .base import Command
-from .table import COMMANDS, FLAGS, RESERVED
+from .table import COMMANDS, FLAGS
 
 _LEADING_FLAG = re.compile(
     r"""\s*(--json|--once|--help|--version|-h|--[\w-]+(?:(?:=|[ \t]+)(?:"[^"]*"|'[^']*'|\S+))?)(?=\s|$)"""
@@ -94,8 +94,8 @@ def line_argv(line: str) -> list[str]:
             tail[start:end],
             *_words(tail[end:].lstrip("'\"")),
         ]
-    if name in COMMANDS or name in RESERVED or _stands_alone(tail) or (name == "help" and tail.lower() in COMMANDS):
-        return [*flags, *([word] if word else []), *(_words(tail) if name in COMMANDS or name not in RESERVED else [])]
+    if name in COMMANDS or _stands_alone(tail) or (name == "help" and tail.lower() in COMMANDS):
+        return [*flags, *([word] if word else []), *_words(tail)]
     return ["run", *flags, "--", rest]
 
 
@@ -116,8 +116,6 @@ def find_command(argv: Sequence[str]) -> tuple[Command | None, list[str]]:
         return COMMANDS[words[1].lower()], ["--help"]
     if name in COMMANDS:
         return COMMANDS[name], flags + words[1:]
-    if name in RESERVED:
-        raise UsageError(f"`{name}` is kept for a command that this version lacks. For a task, write: run {name} …")
     if _stands_alone(" ".join(words[1:])) and (close := difflib.get_close_matches(name, [*COMMANDS, "help"], 1, 0.7)):
         raise UsageError(
             f"There is no command `{words[0]}`. Did you mean `{close[0]}`? For a task, write: run {words[0]}"

@@ -23,22 +23,6 @@ COMMANDS = {
     )
 }
 
-# Never taken as the first word of a task, so that adding the command later changes no working line.
-RESERVED = (
-    "hybrid",
-    "usage",
-    "spec",
-    "plan",
-    "tasks",
-    "start-task",
-    "orgs",
-    "org",
-    "review",
-    "log",
-    "impact",
-    "migrate",
-)
-
 # The settings that have a flag.
 FLAGS = {
     f"--{name.replace('_', '-')}": name

@@ -1,7 +1,9 @@
 """What the side panel asks of the kernel. Each request has a thread, so that a busy cell delays none."""
 
+import atexit
 import heapq
 import itertools
+import threading
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,6 +26,7 @@ from .kernel_host import chat_thread
 from .stream import Stream
 
 _PICKERS = ("provider", "model", "approval")
+_SHUTDOWN_SECONDS = 2
 _MAX_CONVERSATIONS = 200
 _MAX_EVENTS_SHOWN = 2000
 _MAX_SUGGESTIONS = 30
@@ -52,6 +55,14 @@ class _Chat:
     def _stream(self, task: str) -> Iterator[Stream]:
         stream = Stream(self._bridge, "chat", self._page, redact(task))
         stream.command_prefix = "/"
+        ended = threading.Event()
+
+        def stop_and_wait() -> None:
+            # Or a command's children would outlive the kernel, and its changes would miss the journal.
+            stream.stop.set()
+            ended.wait(_SHUTDOWN_SECONDS)
+
+        atexit.register(stop_and_wait)
         try:
             with plain_errors():
                 yield stream
@@ -62,6 +73,8 @@ class _Chat:
         except Exception:
             Trace(stream).show(Notice(f"CodeLoop has a fault. Please report this:\n{traceback.format_exc()}", "error"))
         finally:
+            ended.set()
+            atexit.unregister(stop_and_wait)
             stream.close()
 
     def send(self, text: str, pickers: Json, conversation: int | None) -> None:

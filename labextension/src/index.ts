@@ -15,6 +15,7 @@ import { AuditTab } from './panel/audit';
 import { ChatTab } from './panel/chat';
 import { JournalTab } from './panel/journal';
 import { Rest } from './panel/rest';
+import { showTasksAsProse } from './prose';
 import { Questions } from './questions';
 import { StatusItem } from './status';
 
@@ -60,6 +61,7 @@ function activate(
     return chat;
   };
   addCommands(app, palette, { kernels, questions, openChat });
+  notebooks.widgetAdded.connect((_, notebook) => showTasksAsProse(notebook.content));
   offerFixes(task => openChat().send(task));
   const item = new StatusItem(kernels, () => void app.commands.execute('codeloop:stop'));
   statusBar?.registerStatusItem(ID, { item, align: 'left', rank: 20 });

@@ -1,6 +1,7 @@
 import json
 import threading
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -71,6 +72,17 @@ def test_stop_withdraws_waiting_python_and_interrupts_running_python(lab, model)
     lab.command("codeloop:stop")
     expect(lab.chat.locator(".cl-ended").nth(1)).to_contain_text("Stopped. 1 file changed")
     assert sorted(file.name for file in lab.folder.glob("[!.]*")) == ["begun", "go", "own.txt", "work.ipynb"]
+
+
+def test_a_restart_ends_the_chats_command_and_journals_it(lab, model):
+    model.script(Turn(calls=[("bash", {"command": "echo $$ > pid; exec sleep 99"})]))
+    lab.open("1")
+    lab.say("Sleep")
+    lab.press("Approve")
+    pid = int(wait_until(lambda: (lab.folder / "pid").exists() and (lab.folder / "pid").read_text()))
+    lab.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    assert not psutil.pid_exists(pid)
+    expect(lab.tab("Journal").locator(".cl-journal-run", has_text=lab.name)).to_contain_text("pid")
 
 
 def test_a_second_run_says_what_it_waits_for_and_lets_the_first_use_the_kernel(lab, model):

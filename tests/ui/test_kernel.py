@@ -50,7 +50,10 @@ def test_other_front_ends_get_a_text_prompt(root, model, kernel, metadata):
     kernel.shell_channel.send(kernel.session.msg("execute_request", content, metadata=metadata))
     assert kernel.get_stdin_msg(timeout=60)["content"]["prompt"] == "[y] Approve  [n] Reject: "
     kernel.input("y")
-    assert kernel.get_shell_msg(timeout=60)["content"]["status"] == "ok"
+    # A slow start leaves spare kernel_info replies in the channel.
+    while (reply := kernel.get_shell_msg(timeout=60))["msg_type"] != "execute_reply":
+        pass
+    assert reply["content"]["status"] == "ok"
     assert (root / "a").exists()
 
     outputs = {}

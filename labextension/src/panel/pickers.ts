@@ -5,10 +5,10 @@ export type Picks = Record<'provider' | 'model' | 'approval', string | null>;
 
 const PROVIDERS = ['claude', 'openai', 'copilot', 'ollama', 'lmstudio', 'embedded'];
 const APPROVALS = {
-  manual: 'Ask about everything',
-  'per-call': 'Ask about each write',
-  'auto-reads-batched-writes': "Ask about a turn's writes",
-  'auto-all': 'Write without asking',
+  manual: 'Ask about all',
+  'per-call': 'Ask on each write',
+  'auto-reads-batched-writes': 'Ask once a turn',
+  'auto-all': 'Write unasked',
 };
 const RECENT_MODELS = 8;
 
@@ -54,7 +54,7 @@ export class Pickers {
     const { provider, model, approval } = this.inputs;
     this.configured = configured;
     provider.options[0].text = `Provider: ${configured?.provider ?? 'automatic'}`;
-    approval.options[0].text = `Approval: ${APPROVALS[configured?.approval as 'manual']?.toLowerCase() ?? 'as set'}`;
+    approval.options[0].text = `As set: ${APPROVALS[configured?.approval as 'manual']?.toLowerCase() ?? 'approval'}`;
     const isSameProvider = !provider.value || provider.value === configured?.provider;
     model.placeholder = `Model: ${(isSameProvider && configured?.model) || 'default'}`;
     this.models.replaceChildren(...this.recentModels.map(name => new Option(name)));
