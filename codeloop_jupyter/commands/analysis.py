@@ -1,5 +1,87 @@
 """review, log and impact."""
 
-from .base import Command
+import json
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-COMMANDS: tuple[Command, ...] = ()
+from ..agent.trace import Trace
+from ..events import Display
+from .base import Call, Command, Done, positive_number
+
+if TYPE_CHECKING:
+    from ..analysis.markup import Result
+    from ..analysis.sources import Scope
+
+
+def _scope(call: Call) -> "Scope":
+    """A path that the user names may be anywhere."""
+    from ..analysis.sources import Scope
+
+    return Scope(Path.cwd().resolve(), check_stop=call.front_end.check_stop)
+
+
+def _show(call: Call, result: "Result") -> None:
+    is_for_people = not call.arguments.json
+    display = Display(result.text(call.arguments.limit), result.html()) if is_for_people else Display(result.summary)
+    Trace(call.front_end).show(display)
+
+
+def _limit_argument(parser: ArgumentParser, default: int) -> None:
+    parser.add_argument("--limit", type=positive_number, default=default, help=f"rows to print as text ({default})")
+
+
+def _review_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("paths", metavar="PATH", nargs="*", help="files or folders (the current folder)")
+    parser.add_argument("--rules", help="only these rules, separated by commas")
+    parser.add_argument("--severity", default="low", help="only findings this severe or more: high, medium or low")
+    parser.add_argument("--sarif", action="store_true", help="print the findings as SARIF 2.1.0")
+    _limit_argument(parser, 200)
+
+
+def _review(call: Call) -> Done:
+    from ..analysis import review
+
+    arguments = call.arguments
+    result = review(*arguments.paths, rules=arguments.rules, severity=arguments.severity, scope=_scope(call))
+    data = result.to_sarif() if arguments.sarif else result.to_dict()
+    if arguments.sarif and not arguments.json:
+        call.front_end.show(Display(json.dumps(data, indent=2)))
+    else:
+        _show(call, result)
+    return Done(data, 1 if result.findings else 0)
+
+
+def _log_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="an Apex debug log")
+    _limit_argument(parser, 15)
+
+
+def _log(call: Call) -> Done:
+    from ..analysis import log
+
+    result = log(call.arguments.file, scope=_scope(call))
+    _show(call, result)
+    return Done(result.to_dict(), 1 if result.failed else 0)
+
+
+def _impact_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("names", metavar="NAME", nargs="+", help="Class, Class.method, Object, Object.Field or a file")
+    parser.add_argument("--project", metavar="FOLDER", help="the Salesforce project (the current folder's)")
+    _limit_argument(parser, 100)
+
+
+def _impact(call: Call) -> Done:
+    from ..analysis import impact
+
+    project = call.arguments.project or call.flags.get("workspace")
+    result = impact(*call.arguments.names, project=str(project) if project else None, scope=_scope(call))
+    _show(call, result)
+    return Done(result.to_dict())
+
+
+COMMANDS = (
+    Command("review", "Review Apex and Lightning web components", _review, _review_arguments),
+    Command("log", "Summarise an Apex debug log", _log, _log_arguments),
+    Command("impact", "Find what depends on a class, method, object or field", _impact, _impact_arguments),
+)

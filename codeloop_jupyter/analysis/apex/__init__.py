@@ -1,0 +1,1 @@
+"""Apex as a whole program: its syntax, names, calls and values."""

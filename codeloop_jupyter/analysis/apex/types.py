@@ -1,0 +1,50 @@
+"""What the platform's own types hold and return."""
+
+NUMBERS = {"integer", "long", "decimal", "double"}
+# No value of these can hold a quotation mark.
+HARMLESS = {
+    *(*NUMBERS, "id", "boolean", "date", "datetime", "time", "type", "sobjecttype", "sobjectfield"),
+    *("describesobjectresult", "describefieldresult", "fieldset", "fieldsetmember"),
+}
+PRIMITIVES = {*HARMLESS, "string", "blob", "object", "void"}
+
+_SAME_TYPE = {"clone", "deepclone"}
+_BY_NAME = {
+    **dict.fromkeys(("size", "length", "indexof", "intvalue", "hashcode", "countmatches"), "integer"),
+    **dict.fromkeys(("isempty", "contains", "containskey", "equals", "startswith", "isblank"), "boolean"),
+    **dict.fromkeys(("tostring", "tolowercase", "touppercase", "trim", "substring", "replace", "format"), "string"),
+    "split": "list<string>",
+    "getsobjecttype": "sobjecttype",
+}
+
+
+def type_arguments(name: str) -> list[str]:
+    arguments, depth = [""], 0
+    for character in name.partition("<")[2][:-1]:
+        depth += (character == "<") - (character == ">")
+        if character == "," and not depth:
+            arguments.append("")
+        else:
+            arguments[-1] += character
+    return arguments
+
+
+def element(name: str) -> str:
+    """What a list, a set or a map holds. Any other type stands for itself."""
+    return type_arguments(name)[-1] if "<" in name else name
+
+
+def platform_result(receiver: str, method: str) -> str:
+    """Empty where it is not known."""
+    if method in _SAME_TYPE or (method in ("valueof", "newinstance") and receiver in PRIMITIVES - {"type"}):
+        return receiver
+    if "<" in receiver:
+        if method in ("get", "remove", "next"):
+            return element(receiver)
+        if method == "values":
+            return f"list<{element(receiver)}>"
+        if method == "keyset":
+            return f"set<{type_arguments(receiver)[0]}>"
+    if receiver.endswith(("__c", "__mdt")) and method in ("getinstance", "getorgdefaults", "getvalues"):
+        return receiver
+    return _BY_NAME.get(method, "")

@@ -1,0 +1,63 @@
+"""What depends on a class, a method, an object or a field, and which tests to run when it changes."""
+
+import os
+
+from ...errors import UsageError
+from ..apex.loading import collector_paused
+from ..sources import PathLike, Scope, whole_project
+from .building import build
+from .graph import Graph, Key
+from .result import Dependent, Impact
+from .spread import Reach, choose_tests, spread, test_class
+from .targets import by_name, by_path
+
+_FILE_ENDINGS = (".cls", ".trigger", "-meta.xml")
+
+
+def impact(*names: PathLike, project: PathLike | None = None, scope: Scope | None = None) -> Impact:
+    """Find what depends on `Class`, `Class.method`, `Object`, `Object.Field`, another component, or a file.
+
+    `project` is any folder of the project: by default the first file's, else the current one.
+    """
+    scope = scope or Scope.anywhere()
+    if not names or not all(str(name).strip() for name in names):
+        raise UsageError("Name a class, a method, an object, a field or a file.")
+    start = scope.locate(project) if project else None
+    files = {name: scope.locate(name) for name in names if _is_path(name)}
+    found = whole_project(start or next(iter(files.values()), scope.root), scope)
+    with collector_paused():
+        try:
+            graph, program = build(found, scope)
+        except RecursionError:
+            raise UsageError(f"The Apex in {found.root} nests too deeply to follow.") from None
+        if not graph.components:
+            raise UsageError(f"{found.root} holds no Salesforce source. Name the project's folder.")
+        targets = [
+            by_path(scope.shown(files[name]), graph) if name in files else by_name(str(name), graph, program)
+            for name in names
+        ]
+        reached = spread(graph, targets)
+        covering, untested = choose_tests(graph, reached)
+    return Impact(
+        tuple(dict.fromkeys(target.name for target in targets)),
+        _dependents(graph, reached),
+        tuple(sorted(set(filter(None, map(test_class, reached))))),
+        tuple(covering),
+        tuple(untested),
+        tuple(graph.unread),
+    )
+
+
+def _is_path(name: PathLike) -> bool:
+    return not isinstance(name, str) or "/" in name or os.sep in name or name.lower().endswith(_FILE_ENDINGS)
+
+
+def _dependents(graph: Graph, reached: dict[Key, Reach]) -> tuple[Dependent, ...]:
+    nearest: dict[tuple[str, str], Dependent] = {}
+    for key, reach in reached.items():
+        if (part := graph.components.get(key)) and (part.kind, part.name) not in nearest:
+            through = reach.through.name if reach.through else ""
+            dependent = Dependent(part.kind, part.name, part.path, reach.line, reach.distance, through, reach.certain)
+            nearest[part.kind, part.name] = dependent
+    others = (each for each in nearest.values() if each.distance)
+    return tuple(sorted(others, key=lambda each: (each.distance, not each.certain, each.kind, each.name)))

@@ -1,0 +1,68 @@
+"""The rules of a review, and what one of them finds."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Severity = Literal["high", "medium", "low"]
+SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
+
+# Those that PMD also has carry its name.
+RULES = {
+    "OperationWithLimitsInLoop": "A query, DML, callout, email or asynchronous job runs in a loop",
+    "OperationWithHighCostInLoop": "A describe call runs in a loop",
+    "ApexSOQLInjection": "Text from outside becomes part of a query",
+    "ApexCRUDViolation": "Records are read or written in system mode with no access check",
+    "ApexSharingViolations": "A class that reads or writes records declares no sharing mode",
+    "RemoteMethodWithoutSharing": "A method that clients can call ignores sharing rules",
+    "AvoidHardcodingId": "A record id is written in the code",
+    "HardcodedCredential": "A password, key or token is written in the code",
+    "ApexSuggestUsingNamedCred": "An Authorization header is built by hand",
+    "ApexBadCrypto": "An encryption key or initialisation vector is written in the code",
+    "ApexInsecureEndpoint": "A callout uses plain HTTP",
+    "EmptyCatchBlock": "An exception is caught and dropped",
+    "AvoidNonRestrictiveQueries": "A query has neither WHERE nor LIMIT",
+    "AvoidDirectAccessTriggerMap": "A trigger handles only one of its records",
+    "ApexUnitTestClassShouldHaveAsserts": "A test asserts nothing",
+    "ApexUnitTestShouldNotUseSeeAllDataTrue": "A test depends on the org's data",
+    "LwcApexMethodMissing": "An imported Apex method does not exist",
+    "LwcApexNotAuraEnabled": "An imported Apex method cannot be called from a component",
+    "LwcWireNotCacheable": "A wired Apex method is not cacheable",
+    "LwcApexParameterUnknown": "An Apex method is given a parameter that it does not have",
+    "LwcUnknownBinding": "A template uses a property that its class lacks",
+    "LwcUnknownHandler": "A template names an event handler that its class lacks",
+    "LwcMissingKey": "A repeated element has no usable key",
+    "LwcApiReassignment": "A component writes to its own @api property",
+    "LwcInnerHtml": "Text is put into the page as HTML",
+    "LwcUnhandledError": "A failed server call goes unnoticed",
+    "LwcMetadata": "A component's files or metadata would not deploy, or not work",
+    "ParseError": "A file could not be read or parsed",
+}
+
+
+@dataclass(frozen=True)
+class Step:
+    """One hop on the way from a loop to its query, or from an input to where it is used."""
+
+    what: str
+    path: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.what} ({self.path.rpartition('/')[2]}:{self.line})"
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    severity: Severity
+    path: str
+    line: int
+    column: int
+    reason: str
+    fix: str
+    trail: tuple[Step, ...] = ()
+
+
+def unreadable(path: str, why: str, line: int = 1, column: int = 1) -> Finding:
+    reason = f"The file was not reviewed in full: {why}."
+    return Finding("ParseError", "high", path, line, column, reason, "Mend the file, then review it again.")

@@ -1,0 +1,27 @@
+"""Reads an Apex debug log."""
+
+import re
+
+from ...errors import RefusedError, UsageError
+from ..apex.loading import collector_paused
+from ..sources import PathLike, Scope
+from .reading import read_events
+from .result import Log
+
+MAX_LOG_BYTES = 200_000_000
+
+
+def log(path: PathLike, *, scope: Scope | None = None) -> Log:
+    """Summarise a debug log: its call tree, time by method, limits, repeated queries and exceptions."""
+    scope = scope or Scope.anywhere()
+    try:
+        source = scope.read(scope.locate(path), MAX_LOG_BYTES)
+    except RefusedError as error:
+        raise UsageError(f"{path} cannot be read: {error}.") from None
+    # `sf apex tail log --color` leaves colour codes in what is saved.
+    text = re.sub(r"\x1b\[[\d;]*m", "", source.text)
+    with collector_paused():
+        record = read_events(text, scope.check_stop)
+    if record is None:
+        raise UsageError(f"{path} is not an Apex debug log: no line is like `12:00:00.0 (1000)|EXECUTION_STARTED`.")
+    return Log.of(source.path, record)

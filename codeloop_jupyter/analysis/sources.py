@@ -1,0 +1,153 @@
+"""Finds a Salesforce project's files, and reads them without leaving the allowed folder."""
+
+import json
+import os
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+
+from ..errors import RefusedError, UsageError
+from ..text import byte_size, decode, with_newlines
+
+PathLike = str | os.PathLike[str]
+
+MAX_SOURCE_BYTES = 10_000_000
+MAX_FILES = 500_000
+PROJECT_FILE = "sfdx-project.json"
+_SKIPPED_FOLDERS = {"node_modules", "__tests__", "__mocks__", "__pycache__", "staticresources", "objecttranslations"}
+_METADATA_FOLDERS = {"classes", "triggers", "lwc", "aura", "objects", "flows", "layouts", "permissionsets", "pages"}
+
+
+@dataclass(frozen=True)
+class Source:
+    location: Path
+    # As it is shown.
+    path: str
+    text: str
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return list(accumulate((len(line) + 1 for line in self.text.split("\n")[:-1]), initial=0))
+
+    def line(self, offset: int) -> int:
+        return bisect_right(self._line_starts, offset)
+
+    def offset(self, line: int) -> int:
+        return self._line_starts[line - 1]
+
+    def column(self, offset: int) -> int:
+        return offset - self._line_starts[self.line(offset) - 1] + 1
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Where an analysis may read. Relative paths start at `root`, and are shown from there."""
+
+    root: Path
+    # Whether a location, with its links resolved, may be read.
+    limit: Callable[[Path], bool] | None = None
+    check_stop: Callable[[], None] = lambda: None
+
+    @staticmethod
+    def anywhere() -> "Scope":
+        return Scope(Path.cwd().resolve())
+
+    def allows(self, location: Path) -> bool:
+        return self.limit is None or self.limit(Path(os.path.realpath(location)))
+
+    def locate(self, path: PathLike) -> Path:
+        location = Path(os.path.realpath(self.root / os.path.expanduser(path)))  # noqa: PTH111 - never raises
+        if not self.allows(location):
+            raise RefusedError(f"{path} may not be read.")
+        if not os.path.exists(location):  # noqa: PTH110 - never raises
+            raise UsageError(f"{path} does not exist.")
+        return location
+
+    def shown(self, location: Path) -> str:
+        return location.as_posix().removeprefix(f"{self.root.as_posix()}/") if location != self.root else "."
+
+    def has_file(self, location: Path) -> bool:
+        return os.path.isfile(location) and self.allows(location)  # noqa: PTH113 - never raises
+
+    def read(self, location: Path, most_bytes: int = MAX_SOURCE_BYTES) -> Source:
+        """Raises RefusedError, with a reason that does not name the file."""
+        self.check_stop()
+        if not self.has_file(location):
+            raise RefusedError("it is not a file that may be read")
+        try:
+            if location.stat().st_size > most_bytes:
+                raise RefusedError(f"it is larger than {byte_size(most_bytes)}")
+            text = decode(location.read_bytes()).text
+        except OSError as error:
+            raise RefusedError(error.strerror or "it cannot be read") from None
+        return Source(location, self.shown(location), with_newlines(text))
+
+    def files(self, start: Path, endings: tuple[str, ...] = ("",)) -> Iterator[Path]:
+        """The files below a folder that have one of the endings, in order. Links to folders are not followed."""
+        if not start.is_dir():
+            yield start
+            return
+        count = 0
+        for folder, below, names in os.walk(start):
+            self.check_stop()
+            if (count := count + len(names)) > MAX_FILES:
+                raise UsageError(f"{self.shown(start)} has over {MAX_FILES:,} files. Name a folder inside it.")
+            below[:] = sorted(name for name in below if name[0] != "." and name.lower() not in _SKIPPED_FOLDERS)
+            yield from (
+                Path(folder, name) for name in sorted(names) if name.lower().endswith(endings) and name[0] != "."
+            )
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    # Empty for loose files, whose only context is the files beside them.
+    packages: tuple[Path, ...] = ()
+    namespace: str = ""
+    api_version: float = 0.0
+
+    def files(self, scope: Scope, endings: tuple[str, ...] = ("",)) -> list[Path]:
+        if not self.packages:
+            return sorted(self.root.glob("[!.]*.*"))
+        return unique(file for package in self.packages for file in scope.files(package, endings))
+
+
+def unique(paths: Iterable[Path]) -> list[Path]:
+    return list(dict.fromkeys(paths))
+
+
+def find_project(folder: Path, scope: Scope) -> Project:
+    """The project that holds a folder: by its project file, else by the usual names of metadata folders."""
+    above = [parent for parent in (folder, *folder.parents) if scope.allows(parent)]
+    for parent in above:
+        if scope.has_file(parent / PROJECT_FILE):
+            return _declared(parent, scope)
+    for parent in above[1:4]:
+        if folder.relative_to(parent).parts[0].lower() in _METADATA_FOLDERS:
+            siblings = (path for path in sorted(parent.glob("*")) if path.name.lower() in _METADATA_FOLDERS)
+            return Project(parent, tuple(path for path in siblings if scope.allows(path)))
+    return Project(folder)
+
+
+def whole_project(location: Path, scope: Scope) -> Project:
+    """Like `find_project`, but where no project file says otherwise, all that is below counts."""
+    project = find_project(location if location.is_dir() else location.parent, scope)
+    if scope.has_file(project.root / PROJECT_FILE) or not (project.packages or location.is_dir()):
+        return project
+    return Project(project.root, (project.root,))
+
+
+def _declared(root: Path, scope: Scope) -> Project:
+    file = root / PROJECT_FILE
+    try:
+        declared = json.loads(scope.read(file).text)
+        names = [entry["path"].replace("\\", "/") for entry in declared.get("packageDirectories", ())]
+        folders = [Path(os.path.realpath(root / name)) for name in names]
+        version = float(declared.get("sourceApiVersion") or 0)
+    except (RefusedError, ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        raise UsageError(f"{scope.shown(file)} is not a valid project file: {error}.") from None
+    packages = tuple(path for path in folders if path.is_relative_to(root) and scope.allows(path) and path.is_dir())
+    return Project(root, packages or (root,), str(declared.get("namespace") or "").lower(), version)

@@ -1,0 +1,7 @@
+@IsTest
+private class EquipmentControllerTest {
+    @IsTest
+    static void searches() {
+        EquipmentController.search('Drill');
+    }
+}

@@ -1,0 +1,8 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<CustomField xmlns="http://soap.sforce.com/2006/04/metadata">
+    <fullName>Daily_Rate__c</fullName>
+    <label>Daily Rate</label>
+    <precision>10</precision>
+    <scale>2</scale>
+    <type>Currency</type>
+</CustomField>

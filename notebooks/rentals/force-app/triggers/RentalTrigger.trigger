@@ -1,0 +1,3 @@
+trigger RentalTrigger on Rental__c (before insert, before update) {
+    RentalHandler.price(Trigger.new);
+}
