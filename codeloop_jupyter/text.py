@@ -31,7 +31,10 @@ class Decoded:
 def decode(data: bytes) -> Decoded:
     from charset_normalizer import from_bytes
 
-    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100.0, preemptive_behaviour=False)
+    # Only validity decides, so the library's costly guess at how messy the text is gets the smallest sample.
+    matches = from_bytes(
+        data, steps=1, chunk_size=16, threshold=100.0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    )
     match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in str(match):
         raise RefusedError("it is binary, or not text in UTF-8, UTF-16 or Windows-1252")

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import PurePosixPath
 
+from .. import providers
 from ..agent.conversation import Conversation
 from ..agent.trace import Trace
 from ..commands import COMMANDS, completions, execute, line_argv, plain_errors
@@ -102,6 +103,9 @@ class _Chat:
             "events": events[-_MAX_EVENTS_SHOWN:],
             "settings": {name: getattr(settings, name) for name in _PICKERS},
         }
+
+    def models(self, provider: str) -> list[str]:
+        return providers.model_names(self._session.configure({"provider": provider}).settings)
 
     def conversations(self) -> list[Json]:
         sql = "SELECT id, title, notebook, at FROM conversations WHERE workspace = ? ORDER BY at DESC LIMIT ?"

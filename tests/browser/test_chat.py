@@ -159,6 +159,7 @@ def test_completion_slash_commands_and_pickers(lab, model, calc):
         expect(lab.chat.locator("[role=option]").first).to_contain_text(completed)
         box.press("Tab")
     lab.chat.get_by_label("Model").fill("another")
+    expect(lab.chat.locator("datalist option")).to_have_text(["scripted"])
     lab.chat.get_by_label("Approval").select_option("auto-all")
     box.press("Enter")
     expect(lab.chat).to_contain_text("Picked.")

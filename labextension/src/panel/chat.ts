@@ -15,7 +15,7 @@ import { unavailable } from './unavailable';
 const FOLLOW_PIXELS = 60;
 
 export class ChatTab extends Tab {
-  readonly pickers = new Pickers();
+  readonly pickers = new Pickers(provider => this.kernels.current().chat('models', { provider }));
   private logs = new WeakMap<Connection, ChatLog>();
   private shown: ChatLog | null = null;
   private drawnState = '';

@@ -24,7 +24,12 @@ export class Pickers {
   private configured: Picks | null = null;
   private settings: ISettingRegistry.ISettings | null = null;
 
-  constructor() {
+  constructor(listModels: (provider: string) => Promise<string[]>) {
+    this.inputs.model.addEventListener('focus', async () => {
+      const listed = await listModels(this.inputs.provider.value).catch(() => []);
+      const names = new Set([...listed, ...this.recentModels]);
+      this.models.replaceChildren(...[...names].map(name => new Option(name)));
+    });
     this.inputs.model.setAttribute('list', this.models.id);
     this.node = element('div', 'cl-pickers', ...Object.values(this.inputs), this.models);
     this.inputs.provider.addEventListener('change', () => (this.inputs.model.value = ''));
@@ -57,7 +62,6 @@ export class Pickers {
     approval.options[0].text = `As set: ${APPROVALS[configured?.approval as 'manual']?.toLowerCase() ?? 'approval'}`;
     const isSameProvider = !provider.value || provider.value === configured?.provider;
     model.placeholder = `Model: ${(isSameProvider && configured?.model) || 'default'}`;
-    this.models.replaceChildren(...this.recentModels.map(name => new Option(name)));
   }
 
   private get recentModels(): string[] {
