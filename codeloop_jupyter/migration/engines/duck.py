@@ -97,11 +97,12 @@ class Duck(Engine):
         stored.check_unchanged()
         columns = {"n": "BIGINT"} if path else {}
         columns |= {f"p{place}": "VARCHAR" for place in range(stored.width)}
-        line_end = stored.line_end.replace("\r", "\\r").replace("\n", "\\n")
+        # Told to expect CRLF, DuckDB loses rows. Left alone, it takes the line end from the header, which is right.
+        line_end = "" if stored.line_end == "\r\n" and not path else "new_line='\\n', "
         return (
             f"read_csv({self.literal(str(path or stored.path))}, auto_detect=false, columns={columns}, "
             f"header={not path and stored.offsets[0] > 0}, delim={self.literal(stored.separator)}, quote='\"', "
-            f"escape='\"', comment='', new_line='{line_end}', strict_mode=true, compression='none', "
+            f"escape='\"', comment='', {line_end}strict_mode=true, compression='none', "
             f"hive_partitioning=false, max_line_size={max(stored.longest_row + 100, _USUAL_ROW_BYTES)}, "
             # Threads begin in mid-file, where they must guess whether a line break is inside quotes.
             f"parallel={not stored.has_line_breaks})"
@@ -147,8 +148,8 @@ class Duck(Engine):
             for batch in self.batches(f"SELECT n FROM {numbers} ORDER BY n"):
                 for (number,) in batch:
                     file.seek(offsets[number])
-                    row = file.read(offsets[number + 1] - offsets[number])
-                    picked.write(b"%d%s%s%s" % (number, separator, row, b"" if row.endswith(b"\n") else line_end))
+                    row = file.read(offsets[number + 1] - offsets[number]).removesuffix(line_end)
+                    picked.write(b"%d%s%s\n" % (number, separator, row))
         return f"(SELECT n, {self._cells(view.table)} FROM {self._csv(stored, path)})"
 
     def release(self, *names: str) -> None:

@@ -98,7 +98,7 @@ def score(column: ColumnProfile, field: OrgField, sobject: str) -> Score:
     fitting = _FITTING_TYPES.get(field.type, ())
     if choices := {text.casefold() for choice in field.choices for text in (choice.value, choice.label or "")}:
         values = [part.strip().casefold() for value, _ in column.top for part in re.split("[;,|]", value)]
-        if column.type != "boolean" and values and sum(value in choices for value in values) > len(values) / 2:
+        if column.type != "boolean" and values and sum(value in choices for value in values) >= len(values) / 2:
             confidence = min(confidence + 0.1, 0.99) if confidence else 0.55
             reasons.append("its values are in the picklist")
     elif column.type == field.type or column.type in fitting:

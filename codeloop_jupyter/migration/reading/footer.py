@@ -36,7 +36,7 @@ def footer_start(tail: Sequence[tuple[Record, bool]], width: int) -> int:
         reasons = (
             worded and (adjoins or apart or all(len(r.cells) < width for r in block)),
             apart and all(len(r.cells) == 1 and not is_value(r.cells[0]) for r in block),
-            apart and count == 1 and (narrow or adjoins) and any(map(is_footer_wording, block)),
+            apart and count == 1 and any(map(is_footer_wording, block)),
         )
         if (worded and apart) if width == 1 else any(reasons):
             start = place

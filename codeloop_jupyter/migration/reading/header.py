@@ -24,17 +24,21 @@ def _likeliest(name: str, records: Sequence[Record]) -> Record:
     header, *others = [record for record in records[:_MAX_TITLE_LINES] if len(filled(record)) >= least] or records
     # A title may have several cells. It gives way to a fuller line of names that has values below it.
     for later in others:
-        if _has_values(later):
-            if not _has_values(header):
-                break
-        elif len(filled(later)) > len(filled(header)) and len(later.cells) == usual:
-            below = [record for record in records if record.line > later.line][:3]
-            apart = later.line > header.line + 1 or _has_values(header)
-            if (below and all(map(_has_values, below))) or (apart and len(header.cells) != usual):
-                header = later
-            elif apart:
-                lines = f"line {header.line} or line {later.line}"
-                raise UsageError(f"The header of {name} could be {lines}. Say which, with header_line (--header-line).")
+        more = len(filled(later)) - len(filled(header))
+        if _has_values(later) or more <= 0 or len(later.cells) != usual:
+            if _has_values(header) or (len(header.cells) != usual and not _has_values(later)):
+                continue
+            break
+        below = [record for record in records if record.line > later.line][:3]
+        values_below = bool(below) and all(map(_has_values, below))
+        apart = later.line > header.line + 1 or _has_values(header)
+        signs = sum((values_below, apart, len(header.cells) != usual, more > 1 and values_below))
+        if signs == 0:
+            break
+        if signs == 1:
+            lines = f"line {header.line} or line {later.line}"
+            raise UsageError(f"The header of {name} could be {lines}. Say which, with header_line (--header-line).")
+        header = later
     return header
 
 

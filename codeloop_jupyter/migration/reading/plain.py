@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..watch import Meter
+from .bits import Places, after, bit_at, count_before, flags_as_bits, running_parity
 from .footer import is_footer_wording, is_totals
 from .header import column_names, find_header, header_notes
 from .records import SAMPLE_RECORDS, Options, Record, filled
@@ -21,7 +22,6 @@ from .table import MAX_COLUMNS, MAX_ROW_BYTES, Stored, Table
 
 _BLOCK_BYTES = 1 << 20
 _QUOTE, _LF, _CR = b'"\n\r'
-Places = NDArray[np.intp]
 
 
 def _byte_set(members: bytes) -> NDArray[np.bool_]:
@@ -31,7 +31,6 @@ def _byte_set(members: bytes) -> NDArray[np.bool_]:
 class _Scanner:
     def __init__(self, header: Record, separator: str, line_end: bytes) -> None:
         self._separator, self._line_end, self._width = ord(separator), line_end, len(header.cells)
-        self._beside_quote = _byte_set(b'"\r\n' + separator.encode())
         # A row of only these might be blank. The high bytes are those of Unicode's spaces.
         spaces = "".join(filter(str.isspace, map(chr, range(0x3001)))).replace("\n", "")
         self._blank = _byte_set(f'"{separator}{spaces}'.encode())
@@ -42,38 +41,33 @@ class _Scanner:
     def rows(self, block: bytes) -> tuple[Places, Places] | None:
         """The line feeds that end whole rows: each one's place, and its number among all line feeds."""
         data = np.frombuffer(block, np.uint8)
-        quotes, feeds = np.flatnonzero(data == _QUOTE), np.flatnonzero(data == _LF)
-        numbers = np.flatnonzero(np.searchsorted(quotes, feeds) % 2 == 0)
+        is_feed = data == _LF
+        quotes, marks, feeds = (
+            flags_as_bits(data == _QUOTE),
+            flags_as_bits(data == self._separator),
+            np.flatnonzero(is_feed),
+        )
+        inside = running_parity(quotes)
+        numbers = np.flatnonzero(~bit_at(inside, feeds))
         ends = feeds[numbers]
         if not len(ends):
             return ends, numbers
-        data, quotes = data[: ends[-1] + 1], quotes[quotes < ends[-1]]
-        starts = np.concatenate(([0], ends[:-1] + 1))
+        starts, breaks = np.concatenate(([0], ends[:-1] + 1)), flags_as_bits(is_feed)
+        returns = flags_as_bits(data == _CR) if b"\r" in block else np.zeros_like(quotes)
+        edges = quotes | marks | breaks | returns
+        # An opening quote follows an edge, a closing one is followed by an edge, and a CR by a line feed.
+        flaws = (
+            (quotes & inside & ~after(edges, first=1)) | (after(quotes & ~inside) & ~edges) | (after(returns) & ~breaks)
+        )
         sound = (
-            # At place 0 this looks at the last byte, a line feed, which is right.
-            self._beside_quote[data[quotes[::2] - 1]].all()
-            and self._beside_quote[data[quotes[1::2] + 1]].all()
-            and self._has_one_line_end(block, data, ends)
-            and self._has_even_rows(data, quotes, starts)
+            not count_before(flaws, ends[-1:])[0]
+            and ((data[ends - 1] == _CR) == (self._line_end == b"\r\n")).all()
+            and (np.diff(count_before(marks & ~inside, ends), prepend=0) == self._width - 1).all()
             and not self._has_blank_row(data, starts)
             and not self._repeats_header(block, data, starts, ends)
-            and _is_utf8(block[: len(data)])
+            and (block.isascii() or _is_utf8(block[: ends[-1]]))
         )
         return (ends, numbers) if sound else None
-
-    def _has_one_line_end(self, block: bytes, data: NDArray[np.uint8], ends: Places) -> bool:
-        if b"\r" not in block:
-            return self._line_end == b"\n"
-        paired = (data[np.flatnonzero(data == _CR) + 1] == _LF).all()
-        return bool(paired and ((data[ends - 1] == _CR) == (self._line_end == b"\r\n")).all())
-
-    def _has_even_rows(self, data: NDArray[np.uint8], quotes: Places, starts: Places) -> bool:
-        marks = np.flatnonzero(data == self._separator)
-        before_quotes = np.searchsorted(marks, quotes)
-        quoted = np.concatenate(([0], np.cumsum(before_quotes[1::2] - before_quotes[::2])))
-        edges = np.append(starts, len(data))
-        unquoted = np.searchsorted(marks, edges) - quoted[np.searchsorted(quotes, edges) // 2]
-        return bool((np.diff(unquoted) == self._width - 1).all())
 
     def _has_blank_row(self, data: NDArray[np.uint8], places: Places) -> bool:
         for _ in range(4 * self._width + 200):
@@ -96,7 +90,7 @@ class _Scanner:
 
 def _is_utf8(data: bytes) -> bool:
     try:
-        return data.isascii() or bool(data.decode())
+        return bool(data.decode())
     except UnicodeDecodeError:
         return False
 

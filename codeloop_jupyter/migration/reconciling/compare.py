@@ -13,9 +13,6 @@ from ..engines import Engine, View
 from .plan import Plan
 from .tolerances import canonical_key, tolerance_of
 
-# Small enough for DECIMAL(38, 9) to hold a sum of millions.
-_SUMMABLE = r" *-?(?:[0-9]{1,20}(?:\.[0-9]+)?|\.[0-9]+|[0-9](?:\.[0-9]+)?[eE][-+]?1?[0-9]) *"
-
 
 class Difference(NamedTuple):
     # changed, missing, extra, duplicate_key or blank_key.
@@ -37,7 +34,8 @@ class _Side:
         amounts = [self.cells[number] for number in plan.totals]
         expressions = [f"{self.key} AS k", f"{engine.digest(engine.packed(self.cells))} AS h"]
         for n, cell in enumerate(amounts):
-            amount = f"CASE WHEN {engine.matches(cell, _SUMMABLE)} THEN TRY_CAST({cell} AS DECIMAL(38, 9)) END"
+            # DuckDB would read 1_000 as a number. Thirty digits leave room for the sum.
+            amount = f"CASE WHEN instr({cell}, '_') = 0 THEN TRY_CAST({cell} AS DECIMAL(30, 9)) END"
             expressions += [f"{amount} AS t{n}", f"{cell} IS NOT NULL AS f{n}"]
         self.digests = engine.keep_each_row(view, ", ".join(expressions), f"Comparing {view.name}")
         sums = "".join(f", sum(t{n}), count(CASE WHEN f{n} THEN 1 END) - count(t{n})" for n in range(len(amounts)))

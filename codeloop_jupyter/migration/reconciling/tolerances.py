@@ -67,7 +67,7 @@ def _same_moment(sql: Engine) -> str:
         return f"{sql.utc_seconds(local)} - CASE WHEN {part(v, 5, '+')} = '-' THEN -1 ELSE 1 END * {offset}"
 
     x, y = (sql.trimmed(part(value, 4, "."), "0", "TRAILING") for value in "xy")
-    dated = f"({part('x', 1, '')} = '') = ({part('y', 1, '')} = '')"
+    dated = f"x <> '' AND y <> '' AND ({part('x', 1, '')} = '') = ({part('y', 1, '')} = '')"
     return _both(sql, _MOMENT, f"{dated} AND {seconds('x')} = {seconds('y')} AND ({x} = {y} OR {y} = '.')")
 
 

@@ -1,0 +1,129 @@
+import pytest
+
+import codeloop_jupyter
+from codeloop_jupyter import CodeLoopError
+from codeloop_jupyter.migration import load_order, propose, read_mapping
+from codeloop_jupyter.migration.mappings import mapping_text, to_dict
+from tests.support.org_schema import describe
+
+ACCOUNTS = """Customer No,Company,Parent No,Sales rep,Record type,Level,Regions,Staff,Shoe size
+A1,Acme,,Ann Lee,Partner,gold,"EMEA, APAC",10,1
+A2,Bo,A1,Ann Lee,Customer,Silvr,EMEA,20,2
+A3,Cy,A1,Ann Lee,Customer,Bronze,AMER,30,3
+A4,Di,A1,Ann Lee,Customer,Tin,AMER,40,4
+"""
+HEAD = "version: 1\nobject: Account\n"
+
+
+def test_a_proposal(user, write, describes):
+    data = user.do("migrate", "map", write("a.csv", ACCOUNTS), "--describe", "Account.json", "--out", "a.yaml").data
+    fields = data["fields"]
+    assert {rule["column"]: name for name, rule in fields.items()} == {
+        "Customer No": "Ext__c",
+        "Company": "Name",
+        "Parent No": "ParentId",
+        "Sales rep": "OwnerId",
+        "Record type": "RecordTypeId",
+        "Level": "Tier__c",
+        "Regions": "Regions__c",
+        "Staff": "NumberOfEmployees",
+    }
+    assert (data["operation"], data["external_id"], data["key"]) == ("upsert", "Ext__c", "Customer No")
+    assert [fields[name]["lookup"]["by"] for name in ("ParentId", "OwnerId", "RecordTypeId")] == [
+        "Ext__c",
+        "Name",
+        "Name",
+    ]
+    assert (fields["Tier__c"]["values"], fields["Regions__c"]["split"]) == ({"Silvr": "Silver"}, ",")
+    assert fields["Tier__c"]["confidence"] < 0.6 < fields["Regions__c"]["confidence"]
+    assert fields["Tier__c"]["why"] == "its values are in the picklist"
+    assert [question[-12:] for question in data["questions"]] == [" them. “Tin”", ": Shoe size."]
+    assert to_dict(read_mapping("a.yaml"))["fields"] == fields
+    with pytest.raises(CodeLoopError, match="--overwrite"):
+        user.do("migrate", "map", "a.csv", "--describe", "Account.json", "--out", "a.yaml")
+
+
+def test_a_proposal_asks_and_does_not_guess(write):
+    write("a.csv", "Id,Surname,Birthdate,Last seen\n1,Bo,01/02/1990,2024-01-02 10:00\n")
+    mapping = propose("a.csv", describe={"status": 0, "result": describe("Contact")})
+    assert mapping.fields["Birthdate"].date_format == []
+    assert [question.split(".")[0] for question in mapping.questions] == [
+        "Birthdate: the date order is ambiguous",
+        "LastSeen__c: its times name no zone",
+    ]
+
+
+def test_yaml_keeps_what_people_type(write):
+    text = (
+        HEAD
+        + "fields:\n  Name: No\n  Type:\n    column: 2024\n    default: 010\n    values: {NO: off, 1.10: '', null: ~}\n"
+    )
+    mapping = read_mapping(write("m.yaml", "\ufeff" + text.replace("\n", "\r\n")))
+    rule = mapping.fields["Type"]
+    assert (mapping.fields["Name"].column, rule.column, rule.default) == ("No", "2024", "010")
+    assert rule.values == {"NO": "off", "1.10": "", "null": None}
+    rule.values["x"] = "null"
+    codeloop_jupyter.save(mapping, "n.yaml")
+    assert read_mapping("n.yaml").fields == mapping.fields
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no `version`"),
+        ("version: 2", "reads version 1"),
+        (HEAD + "fields:\n  Name: a\n  Name: b", "line 5: this key is repeated"),
+        (HEAD + "fields:\n\tName: a", "line 4"),
+        (HEAD + "fields:\n  Name: {colum: a}", "fields.Name.colum: is not known"),
+        (HEAD + "fields:\n  Name: {column: a, expression: b}", "both a column and an expression"),
+        (HEAD + "fields:\n  'Name FROM User': a", "should match pattern"),
+        (HEAD + "a: &a [x]\nb: [*a, *a]", "alias"),
+        (HEAD + "a: " + "[" * 50 + "]" * 50, "too deeply"),
+    ],
+    ids=lambda value: value[-15:],
+)
+def test_a_bad_mapping_is_named(write, text, message):
+    with pytest.raises(CodeLoopError, match=message):
+        read_mapping(write("m.yaml", text))
+
+
+def test_data_loader_files(user, write, describes, root):
+    sdl = (
+        "#Mapping values\r\nCUSTOMER\\ NO=Ext__c\r\nStra\\u00DFe\\:1=BillingStreet,\\\r\n  Description\r\nUnused=\r\n"
+        'Firm name = name\r\nParent=Parent\\:Account-Ext__c\r\nRep=Owner:Email\r\n"Other"=Type\r\n'
+    )
+    user.do("migrate", "map", write("a.sdl", sdl), "--describe", "Account.json", "--out", "a.yaml")
+    mapping = read_mapping("a.yaml")
+    assert {name: rule.column or rule.default for name, rule in mapping.fields.items()} == {
+        "Ext__c": "CUSTOMER NO",
+        "BillingStreet": "Straße:1",
+        "Description": "Straße:1",
+        "Name": "Firm name",
+        "ParentId": "Parent",
+        "OwnerId": "Rep",
+        "Type": "Other",
+    }
+    assert (mapping.external_id, mapping.fields["OwnerId"].lookup.object) == ("Ext__c", "User")
+    user.do("migrate", "map", "a.yaml", "--out", "b.sdl")
+    assert "Parent=Parent\\:Account-Ext__c\n" in (root / "b.sdl").read_text()
+    assert read_mapping("b.sdl", "Account.json").fields == mapping.fields
+    mapping.fields["Name"].values = {"a": "b"}
+    assert mapping_text(mapping, "c.sdl")[1] == ["Name"]
+
+
+def test_load_order(write):
+    def mapping(name, *parents, required="false"):
+        rules = "".join(
+            f"  {p}Id: {{column: a, required: {required}, lookup: {{object: {p}, by: key}}}}\n" for p in parents
+        )
+        return write(f"{name}.yaml", f"version: 1\nobject: {name}\nfields:\n{rules}")
+
+    order = load_order(
+        mapping("Case", "Contact", "User"),
+        mapping("Contact", "Account", required="true"),
+        mapping("Account", "Account", "Contact"),
+    )
+    assert order.objects == ["Account", "Contact", "Case"]
+    assert (order.second_pass, order.to_defer) == (["Account.AccountId", "Account.ContactId"], ["Account.ContactId"])
+    with pytest.raises(CodeLoopError, match="form a circle"):
+        load_order("Contact.yaml", mapping("Account", "Contact", required="true"))

@@ -1,0 +1,245 @@
+import csv
+import io
+
+import openpyxl
+import pytest
+
+import codeloop_jupyter
+from codeloop_jupyter import CodeLoopError
+from codeloop_jupyter.migration import Mapping, outputs
+from codeloop_jupyter.migration.describe import read_describe
+from codeloop_jupyter.migration.preparing.values import Converter
+from tests.migration.cases import as_csv
+from tests.support.org_schema import describe
+
+FIELDS = {field.name: field for name in ("Contact", "Account") for field in read_describe(describe(name)).fields}
+DMY, BERLIN = {"date_format": "DMY"}, {"time_zone": "Europe/Berlin"}
+
+
+def converted(field, rule, *values):
+    converter = Converter(Mapping(object="A", fields={field: {"column": "a", **rule}}), field, FIELDS[field])
+    converter.settle(values, came_as_numbers=False)
+    return converter.convert(values[0])
+
+
+def rows_in(path):
+    return list(csv.reader(io.StringIO(path.read_bytes().decode("utf-8-sig"), newline="")))
+
+
+@pytest.mark.parametrize(
+    ("field", "rule", "value", "expected"),
+    [
+        ("Name", {}, " =007 ", " =007 "),
+        ("Name", {"default": "None"}, " ", "None"),
+        ("Phone", {"values": {"n/a": None, "#N/A": None}}, " N/A", ""),
+        ("AnnualRevenue", {}, "$1,234.50", "1234.50"),
+        ("AnnualRevenue", {}, "(1.234,5 €)", "-1234.5"),
+        ("AnnualRevenue", {}, "1\u202f234,50-", "-1234.50"),
+        ("AnnualRevenue", {}, "12,34,567", "1234567"),
+        ("AnnualRevenue", {}, "8.0E7", "80000000"),
+        ("AnnualRevenue", {}, "9999999999999999.99", "9999999999999999.99"),
+        ("AnnualRevenue", {"decimal": ","}, "1.234", "1234"),
+        ("AnnualRevenue", {"round": 2}, "0.125", "0.13"),
+        ("NumberOfEmployees", {}, "12.0", "12"),
+        ("Active__c", {}, "Yes", "true"),
+        ("Tier__c", {}, "gold ", "Gold"),
+        ("Industry", {}, "Mining", "Mining"),
+        ("Regions__c", {"split": ",", "values": {"US": "AMER"}}, "emea, US,EMEA", "EMEA;AMER"),
+        ("Email", {}, " O'Neil+x@müller.de", "O'Neil+x@müller.de"),
+        ("Birthdate", {}, "1/13/1990", "1990-01-13"),
+        ("Birthdate", DMY, "1.2.1990", "1990-02-01"),
+        ("Birthdate", DMY, "1990/02/01", "1990-02-01"),
+        ("Birthdate", {}, "Thursday, February 1st, 1990", "1990-02-01"),
+        ("Birthdate", {}, "01-FEB-1990", "1990-02-01"),
+        ("Birthdate", {}, "19900201", "1990-02-01"),
+        ("Birthdate", {"date_format": "%d/%m/%y"}, "01/02/90", "1990-02-01"),
+        ("Birthdate", {"date_format": "excel"}, "45292", "2024-01-01"),
+        ("LastSeen__c", BERLIN, "2024-07-01 00:30", "2024-06-30T22:30:00.000Z"),
+        ("LastSeen__c", BERLIN | DMY, "1/1/2024 12:05 AM", "2023-12-31T23:05:00.000Z"),
+        ("LastSeen__c", {}, "2024-01-01T10:00:00.000-05:30", "2024-01-01T15:30:00.000Z"),
+    ],
+)
+def test_a_value_that_fits(field, rule, value, expected):
+    found = converted(field, rule, value)
+    assert (found.text, found.problem) == (expected, "")
+
+
+@pytest.mark.parametrize(
+    ("field", "rule", "value", "problem"),
+    [
+        ("Name", {}, " ", "required"),
+        ("BillingCity", {}, "x" * 39 + "😀", "longer than 40"),
+        ("Phone", {}, "#N/A", "Excel error"),
+        ("AnnualRevenue", {}, "1.2345", "more than 2 decimals"),
+        ("AnnualRevenue", {}, "1" + "0" * 16, "more digits"),
+        ("AnnualRevenue", {"decimal": "."}, "1,5", "not a number"),
+        ("AnnualRevenue", {}, "5%", "percent sign"),
+        ("AnnualRevenue", {}, "1_000", "not a number"),
+        ("AnnualRevenue", {}, "(5", "not a number"),
+        ("NumberOfEmployees", {}, "1.5", "more than 0 decimals"),
+        ("NumberOfEmployees", {}, "123456789", "more digits"),
+        ("Active__c", {}, "maybe", "neither true nor false"),
+        ("Tier__c", {}, "Tin", "restricted picklist"),
+        ("Regions__c", {}, "EMEA;Mars", "restricted picklist"),
+        ("Email", {}, "a@b.org; c@d.org", "not an email"),
+        ("OwnerId", {}, "Ann", "not a record id"),
+        ("Birthdate", DMY, "01/13/1990", "not a date in the order DMY"),
+        ("Birthdate", {}, "2023-02-29", "not a date"),
+        ("Birthdate", DMY, "01/02/90", "no century"),
+        ("Birthdate", {}, "45292", "Excel day number"),
+        ("Birthdate", {}, "0001-01-01", "outside the years"),
+        ("LastSeen__c", BERLIN, "2024-10-27 02:30", "skipped or repeated"),
+        ("LastSeen__c", BERLIN, "2024-03-31 02:30", "skipped or repeated"),
+    ],
+)
+def test_a_value_that_does_not(field, rule, value, problem):
+    assert problem in converted(field, rule, value).problem
+
+
+@pytest.mark.parametrize(
+    ("field", "rule", "values", "message"),
+    [
+        ("Birthdate", {}, ["01/02/1990"], r"ambiguous date order.*01/02/1990"),
+        ("Birthdate", {}, ["13/02/1990", "02/13/1990"], "mixes day-first and month-first"),
+        ("Birthdate", {"date_format": "dd/MM/yyyy"}, [""], "date_format is DMY"),
+        ("AnnualRevenue", {}, ["1,234", "5"], r"ambiguous decimal mark.*1,234"),
+        ("AnnualRevenue", {}, ["1,5", "1.5"], "mixes decimal points and commas"),
+        ("LastSeen__c", {}, ["2024-01-01 10:00"], "Set time_zone"),
+        ("LastSeen__c", {"time_zone": "../Mars"}, [""], "no time zone"),
+    ],
+)
+def test_what_is_ambiguous_is_named(field, rule, values, message):
+    with pytest.raises(CodeLoopError, match=message):
+        converted(field, rule, *values)
+
+
+def test_the_rest_of_a_column_settles_a_value():
+    assert converted("Birthdate", {}, "01/02/1990", "13/02/1990").text == "1990-02-01"
+    assert converted("AnnualRevenue", {}, "1.234", "7,5").text == "1234"
+
+
+MAPPING = """version: 1
+object: Account
+external_id: Ext__c
+fields:
+  Ext__c: No
+  Name: {expression: "concat(Firm, ' ' || Form)"}
+  Phone: {column: Phone, blank: clear}
+  ParentId: {column: Parent, lookup: {object: Account, by: Ext__c}}
+  RecordTypeId: {default: partner, lookup: {object: RecordType, by: Name}}
+"""
+SOURCE = [
+    ("No", "Firm", "Form", "Phone", "Parent"),
+    ("001", '=A "x"\r\n', "Ltd", "+44 1", ""),
+    ("002", "B", "", "", "001"),
+    ("002", "B", "", "", "001"),
+    ("a3", "=C", "", "", ""),
+    ("A3", "D", "", "", ""),
+    ("", "E", "", "", ""),
+    ("005", "F", "", "", "a3"),
+    ("006", "cut"),
+]
+
+
+def test_the_command_accounts_for_every_row(user, write, describes, root):
+    write("m.yaml", MAPPING)
+    done = user.do("migrate", "prepare", write("a.csv", as_csv(SOURCE)), "m.yaml", "--describe", "Account.json")
+    assert (done.exit_status, *(done.data[name] for name in ("rows", "ready", "rejected", "unlinked"))) == (
+        1,
+        8,
+        3,
+        5,
+        1,
+    )
+    assert rows_in(root / "migration/Account-001.csv") == [
+        ["Ext__c", "Name", "Phone", "RecordType.Name"],
+        ["001", '=A "x"\r\n Ltd', "+44 1", "partner"],
+        ["002", "B", "#N/A", "partner"],
+        ["005", "F", "#N/A", "partner"],
+    ]
+    assert rows_in(root / "migration/Account-links-001.csv") == [["Ext__c", "Parent.Ext__c"], ["002", "001"]]
+    assert [(row[0], row[1][:33], row[3]) for row in rows_in(root / "migration/Account-rejects.csv")[1:]] == [
+        ("5", "The key repeats an identical row ", "B"),
+        ("6", "Ext__c is shared by rows that dif", "'=C"),
+        ("7", "Ext__c is shared by rows that dif", "D"),
+        ("8", "Ext__c identifies the record, and", "E"),
+        ("9", "ParentId finds no Account with th", "F"),
+        ("10", "2 cells, but the header has 5. If", ""),
+    ]
+    assert user.questions == []
+    user.do("revert")
+    assert not (root / "migration").exists()
+
+
+def test_children_are_checked_sorted_and_split(write, describes, root, monkeypatch):
+    mapping = Mapping(
+        object="Contact",
+        fields={"LastName": "a", "AccountId": {"column": "b", "lookup": {"object": "Account", "by": "Ext__c"}}},
+    )
+    write("c.csv", "a,b\nu,A2\nv,A1\nw,A2\nx,A9\ny,A1\n")
+    options = {"describe": "Contact.json", "parents": {"account": write("p.csv", "Ext__c\nA1\nA2\n")}}
+    with monkeypatch.context() as patch:
+        patch.setattr(outputs, "BULK_BYTES", 35)
+        prepared = codeloop_jupyter.prepare("c.csv", mapping, **options)
+    assert [path.read_text() for path in prepared.files[:2]] == [
+        "LastName,Account.Ext__c\nv,A1\ny,A1\n",
+        "LastName,Account.Ext__c\nu,A2\nw,A2\n",
+    ]
+    assert list(prepared.rejects().reasons) == ["AccountId finds no Account with that Ext__c"]
+    assert "were not checked" in repr(codeloop_jupyter.prepare("c.csv", mapping, describe="Contact.json"))
+    assert (root / "migration/Contact-002.csv").read_text() == "LastName,Account.Ext__c\n"
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"Phone": "a"}, "Name is required, and not mapped"),
+        ({"Name": "a", "IsDeleted": "a"}, "IsDeleted cannot be written"),
+        ({"Nmae": "a"}, "Did you mean 'Name'"),
+        ({"Name": "nope"}, "has no column 'nope'"),
+        ({"Name": "a", "OwnerId": {"column": "a", "lookup": {"object": "User", "by": "Name"}}}, "needs the org"),
+        ({"Name": {"expression": "(FROM read_text('a.csv') SELECT content)"}}, "not allowed"),
+        ({"Name": {"expression": "max(a)"}}, "cannot run"),
+        ({"Name": {"expression": "unnest([a, a])"}}, "cannot run"),
+        ({"Name": {"expression": "a::INT"}}, "fails on a row"),
+    ],
+)
+def test_a_mapping_that_cannot_work_writes_nothing(write, describes, root, fields, message):
+    with pytest.raises(CodeLoopError, match=message):
+        codeloop_jupyter.prepare(
+            write("a.csv", "a,b\nx,y\n"), Mapping(object="Account", fields=fields), describe="Account.json"
+        )
+    assert not (root / "migration").exists()
+
+
+def test_an_input_is_never_replaced_and_any_folder_will_do(user, write, describes, tmp_path):
+    words = (
+        "migrate",
+        "prepare",
+        write("Account-001.csv", as_csv(SOURCE)),
+        write("m.yaml", MAPPING),
+        "--describe",
+        "Account.json",
+    )
+    with pytest.raises(CodeLoopError, match="an input of this step"):
+        user.do(*words, "--out", ".")
+    user.do(*words, "--out", tmp_path / "elsewhere")
+    assert (tmp_path / "elsewhere/Account-001.csv").exists()
+    user.do("revert", "--workspace", tmp_path)
+    assert not (tmp_path / "elsewhere").exists()
+
+
+def test_a_workbook_s_own_numbers_are_never_read_with_a_decimal_comma(describes):
+    book = openpyxl.Workbook()
+    for row in (["Name", "Sum"], ["a", 1.23], ["b", 2]):
+        book.active.append(row)
+    book.save("a.xlsx")
+    mapping = Mapping(object="Account", decimal=",", fields={"Name": "Name", "AnnualRevenue": "Sum"})
+    assert list(codeloop_jupyter.prepare("a.xlsx", mapping, describe="Account.json").to_frame().AnnualRevenue) == [
+        "1.23",
+        "2",
+    ]
+    book.active.append(["c", "1,234"])
+    book.save("a.xlsx")
+    with pytest.raises(CodeLoopError, match="text with a comma"):
+        codeloop_jupyter.prepare("a.xlsx", mapping, describe="Account.json")

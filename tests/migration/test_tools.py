@@ -1,0 +1,107 @@
+import threading
+
+import pytest
+
+from codeloop_jupyter.errors import StoppedError
+from codeloop_jupyter.migration import querying
+from codeloop_jupyter.tools import ToolContext
+from tests.support.user import NO, YES, tree
+
+DATA = "Customer No,Company,Turnover,Level\nA1,Zebra Ltd,12.5,Quartz\nA2,Yak,7,Gold\nA3,Zebra,1,2,3\n"
+FOREVER = "SELECT max(md5(range::VARCHAR)) FROM range(100000000000)"
+
+
+@pytest.fixture(autouse=True)
+def data(write, describes):
+    write("data/a.csv", DATA)
+
+
+def test_a_query(user):
+    sql = "WITH t AS (FROM 'data/a.csv') SELECT Company, Turnover::DECIMAL * 2 AS x, 1 AS x FROM t ORDER BY 2; -- done"
+    content = user.tool("data_sql", sql=sql)["content"]
+    assert content.startswith("data/a.csv: 1 unreadable row left out.\nCompany,x,")
+    assert content.endswith("\nYak,14.000,1\nZebra Ltd,25.000,1")
+    assert "Turnover,VARCHAR" in user.tool("data_sql", sql="DESCRIBE 'data/a.csv'")["content"]
+
+
+def test_a_result_is_bounded(user):
+    assert user.tool("data_sql", sql="FROM range(1000000000)")["summary"] == "the first 100 rows"
+    assert len(user.tool("data_sql", sql="SELECT repeat('x', 9999) FROM range(100)")["content"]) < 21_000
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "COPY (SELECT 1) TO 'out.csv'",
+        "SELECT 1; SELECT 2",
+        "WITH d AS (DELETE FROM 'data/a.csv' RETURNING *) SELECT * FROM d",
+        "SET enable_external_access = true",
+        "ATTACH 'new.db'",
+        "FROM read_text('.env')",
+        "FROM glob('*')",
+        "FROM query('FROM read_text(''.env'')')",
+        "FROM '.env'",
+        "FROM '../outside.csv'",
+        "FROM 'link.csv'",
+        "FROM 'data/*.csv'",
+        # A name that one part of the query defines is not loaded, and so must not be read by another part.
+        "SELECT * FROM (WITH \"link.csv\" AS (SELECT 1) SELECT 1), 'link.csv'",
+    ],
+)
+def test_a_query_only_reads_the_workspace(user, write, root, sql):
+    write(".env", "TOKEN,x\nhidden,1\n")
+    (root / "link.csv").symlink_to(root / write("../outside.csv", "a,b\nhidden,1\n"))
+    before = tree(root.parent)
+    found = user.tool("data_sql", sql=sql)
+    assert (found["status"], "hidden" in str(found), tree(root.parent)) == ("error", False, before)
+
+
+def test_a_query_reaches_no_server(user, model):
+    assert user.tool("data_sql", sql=f"FROM '{model.url}/a.csv'")["status"] == "error"
+    assert user.tool("data_sql", sql=f"FROM read_csv('{model.url}/a.csv')")["status"] == "error"
+    assert model.requests == []
+
+
+def test_stop_and_the_time_limit_end_a_query(user, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(querying, "MAX_SECONDS", 0.1)
+        assert "was ended after" in user.tool("data_sql", sql=FOREVER)["summary"]
+    threading.Timer(0.5, user.stop.set).start()
+    with pytest.raises(StoppedError):
+        user.tool("data_sql", sql=FOREVER)
+
+
+def test_a_model_s_files_wait_for_one_card(user, root):
+    arguments = {"path": "data/a.csv", "describe": "Account.json"}
+    assert user.will(YES).tool("migrate_map", sobject="Account", out="m.yaml", **arguments)["status"] == "ok"
+    assert "+object: Account" in user.questions[0].diffs[0].hunks[0]
+    assert user.will(NO).tool("migrate_prepare", mapping="m.yaml", **arguments)["status"] == "denied"
+    assert [diff.path for diff in user.questions[1].diffs] == [
+        "migration/Account-001.csv",
+        "migration/Account-rejects.csv",
+    ]
+    assert not (root / "migration").exists()
+    assert user.tool("migrate_prepare", mapping="m.yaml", out="../x", **arguments)["status"] == "error"
+    arguments = {"source": "data/a.csv", "target": "data/a.csv", "key": ["Customer No"], "report": "r"}
+    assert user.tool("migrate_reconcile", "--mode", "ask", **arguments)["status"] == "error"
+    assert "Wrote r/sign-off.html" in user.will(YES).tool("migrate_reconcile", **arguments)["content"]
+
+
+def test_without_share_data_no_value_reaches_the_model(user, write, monkeypatch):
+    monkeypatch.setattr(ToolContext, "shares_data", False)
+    write("b.csv", "Zebra report\n\n" + DATA.replace("Zebra Ltd", "Zebra Inc").replace("A2", "Zebra2"))
+    write("bad.yaml", "version: 1\nobject: Account\nfields:\n  Name: {expression: 'Company::INT'}")
+    write("m2.yaml", "version: 1\nobject: Account\nfields:\n  Name: Company\n  Tier__c: Level")
+    files = {"path": "b.csv", "describe": "Account.json"}
+    results = [
+        user.tool("data_sql", sql="FROM 'b.csv'"),
+        user.tool("data_sql", sql="SELECT 1 FROM 'b.csv' WHERE Company::INT > 0"),
+        user.tool("migrate_profile", path="b.csv"),
+        user.will(YES).tool("migrate_map", sobject="Account", out="m.yaml", **files),
+        user.will(YES).tool("migrate_prepare", mapping="m2.yaml", **files),
+        user.tool("migrate_prepare", mapping="bad.yaml", **files),
+        user.tool("migrate_reconcile", source="data/a.csv", target="b.csv", key=["Customer No"]),
+    ]
+    assert [result["status"] for result in results] == ["ok", "error", "ok", "ok", "ok", "error", "ok"]
+    assert not [value for value in ("Zebra", "Yak", "Quartz", "12.5", "19.5", "A1") if value in str(results)]
+    assert results[0]["summary"] == "2 rows"
