@@ -50,7 +50,9 @@ def start(cli: Cli, operation: Operation, sobject: str, rows: Rows, external_id:
     with scratch() as folder:
         (folder / "rows.csv").write_bytes(rows.data)
         command = f"data {'import' if operation == 'insert' else operation} bulk"
-        return str(cli.run(command, f"--file={folder / 'rows.csv'}", *flags, seconds=3600, note="Uploading")["jobId"])
+        result = cli.run(command, f"--file={folder / 'rows.csv'}", *flags, seconds=3600, note="Uploading")
+    # An upsert and a delete answer in an older form.
+    return str(result["jobInfo"]["id"] if "jobInfo" in result else result["jobId"])
 
 
 def cancel(cli: Cli, job_id: str) -> None:

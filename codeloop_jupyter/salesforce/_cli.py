@@ -50,6 +50,11 @@ class OrgError(UsageError):
         # The CLI's or the org's name for it; or "expired"; or "no answer", where a request may still have arrived.
         self.code, self.data = code, data
 
+    @property
+    def is_refusal(self) -> bool:
+        """Whether the org found fault with the request. Other failures may come after the CLI has started a job."""
+        return bool(re.match(r"(?i)(sf:)?(INVALID|INSUFFICIENT|MALFORMED|API_ERROR|FEATURE_?NOT)", self.code))
+
 
 def no_default_org() -> OrgError:
     return OrgError("No org is chosen. Pass --target-org, set target_org, or run: sf config set target-org ALIAS")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -33,6 +34,10 @@ def package_folders(project: Path) -> list[Path]:
     if absolute or not all(folder.is_relative_to(project) for folder in folders):
         raise UsageError(f"{project / PROJECT_FILE} names a package folder that is absolute or outside the project.")
     return folders
+
+
+def has_replacements(project: Path) -> bool:
+    return bool(re.search(r'"replacements"\s*:\s*\[\s*\{', decode((project / PROJECT_FILE).read_bytes()).text))
 
 
 def source_flags(project: Path, paths: Sequence[Path]) -> list[str]:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from ._rows import CLEAR, Rows
-from ._saved_rows import Field, find_field
+from ._saved_rows import Field, field_for, find_field, key_of
 
 # By object, record id and field.
 Values = dict[str, dict[str, dict[str, str]]]
@@ -43,43 +43,40 @@ class Undo:
     _old: Values = field(default_factory=dict)
     _sent: Values = field(default_factory=dict)
 
-    def add(self, kind: str, described: dict[str, Any], written: Rows, saved: Rows | None) -> None:
+    def add(self, kind: str, described: dict[str, Any], written: Rows, saved: Rows, sent: Rows, key: str) -> None:
         """Take in a job's successful rows. Jobs come in the order in which they ran."""
-        sobject, before = described["name"], {record["Id"]: record for record in saved or ()}
-        fields = {column: found["name"] for column in written.columns if (found := find_field(described, column))}
+        sobject, changed = described["name"], {}
         for row in written:
             id_ = row["sf__Id"]
             if kind == "delete":
                 self.deleted.setdefault(sobject, {})[id_] = None
-            elif kind in ("insert", "undelete") or row["sf__Created"] == "true":
+            elif kind in ("insert", "undelete") or row.get("sf__Created") == "true":
                 self.created.setdefault(sobject, {})[id_] = None
-            elif id_ not in before:
-                self.unsaved += id_ not in self.created.get(sobject, ())
-            else:
-                # The org passed over an empty cell, so the rollback does too.
-                for column, name in fields.items():
-                    if row[column] and name != "Id" and name in before[id_]:
-                        self._old.setdefault(sobject, {}).setdefault(id_, {}).setdefault(name, before[id_][name])
-                        if "." not in column:  # A parent's external id says nothing of its id.
-                            self._sent.setdefault(sobject, {}).setdefault(id_, {})[name] = row[column]
+            elif id_ not in self.created.get(sobject, ()):
+                changed[id_] = None
+        before = [record for record in saved if record["Id"] in changed]
+        self.unsaved += len(changed) - len(before)
+        if before:
+            self._add_changed(described, before, sent, field_for(described, key))
 
-    def add_unsure(self, kind: str, described: dict[str, Any], saved: Rows) -> None:
-        """For a job whose result cannot be had."""
-        for record in saved:
-            id_ = record.pop("Id")
-            if kind == "delete":
-                self.deleted.setdefault(described["name"], {})[id_] = None
-            else:
-                old = self._old.setdefault(described["name"], {})
-                old[id_] = record | old.get(id_, {})
+    def _add_changed(self, described: dict[str, Any], before: list[dict[str, str]], sent: Rows, key: Field) -> None:
+        # What was sent decides, since an org need not repeat the cells in its results as they were.
+        fields = {column: found["name"] for column in sent.columns if (found := find_field(described, column))}
+        key_column = next(column for column in fields if column.lower() == key["name"].lower())
+        by_key = {key_of(key, record[key["name"]]): record for record in before}
+        old, new = (values.setdefault(described["name"], {}) for values in (self._old, self._sent))
+        for row in sent:
+            record = by_key.get(key_of(key, row[key_column]), {})
+            for column, name in fields.items():
+                # The org passed over an empty cell, so the rollback does too.
+                if row.get(column) and name != "Id" and name in record:
+                    old.setdefault(record["Id"], {}).setdefault(name, record[name])
+                    if "." not in column:  # A parent's external id says nothing of its id.
+                        new.setdefault(record["Id"], {})[name] = row[column]
 
     def restores(self) -> Values:
         """The values to put back, in the records that will stay."""
-        kept = {
-            sobject: {id_: values for id_, values in records.items() if id_ not in self.created.get(sobject, ())}
-            for sobject, records in self._old.items()
-        }
-        return {sobject: records for sobject, records in kept.items() if records}
+        return {sobject: records for sobject, records in self._old.items() if records}
 
     def count_changed_since(self, described: dict[str, Any], now: Mapping[str, Mapping[str, str]]) -> int:
         fields = {definition["name"]: definition for definition in described["fields"]}

@@ -9,7 +9,7 @@ from codeloop_jupyter.salesforce._cli import Cli
 from codeloop_jupyter.tools.salesforce import data, read_tools, write_tools
 from codeloop_jupyter.tools.salesforce.writer import OrgWriter
 from tests.support.org_schema import describe
-from tests.support.user import YES
+from tests.support.user import NO, YES
 
 
 def state(org):
@@ -20,7 +20,7 @@ def test_a_partly_failed_upsert_rolls_back_exactly(org, user, root, home):
     parent = org.add("Account", Name="Parent", Ext__c="P")
     org.add("Account", Name='O\'Neil\r\n& "Söhne"', Ext__c="it's\\1", Phone="007", AnnualRevenue="8.0E7")
     edited = org.add("Account", Name="Beta", Ext__c="B", Phone="2", ParentId=parent)
-    before = state(org)
+    before, org.repeats_clears = state(org), False
     lines = ["ext__c;NAME;Phone;AnnualRevenue;Parent.Ext__c", "IT'S\\1;Renamed;#N/A;5;P", "", "B;Beta 2;;7.50;#N/A"]
     (root / "rows.csv").write_bytes("\r\n".join([*lines, "C;Créé;3;;", "D;Orphan;4;;nobody"]).encode("cp1252"))
 
@@ -78,13 +78,7 @@ def test_a_stopped_job_is_resumed_and_rolled_back(org, user, root, monkeypatch):
     assert "`codeloop org rollback o1`" in user.screen
 
     user.stop.clear()
-    monkeypatch.setattr(
-        user,
-        "show",
-        lambda event: (
-            isinstance(getattr(event, "total", None), int) and event.unit == "rows" and setattr(org, "hold", False)
-        ),
-    )
+    monkeypatch.setattr(user, "show", lambda e: getattr(e, "unit", "") == "rows" and setattr(org, "hold", False))
     done = user.type(f"org resume {job}")
     assert done.data["summary"] == "Inserted 2 Account rows, 1 not processed. The job failed"
     assert (done.data["unprocessed"], done.data["job_error"][0]["code"]) == ([{"Name": "Three"}], "LimitExceeded")
@@ -103,7 +97,7 @@ def test_several_jobs_share_one_card_and_one_rollback(org, user):
         writer = OrgWriter(work.context)
         assert work.gate.perform("load", writer.action("Load", load)).ok
     assert org.records("Contact")[0]["AccountId"] == org.records("Account")[0]["Id"]
-    user.will(lambda question: YES.__class__(False)).tool("org_rollback")
+    user.will(NO).tool("org_rollback")
     assert user.questions[1].literal.endswith("\nDELETE 1 Contact row\nDELETE 1 Account row")
     assert not any("no backup" in warning for warning in user.questions[1].warnings)
 
@@ -120,6 +114,26 @@ def test_no_backup_no_write(org, user, monkeypatch):
     )
     assert told["summary"].startswith("No backup could be saved, so these rows were not sent.")
     assert org.jobs == {}
+
+
+def test_a_job_whose_id_was_lost_can_still_be_rolled_back(org, user, monkeypatch):
+    record, ingest = org.add("Account", Name="Acme", Ext__c="A"), org._ingest
+
+    def expire_once_started(method, parts, body):
+        org.expired = method == "PATCH"
+        return ingest(method, parts, body)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(org, "_ingest", expire_once_started)
+        rows = [{"Ext__c": "A", "Name": "New"}]
+        told = user.will(YES).tool(
+            "org_data", operation="upsert", external_id="Ext__c", sobject="Account", records=rows
+        )
+    assert ("has expired" in told["summary"], org.data["Account"][record]["Name"]) == (True, "New")
+    assert "the job may have started" in user.screen
+    org.expired = False
+    assert user.will(YES).type("org rollback").exit_status == 0
+    assert org.data["Account"][record]["Name"] == "Acme"
 
 
 def test_many_keys_are_saved_in_several_queries_or_in_one_export(org, root, monkeypatch):

@@ -3,6 +3,8 @@ import zipfile
 import pytest
 
 from codeloop_jupyter.errors import RefusedError, StoppedError
+from codeloop_jupyter.salesforce import _project
+from codeloop_jupyter.salesforce._cli import Cli
 from codeloop_jupyter.salesforce._deploys import Snapshot
 from codeloop_jupyter.salesforce._package import Component, Package
 from tests.support.org import install_classes, write_classes
@@ -98,6 +100,20 @@ def test_a_link_out_of_the_workspace_is_not_deployed_for_a_model(user, classes, 
     (classes / "Invoice.cls-meta.xml").symlink_to(tmp_path / "private.txt")
     told = user.tool("org_deploy", paths=["force-app/main/default/classes/Invoice.cls"])
     assert "leads outside the workspace" in told["summary"]
+
+
+def test_a_package_holds_only_the_named_fields_and_lists_each(org, root, classes):
+    (fields := classes.parent / "objects/Account/fields").mkdir(parents=True)
+    for name in ("Sent__c", "Other__c"):
+        (fields / f"{name}.field-meta.xml").write_text(f"<CustomField><fullName>{name}</fullName></CustomField>")
+    package = _project.pack(Cli(), [fields / "Sent__c.field-meta.xml"])
+    assert package.components == (Component("CustomField", "Account.Sent__c"),)
+    assert b"Other__c" not in package.files["objects/Account.object"]
+    (fields.parent / "Account.object-meta.xml").write_text(
+        "<CustomObject xmlns='http://soap.sforce.com/2006/04/metadata'><label>A</label></CustomObject>"
+    )
+    names = sorted(map(str, _project.pack(Cli(), [root]).components))
+    assert names == ["CustomField:Account.Other__c", "CustomField:Account.Sent__c", "CustomObject:Account"]
 
 
 def test_a_rollback_deletes_only_what_the_org_lets_it():

@@ -77,7 +77,8 @@ def test_each_failure_has_its_own_message(org, user, monkeypatch):
     org.expired = True
     assert "has expired. Log in again" in message("query", "SELECT Id FROM Account")
     assert "has expired. Log in again" in message("test")
-    (org.home / ".sf/config.json").write_text("{}")
+    for name in (".sf/config.json", ".sfdx/sfdx-config.json"):
+        (org.home / name).write_text("{}")
     assert "No org is chosen" in message("logs")
     assert diagnose()[1].startswith("@salesforce/cli/2.")
     monkeypatch.setenv("PATH", "")
@@ -98,7 +99,7 @@ def test_each_failure_has_its_own_message(org, user, monkeypatch):
         ("org deploy .", "is in no Salesforce project"),
         ("org deploy . --test-level Some", "The test level cannot be"),
         ("org test A;B", "is not a test's name"),
-        ("org resume 750'OR", "is not the id of a deploy"),
+        ("org resume 750/../x", "is not the id of a deploy"),
         ("org logs --target-org=--json", "is not an org's alias"),
         ("org rollback", "no org change left to roll back"),
         ("org rollback r1", "is not an org change"),

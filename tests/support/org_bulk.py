@@ -125,7 +125,8 @@ def process(org, job):
     done = [] if error or job["state"] == "Aborted" else rows[: org.row_allowance]
     for row in done:
         try:
-            successes.append([*_apply(org, job, dict(zip(header, row, strict=True))), *row])
+            repeated = [cell if org.repeats_clears or cell != "#N/A" else "" for cell in row]
+            successes.append([*_apply(org, job, dict(zip(header, row, strict=True))), *repeated])
         except OrgFaultError as fault:
             failures.append(["", ":".join(fault.args), *row])
     if job["state"] != "Aborted":

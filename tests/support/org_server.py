@@ -46,6 +46,8 @@ class SimulatedOrg:
         self.fail_when = lambda sobject, record: None
         # A bulk job fails after this many rows.
         self.row_allowance = None
+        # Whether results repeat a cell that cleared a field. The API's reference does not say.
+        self.repeats_clears = True
         # By name, why a component cannot be retrieved.
         self.withheld = {}
         self.data = {name: {} for name in FIELDS}

@@ -19,6 +19,8 @@ CREATE TABLE org_steps (
     kind TEXT NOT NULL CHECK (kind IN ('deploy', 'insert', 'update', 'upsert', 'delete', 'undelete')),
     -- The object's name; for a deploy, its tests, separated by commas.
     subject TEXT NOT NULL,
+    -- The field that found the rows' records.
+    key TEXT NOT NULL,
     job_id TEXT,
     backup BLOB,
     sent BLOB,

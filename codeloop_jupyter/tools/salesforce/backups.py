@@ -40,6 +40,7 @@ class Step:
     id: int
     kind: str
     subject: str
+    key: str
     job_id: str | None
     backup: bytes | None
     sent: bytes | None
@@ -65,10 +66,10 @@ class Backups:
         about = {"title": redact(title), "username": org.username, "org_id": org.id, "undoes": undoes}
         return self._store.insert("org_changes", workspace=self._workspace, at=now(), **about)
 
-    def add_step(self, change: int, kind: str, subject: str, backup: bytes | None, sent: bytes | None) -> int:
+    def add_step(self, change: int, kind: str, subject: str, key: str, backup: bytes | None, sent: bytes | None) -> int:
         blobs = {"backup": _packed(backup), "sent": _packed(sent)}
         with self._store.transaction(durable=True):
-            return self._store.insert("org_steps", change=change, kind=kind, subject=subject, **blobs)
+            return self._store.insert("org_steps", change=change, kind=kind, subject=subject, key=key, **blobs)
 
     def started(self, step: int, job_id: str) -> None:
         self._store.rows("UPDATE org_steps SET job_id = ? WHERE id = ?", job_id, step)
@@ -107,9 +108,9 @@ class Backups:
         return found[0]
 
     def steps(self, change: Change) -> list[Step]:
-        sql = "SELECT id, kind, subject, job_id, backup, sent, result FROM org_steps WHERE change = ? ORDER BY id"
+        sql = "SELECT id, kind, subject, key, job_id, backup, sent, result FROM org_steps WHERE change = ? ORDER BY id"
         return [
-            Step(row["id"], row["kind"], row["subject"], row["job_id"], *map(_unpacked, row[4:]))
+            Step(row["id"], row["kind"], row["subject"], row["key"], row["job_id"], *map(_unpacked, row[5:]))
             for row in self._store.rows(sql, change.id)
         ]
 

@@ -154,6 +154,8 @@ def plan_rows(
     literal = [f"{operation} {plural(len(rows), f'{sobject} row')} from {table.name}", f"Columns: {', '.join(header)}"]
     literal += [f"Matched by: {matched_by}"] * bool(matched_by) + [f"SHA-256: {hashlib.sha256(rows.data).hexdigest()}"]
     warnings = [AUTOMATION, *[DELETION] * (operation == "delete")]
+    if operation == "delete" and not described.get("undeletable"):
+        warnings[1] = f"{sobject} records skip the Recycle Bin, so this cannot be rolled back."
     warnings += ["No backup is saved, so the old values cannot be restored."] * bool(key and not backup)
     warnings += [f"Line {left.line} is not sent: {left.reason}" for left in table.skipped[:10]]
     explanation = "Their present values are saved first." if key and backup else ""

@@ -138,6 +138,6 @@ def plan_deploy(
     writer = OrgWriter(context, target, project)
     package = _project.pack(writer.cli, paths)
     title = f"{'Validate' if check_only else 'Deploy'} {plural(len(package.components), 'component')}"
-    return plan_package(
-        writer, title, package, None if check_only else _deploys.snapshot(writer.cli, package), names, level
-    )
+    snapshot = None if check_only else _deploys.snapshot(writer.cli, package)
+    replaced = f"{_project.PROJECT_FILE} has `replacements`, which put other files or variables into what is sent."
+    return plan_package(writer, title, package, snapshot, names, level, [replaced] * _project.has_replacements(project))

@@ -48,16 +48,14 @@ def _gather(writer: OrgWriter, steps: list[Step]) -> tuple[Undo, list[str]]:
     undo, warnings = Undo(), []
     for step in steps:
         described = _reads.describe(writer.cli, step.subject)
-        saved = None if step.backup is None else Rows(step.backup)
-        if step.result is not None:
-            undo.add(step.kind, described, Rows(step.result), saved)
-        elif step.job_id:
+        saved, written = Rows(step.backup or b""), Rows(step.result or b"")
+        if step.result is None and step.job_id:
             written = _bulk.finish(writer.cli, step.job_id).successes
             writer.backups.finished(step.id, written.data)
-            undo.add(step.kind, described, written, saved)
-        else:
-            undo.add_unsure(step.kind, described, saved or Rows())
+        elif step.result is None:
+            written = Rows.of(["sf__Id"], ([record["Id"]] for record in saved))
             warnings.append(f"{_UNSURE} All saved rows are restored; any that it created stay.")
+        undo.add(step.kind, described, written, saved, Rows(step.sent or b""), step.key)
     if undo.unsaved:
         warnings.append(f"{plural(undo.unsaved, 'row')} had no backup, and cannot be restored.")
     return undo, warnings

@@ -117,9 +117,9 @@ class OrgWriter:
             raise RefusedError("A write to an org can run only inside an approved action.")
         return self.cli
 
-    def _add_step(self, kind: str, subject: str, backup: bytes | None, sent: bytes | None = None) -> int:
+    def _add_step(self, kind: str, subject: str, backup: bytes | None, sent: bytes | None = None, key: str = "") -> int:
         self.change_id = self.change_id or self.backups.begin(self.org, self._running, self.undoes)
-        return self.backups.add_step(self.change_id, kind, subject, backup, sent)
+        return self.backups.add_step(self.change_id, kind, subject, key, backup, sent)
 
     def submit(self, start: Callable[[Cli], str], step: int | None = None) -> str:
         """Start a job. Its step is stored already, so that the backup is there whatever happens from here on."""
@@ -127,12 +127,11 @@ class OrgWriter:
         try:
             job_id = start(cli)
         except (OrgError, StoppedError, KeyboardInterrupt) as error:
-            if not isinstance(error, OrgError) or error.code == "no answer":
-                cli.show(
-                    Notice("No job id came back, but the job may have started. Look in the org's Setup.", "warning")
-                )
-            elif step:
+            if step and isinstance(error, OrgError) and error.is_refusal:
                 self.backups.drop_step(step)
+            elif step or not isinstance(error, OrgError) or error.code == "no answer":
+                text = "No job id came back, but the job may have started. Look in the org's Setup."
+                cli.show(Notice(text, "warning"))
             raise
         if step:
             self.backups.started(step, job_id)
@@ -161,7 +160,7 @@ class OrgWriter:
                 saved = _saved_rows.overwritten(cli, operation, sobject, rows, external_id).data
             except OrgError as error:
                 raise OrgError(f"No backup could be saved, so these rows were not sent. {error}") from None
-        step = self._add_step(operation, sobject, saved)
+        step = self._add_step(operation, sobject, saved, saved and data, external_id or "Id")
         job_id = self.submit(lambda cli: _bulk.start(cli, operation, sobject, rows, external_id), step)
         if on_job:
             on_job(job_id)
