@@ -22,6 +22,8 @@ CATEGORIES = {
 RULES = {rule: f"category/apex/{name}.xml/{rule}" for name, rules in CATEGORIES.items() for rule in rules}
 # The two point at different parts of one statement.
 LINES_APART = 2
+# As after `pip install`, Python's files are compiled only once.
+ENVIRONMENT = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
 
 Places = dict[str, set[tuple[Path, int]]]
 
@@ -29,7 +31,7 @@ Places = dict[str, set[tuple[Path, int]]]
 def measure(command: list[str], statuses: tuple[int, ...]) -> tuple[float, float, dict]:
     """CPU seconds, peak megabytes, and the JSON that it printed."""
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-        process = subprocess.Popen(command, stdout=output, stderr=errors)
+        process = subprocess.Popen(command, stdout=output, stderr=errors, env=ENVIRONMENT)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0)
@@ -96,6 +98,7 @@ def main() -> None:
     files = [path for path in arguments.folder.rglob("*") if path.suffix in (".cls", ".trigger")]
     lines = sum(file.read_bytes().count(b"\n") for file in files)
     print(f"{len(files):,} files, {lines:,} lines")
+    ours(Path(__file__).parents[1] / "notebooks" / "rentals")
     if arguments.scaling:
         return scaling(files)
     rounds = [(ours(arguments.folder), pmd(arguments.pmd, arguments.folder)) for _ in range(arguments.rounds)]

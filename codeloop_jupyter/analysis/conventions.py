@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ..errors import UsageError
-from .apex.loading import APEX_ENDINGS, collector_paused, load
+from .apex.loading import APEX_ENDINGS, load
 from .apex.model import Class
 from .apex.operations import find_operations
 from .apex.program import Program
 from .apex.values import Values
+from .collector import collector_paused
 from .sources import PathLike, Scope, whole_project
 
 _TEST_NAMES = ("{}Test", "{}_Test", "{}Tests", "{}_Tests", "{}_TEST", "Test{}", "Test_{}", "TEST_{}")

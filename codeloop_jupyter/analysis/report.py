@@ -1,5 +1,6 @@
 """A review's result, as text, HTML, JSON and SARIF."""
 
+import re
 from collections import Counter
 from dataclasses import asdict, dataclass
 from pathlib import PurePath
@@ -70,7 +71,8 @@ def _lines(finding: Finding) -> str:
 def _row(finding: Finding) -> tuple[str, ...]:
     name = plain(f"{finding.path.rpartition('/')[2]}:{finding.line}")
     trail = " → ".join(f"<code>{plain(step)}</code>" for step in finding.trail)
-    details = (f"<b>{plain(finding.rule)}</b>", plain(finding.reason), trail, muted(plain(f"Fix: {finding.fix}")))
+    fix = re.sub("`(.+?)`", r"<code>\1</code>", plain(f"Fix: {finding.fix}"))
+    details = (f"<b>{plain(finding.rule)}</b>", plain(finding.reason), trail, muted(fix))
     title = plain(finding.path).replace("<span>$</span>", "$")
     place = f'<span title="{title}" style="white-space:nowrap">{name}</span>'
     return badge(finding.severity, _COLOURS[finding.severity]), place, "<br>".join(filter(None, details))

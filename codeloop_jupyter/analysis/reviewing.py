@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..errors import UsageError
-from .apex.loading import APEX_ENDINGS, collector_paused, is_apex, load
+from .apex.loading import APEX_ENDINGS, is_apex, load
 from .apex.program import Program
 from .apex.rules import check_apex
 from .apex.rules.base import Subject
+from .collector import collector_paused
 from .findings import RULES, SEVERITIES, Finding
 from .lwc import check_components, is_component_file
 from .report import Review
@@ -31,9 +32,10 @@ def review(
     if severity.lower() not in SEVERITIES:
         raise UsageError(f"The severity is one of {', '.join(SEVERITIES)}, and not {severity!r}.")
     ranks: dict[str, int] = {name: rank for rank, name in enumerate(SEVERITIES)}
-    groups = _by_project(paths or (".",), scope)
+    with_components = any(rule.startswith("Lwc") or rule == "ParseError" for rule in wanted)
+    groups = _by_project(paths or (".",), _REVIEWED if with_components else APEX_ENDINGS, scope)
     with collector_paused():
-        found = {finding for project, files in groups.items() for finding in _review(project, files, wanted, scope)}
+        found = {finding for project, files in groups.items() for finding in _review(project, files, scope)}
     # A file that was not read is reported whatever the filter: silence would say that it is clean.
     kept = (
         f
@@ -56,16 +58,17 @@ def _chosen(rules: Iterable[str] | None) -> set[str]:
     return chosen
 
 
-def _by_project(paths: Iterable[PathLike], scope: Scope) -> dict[Project, list[Path]]:
+def _by_project(paths: Iterable[PathLike], endings: tuple[str, ...], scope: Scope) -> dict[Project, list[Path]]:
     groups: dict[Project, list[Path]] = defaultdict(list)
     projects: dict[Path, Project] = {}
     for path in paths:
         start = scope.locate(path)
         if is_apex(stem := start.with_name(start.name.removesuffix("-meta.xml") or "_")):
             start = stem
-        files = [file for file in scope.files(start, _REVIEWED) if is_apex(file) or is_component_file(file)]
+        files = [file for file in scope.files(start, endings) if is_apex(file) or is_component_file(file)]
         if not files:
-            raise UsageError(f"{path} holds no Apex (.cls, .trigger, .apex) and no Lightning web component.")
+            nor = " and no Lightning web component" * (endings == _REVIEWED)
+            raise UsageError(f"{path} holds no Apex (.cls, .trigger, .apex){nor}.")
         for file in files:
             folder = file.parent
             if folder not in projects:
@@ -77,7 +80,7 @@ def _by_project(paths: Iterable[PathLike], scope: Scope) -> dict[Project, list[P
     return {project: unique(files) for project, files in groups.items()}
 
 
-def _review(project: Project, targets: list[Path], rules: set[str], scope: Scope) -> Iterator[Finding]:
+def _review(project: Project, targets: list[Path], scope: Scope) -> Iterator[Finding]:
     locations, wanted = unique([*targets, *project.files(scope, _CONTEXT)]), set(targets)
     program = Program(load(sorted(filter(is_apex, locations), key=str), scope, skim_tests=True), project.namespace)
     if files := [file for file in program.files if file.source.location in wanted]:
@@ -85,5 +88,4 @@ def _review(project: Project, targets: list[Path], rules: set[str], scope: Scope
             yield from check_apex(Subject(program, files, project, locations, scope))
         except RecursionError:
             raise UsageError(f"The Apex in {scope.shown(project.root)} nests too deeply to follow.") from None
-    if any(rule.startswith("Lwc") or rule == "ParseError" for rule in rules):
-        yield from check_components(list(filter(is_component_file, targets)), program, scope)
+    yield from check_components(list(filter(is_component_file, targets)), program, scope)

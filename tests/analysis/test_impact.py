@@ -67,7 +67,9 @@ def test_handlers_of_one_framework_are_kept_apart(make):
     for name in ("Lead", "Case"):
         make(
             {
-                f"classes/{name}Handler.cls": f"class {name}Handler extends Base {{ protected override void after() {{ }} }}"
+                f"classes/{name}Handler.cls": (
+                    f"class {name}Handler extends Base {{ protected override void after() {{ }} }}"
+                )
             }
         )
         make(
@@ -83,8 +85,12 @@ def test_classes_made_by_name_and_called_by_the_platform(make):
         {
             "classes/Step.cls": "interface Step { void go(); }",
             "classes/Mail.cls": "class Mail implements Step { public void go() { } }",
-            "classes/Job.cls": "class Job implements Queueable { public void execute(QueueableContext c) { Step s; s.go(); } }",
-            "customMetadata/Step.Mail.md-meta.xml": "<CustomMetadata><values><value>Mail</value></values></CustomMetadata>",
+            "classes/Job.cls": (
+                "class Job implements Queueable { public void execute(QueueableContext c) { Step s; s.go(); } }"
+            ),
+            "customMetadata/Step.Mail.md-meta.xml": (
+                "<CustomMetadata><values><value>Mail</value></values></CustomMetadata>"
+            ),
         }
         | a_test("JobTest", "System.enqueueJob(new Job());")
     )
@@ -109,23 +115,35 @@ def test_classes_made_by_name_and_called_by_the_platform(make):
     ],
 )
 def test_uses_of_a_field_in_apex(make, code):
-    other = "class Other { void a(Contact c) { Object o = c.Tier__c; o = [SELECT Tier__c FROM Lead]; } /* Account.Tier__c */ }"
+    other = (
+        "class Other { void a(Contact c) { Object o = c.Tier__c; "
+        "o = [SELECT Tier__c FROM Lead]; } /* Account.Tier__c */ }"
+    )
     make({"sfdx-project.json": '{"namespace": "ns"}', "Other.cls": other})
     make({"A.cls": f"class A {{ void a(Account a, Contact c) {{ {code} }} }}"})
     assert [(each.name, each.certain) for each in analysis.impact("Account.Tier__c").dependents] == [("A", True)]
 
 
 def test_uses_of_a_field_in_metadata(make):
-    lookup = "<Flow><recordLookups><name>r</name><object>{}</object><filters><field>Tier__c</field></filters></recordLookups></Flow>"
+    lookup = (
+        "<Flow><recordLookups><name>r</name><object>{}</object><filters>"
+        "<field>Tier__c</field></filters></recordLookups></Flow>"
+    )
     make(
         {
-            "layouts/Account-Main.layout-meta.xml": "<Layout><layoutItems><field>Tier__c</field></layoutItems></Layout>",
+            "layouts/Account-Main.layout-meta.xml": (
+                "<Layout><layoutItems><field>Tier__c</field></layoutItems></Layout>"
+            ),
             "layouts/Lead-Main.layout-meta.xml": "<Layout><layoutItems><field>Tier__c</field></layoutItems></Layout>",
             "flows/Yes.flow-meta.xml": lookup.format("Account"),
             "flows/No.flow-meta.xml": lookup.format("Lead"),
             "objects/Contact/fields/Copy__c.field-meta.xml": "<F><formula>TEXT(Account.Tier__c)</formula></F>",
-            "objects/Account.object": "<O><validationRules><fullName>V</fullName><formula>Tier__c=1</formula></validationRules></O>",
-            "objects/Account/validationRules/Quoted.validationRule-meta.xml": "<V><formula>Name = 'Tier__c'</formula></V>",
+            "objects/Account.object": (
+                "<O><validationRules><fullName>V</fullName><formula>Tier__c=1</formula></validationRules></O>"
+            ),
+            "objects/Account/validationRules/Quoted.validationRule-meta.xml": (
+                "<V><formula>Name = 'Tier__c'</formula></V>"
+            ),
             "profiles/Admin.profile": "<P><fieldPermissions><field>Account.Tier__c</field></fieldPermissions></P>",
             "lwc/card/card.js": "import T from '@salesforce/schema/Account.Tier__c';",
             "lwc/form/form.html": '<a object-api-name="Account"><b field-name="Tier__c"></b></a>',
@@ -142,12 +160,18 @@ def test_uses_of_a_field_in_metadata(make):
 def test_uses_of_a_class_and_of_its_methods(make):
     make(
         {
-            "classes/Api.cls": "public class Api { @InvocableMethod public static void a() { } public static void b() { } }",
+            "classes/Api.cls": (
+                "public class Api { @InvocableMethod public static void a() { } public static void b() { } }"
+            ),
             "aura/Box/Box.cmp": '<aura:component controller="Api"/>',
             "aura/Box/BoxHelper.js": "({ go: function (cmp) { cmp.get('c.b'); } })",
             "pages/P.page": '<apex:page standardController="Lead" extensions="X, Api"/>',
-            "flows/F.flow-meta.xml": "<F><actionCalls><actionName>Api</actionName><actionType>apex</actionType></actionCalls></F>",
-            "permissionsets/S.permissionset-meta.xml": "<P><classAccesses><apexClass>Api</apexClass></classAccesses></P>",
+            "flows/F.flow-meta.xml": (
+                "<F><actionCalls><actionName>Api</actionName><actionType>apex</actionType></actionCalls></F>"
+            ),
+            "permissionsets/S.permissionset-meta.xml": (
+                "<P><classAccesses><apexClass>Api</apexClass></classAccesses></P>"
+            ),
         }
     )
     assert direct(analysis.impact("Api")) == {"Box", "P", "F", "S"}

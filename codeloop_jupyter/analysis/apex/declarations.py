@@ -8,7 +8,9 @@ from ..sources import Source
 from ..trees import first_error, parse, parts
 from .expressions import type_name
 from .model import Class, Expr, File, Method, Variable
-from .statements import Statements, read_modifiers
+from .modifiers import read_modifiers
+from .skimming import skim
+from .statements import Statements
 
 _STRING = r"'(?:[^'\\\n]|\\.)*'"
 COMMENTS_AND_STRINGS = re.compile(rf"//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)|'''[\s\S]*?(?:'''|\Z)|{_STRING}")
@@ -153,6 +155,6 @@ class _Reader:
         owner.methods.append(method)
         if body and self._skim_tests and method.is_test:
             self.file.is_skimmed = True
-            Statements(method, self.lowered).skim(body)
+            skim(Statements(method, self.lowered), body)
         else:
             Statements(method, self.lowered).statement(body)

@@ -35,7 +35,9 @@ class Expressions:
         return _READERS.get(node.type, Expressions._other)(self, node)
 
     def _all(self, node: Node | None) -> tuple[Expr, ...]:
-        return tuple([self.expression(child) for child in node.named_children if not child.is_extra]) if node else ()
+        if not node or not node.named_child_count:
+            return ()
+        return tuple([_READERS.get(n.type, Expressions._other)(self, n) for n in node.named_children if not n.is_extra])
 
     def _other(self, node: Node) -> Expr:
         return Expr("other", "", node.start_byte, self.region, None, self._all(node))
@@ -50,9 +52,10 @@ class Expressions:
         return expr
 
     def _name(self, node: Node) -> Expr:
-        name = sys.intern(self.lowered[node.start_byte : node.end_byte])
+        at = node.start_byte
+        name = sys.intern(self.lowered[at : node.end_byte])
         variable = self.variables.get(name)
-        expr = Expr("name", name, node.start_byte, self.region, None, (), variable)
+        expr = Expr("name", name, at, self.region, None, (), variable)
         if variable:
             variable.mentions += 1
         else:
@@ -62,7 +65,8 @@ class Expressions:
     def _field(self, node: Node) -> Expr:
         member = node.child_by_field_name("field") or node
         target = self.expression(node.child(0))
-        expr = Expr("field", self.word(member), member.start_byte, self.region, target)
+        at = member.start_byte
+        expr = Expr("field", sys.intern(self.lowered[at : member.end_byte]), at, self.region, target)
         self.method.members.append(expr)
         return expr
 

@@ -1,8 +1,6 @@
 """Reads many Apex files, and keeps the last project's so that the next look at it is quick."""
 
-import gc
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 
 from ...errors import RefusedError
@@ -17,18 +15,6 @@ _last_read: dict[Path, File] = {}
 
 def is_apex(location: Path) -> bool:
     return location.name.lower().endswith(APEX_ENDINGS)
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """A million small objects that all stay alive would have Python's collector scan them again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def load(locations: Iterable[Path], scope: Scope, *, skim_tests: bool = False) -> list[File]:

@@ -89,7 +89,7 @@ def find_operations(method: Method, program: Program, values: Values) -> list[Op
                 found.append(_platform_call(call, cost, name, program, values))
         elif call.name == "send" and call.target and program.type_of(call.target) == "http":
             found.append(Operation(call, "callout"))
-        elif call.kind == "call" and any("future" in callee.annotations for callee in program.callees(call)):
+        elif call.name in program.future_names and any("future" in m.annotations for m in program.callees(call)):
             found.append(Operation(call, "async"))
     return found
 

@@ -22,6 +22,7 @@ class Program:
         for method in self.methods:
             if method.kind in ("method", "constructor"):
                 self._named[method.owner, method.name].append(method)
+        self.future_names = {method.name for method in self.methods if "future" in method.annotations}
         self._lineages: dict[Class, list[Class]] = {}
         self._qualified: dict[tuple[str, Class], str] = {}
         self._types: dict[Expr, str] = {}
@@ -190,11 +191,13 @@ class Program:
     @cached_property
     def uses(self) -> dict[Method, list[tuple[Expr, Method]]]:
         """For a method, each place in it that runs other code of the project, and that code."""
+        declared = {"this", "super", *(name for _, name in self._named)}
         properties = {method.name for method in self.methods if method.kind in ("get", "set")}
         return {
             method: [
                 (expr, callee)
                 for expr in (*method.calls, *(member for member in method.members if member.name in properties))
+                if expr.kind != "call" or expr.name in declared
                 for callee in self.runs(expr)
             ]
             for method in self.methods

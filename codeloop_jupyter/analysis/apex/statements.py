@@ -1,37 +1,18 @@
 """Reads a method's statements, noting for each expression which loops and conditions it is under."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Callable
 
 from tree_sitter import Node
 
 from ..trees import parts
 from .expressions import Expressions, type_name
-from .model import Catch, Expr, File, Loop, Region, Variable
+from .model import Catch, Expr, Loop, Region, Variable
+from .modifiers import read_modifiers
 
 _EXITS = {"return_statement", "throw_statement", "break_statement", "continue_statement"}
-_ASSERTION = re.compile(r"system\.assert|assert\.")
-# A loop, a catch, or the zeros of a record id.
-_NOTABLE = re.compile(r"(?:for|while|catch)\b|00\w{5}")
 _BY_CHUNKS = re.compile(r"\+=\s*(?:[a-z_.]*(?:size|limit|chunk|max)|\d{3})")
 _BLOCKS = {"block", "constructor_body", "trigger_body"}
-
-
-def read_modifiers(node: Node, file: File, lowered: str) -> tuple[frozenset[str], dict[str, str]]:
-    """A declaration's keywords and annotations. Notes any @SuppressWarnings among them."""
-    first, keywords, annotations = node.child(0), [], {}
-    for child in first.named_children if first and first.type == "modifiers" else ():
-        text = lowered[child.start_byte : child.end_byte]
-        if child.type == "modifier":
-            keywords.append(" ".join(text.split()))
-        elif child.type == "annotation":
-            name, _, arguments = text[1:].partition("(")
-            annotations[name.strip()] = "".join(arguments.split())
-    if "suppresswarnings" in annotations:
-        names = frozenset(re.findall(r"[\w.]+", annotations["suppresswarnings"]))
-        file.suppressions.append((range(node.start_byte, node.end_byte), names))
-    return frozenset(keywords), annotations
 
 
 def _last_statement(node: Node) -> str:
@@ -50,25 +31,12 @@ class Statements(Expressions):
         elif node and not node.is_extra:
             self.expression(node)
 
-    def skim(self, body: Node) -> None:
-        """Reads only what a review can find fault with in a test: tests are half of a project."""
-        statements, text = body.named_children, self.lowered
-        assertion = next((node for node in statements if _ASSERTION.match(text, node.start_byte)), None)
-        if assertion is None:
-            return self.statement(body)
-        notable = [match.start() for match in _NOTABLE.finditer(text, body.start_byte, body.end_byte)]
-        for node in statements if notable else (assertion,):
-            later = bisect_left(notable, node.start_byte)
-            is_needed = later < len(notable) and (
-                notable[later] < node.end_byte or node.type == "local_variable_declaration"
-            )
-            if is_needed or node == assertion:
-                self.statement(node)
-        return None
-
     def _children(self, node: Node) -> None:
         for child in node.named_children:
             self.statement(child)
+
+    def _expression(self, node: Node) -> None:
+        self.expression(node.child(0))
 
     def _block(self, node: Node) -> None:
         outer, declared = self.region, len(self.method.locals)
@@ -95,7 +63,7 @@ class Statements(Expressions):
     def _inner(self, condition: Expr | None = None, holds: bool = True) -> Region:
         return Region(self.method, self.region, self.region.loop, condition, holds, self.region.on_failure)
 
-    def _declare(self, kind: Node | None, name: Node | None) -> Expr:
+    def declare(self, kind: Node | None, name: Node | None) -> Expr:
         at = name.start_byte if name else self.method.at
         variable = Variable(self.word(name), type_name(self.word(kind)), at, self.method.owner, self.method)
         self.method.locals.append(variable)
@@ -107,7 +75,7 @@ class Statements(Expressions):
             read_modifiers(node, self.method.owner.file, self.lowered)
         kind = node.child_by_field_name("type")
         for declarator in node.children_by_field_name("declarator"):
-            name = self._declare(kind, declarator.child(0))
+            name = self.declare(kind, declarator.child(0))
             if value := declarator.child_by_field_name("value"):
                 self.assign(name, self.expression(value), declarator.end_byte)
 
@@ -134,7 +102,7 @@ class Statements(Expressions):
             self.statement(start)
         if loop and (values := node.child_by_field_name("value")):
             source = self.expression(values)
-            name = self._declare(node.child_by_field_name("type"), node.child_by_field_name("name"))
+            name = self.declare(node.child_by_field_name("type"), node.child_by_field_name("name"))
             self.assign(name, Expr("each", "", source.at, outer, source), values.end_byte)
             loop.variable = name.variable
             is_query = source.kind == "query" or source.dotted.startswith("database.query")
@@ -167,7 +135,7 @@ class Statements(Expressions):
 
     def _catch(self, clause: Node, tried: range) -> None:
         declared, parameter, body = len(self.method.locals), parts(clause)[0], clause.child_by_field_name("body")
-        name = self._declare(parameter.child_by_field_name("type"), parameter.child_by_field_name("name"))
+        name = self.declare(parameter.child_by_field_name("type"), parameter.child_by_field_name("name"))
         if body and not parts(body):
             self.method.empty_catches.append(Catch(clause.start_byte, name.name, body.named_child_count > 0, tried))
         region = self._inner()
@@ -181,7 +149,7 @@ class Statements(Expressions):
             declared, values = len(self.method.locals), []
             for label in parts(parts(rule)[0]):
                 if label.type == "when_sobject_type":
-                    self._declare(parts(label)[0], parts(label)[-1])
+                    self.declare(parts(label)[0], parts(label)[-1])
                 elif label.type == "string_literal":
                     values.append(self.expression(label))
             matched = Expr("operator", "==", rule.start_byte, self.region, None, (subject, *values[:1]))
@@ -206,7 +174,8 @@ class Statements(Expressions):
 _READERS: dict[str, Callable[[Statements, Node], None]] = {
     **dict.fromkeys(_BLOCKS, Statements._block),
     **dict.fromkeys((f"{kind}_statement" for kind in ("for", "enhanced_for", "while", "do")), Statements._loop),
-    **dict.fromkeys(("expression_statement", "static_initializer", "ERROR"), Statements._children),
+    **dict.fromkeys(("static_initializer", "ERROR"), Statements._children),
+    "expression_statement": Statements._expression,
     "local_variable_declaration": Statements._declaration,
     "if_statement": Statements._if,
     "try_statement": Statements._try,

@@ -3,7 +3,7 @@
 import os
 
 from ...errors import UsageError
-from ..apex.loading import collector_paused
+from ..collector import collector_paused
 from ..sources import PathLike, Scope, whole_project
 from .building import build
 from .graph import Graph, Key

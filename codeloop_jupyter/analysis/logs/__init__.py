@@ -3,7 +3,7 @@
 import re
 
 from ...errors import RefusedError, UsageError
-from ..apex.loading import collector_paused
+from ..collector import collector_paused
 from ..sources import PathLike, Scope
 from .reading import read_events
 from .result import Log
