@@ -1,0 +1,61 @@
+"""What every released format stored must open whole."""
+
+import shutil
+import sqlite3
+import tomllib
+from contextlib import closing
+from pathlib import Path
+
+import nbformat
+import pytest
+
+from codeloop_jupyter.agent.conversation import Conversation
+from codeloop_jupyter.errors import UsageError
+from codeloop_jupyter.safety.store import open_store
+
+SAMPLES = Path(__file__).parent
+
+
+def restore(sample, home, root, *more):
+    home.mkdir()
+    with closing(sqlite3.connect(home / "state.sqlite3")) as database, database:
+        database.executescript(";".join([sample.read_text("utf-8"), *more]))
+        for table in ("runs", "conversations"):
+            database.execute(f"UPDATE {table} SET workspace = ?", (str(root),))
+
+
+@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("state-*.sql")), ids=lambda sample: sample.name)
+def test_the_state(sample, home, root, user):
+    restore(sample, home, root)
+    (root / "calc.py").write_bytes(b"\xef\xbb\xbfx = 2\r\n")
+    (root / "calc.py").chmod(0o644)
+    nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("new", id="a")]), root / "book.ipynb")
+
+    assert user.do("audit", "--verify").data["entries"] == 1
+    assert [message.role for message in Conversation.resume(open_store(), 1).messages][-2:] == ["tool", "assistant"]
+    assert user.type("--once set x to 2").data["replayed"]
+    user.do("usage", "--days", 36500)
+    assert "x is 2." in user.screen
+    assert "220" in user.screen
+    user.do("revert", "r2")
+    user.do("revert", "r1")
+    assert (root / "calc.py").read_bytes() == b"\xef\xbb\xbfx = 1\r\n"
+    assert nbformat.read(root / "book.ipynb", 4).cells[0].source == "old"
+    assert user.do("audit", "--verify").data["ok"]
+
+
+def test_the_present_format_has_a_sample_and_a_later_one_is_refused(home, root, monkeypatch, tmp_path):
+    version = open_store().value("PRAGMA user_version")
+    monkeypatch.setenv("CODELOOP_HOME", str(tmp_path / "later"))
+    restore(SAMPLES / f"state-{version}.sql", tmp_path / "later", root, f"PRAGMA user_version={version + 1}")
+    with pytest.raises(UsageError, match="newer CodeLoop"):
+        open_store()
+
+
+@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("settings-*.toml")), ids=lambda sample: sample.name)
+def test_the_settings(sample, home, user):
+    home.mkdir()
+    shutil.copy(sample, home / "codeloop.toml")
+    stored = tomllib.loads(sample.read_text())
+    del stored["version"]
+    assert user.session.configure({}).settings.model_dump(mode="json", exclude_unset=True) == stored
