@@ -5,7 +5,7 @@ from tests.support.hybrid import plan, review
 from tests.support.real_models import gguf_path
 from tests.support.user import YES
 
-pytestmark = pytest.mark.real_model
+pytestmark = [pytest.mark.real_model, pytest.mark.timeout(900)]
 
 
 def test_a_real_small_model_writes_a_step(user, root, model):
