@@ -1,13 +1,14 @@
-import json
 import re
 from dataclasses import replace
 
 import pytest
 
+from codeloop_jupyter.agent.text_protocol import _schema
 from codeloop_jupyter.errors import ContextOverflowError, StoppedError
 from codeloop_jupyter.messages import Request, UserMessage
 from codeloop_jupyter.providers import Capabilities, choose
 from codeloop_jupyter.settings import Settings
+from codeloop_jupyter.tools import WORKSPACE_TOOLS
 from tests.support.real_models import gguf_path, real_ollama
 
 pytestmark = [pytest.mark.real_model, pytest.mark.timeout(900)]
@@ -19,7 +20,10 @@ FIX = Request(
     max_output_tokens=100,
 )
 ESSAY = Request("", (UserMessage("Write a very long essay about rivers."),))
-SHAPE = {"type": "object", "properties": {"river": {"enum": ["Nile", "Rhine"]}}, "required": ["river"]}
+# The prompt does not ask for JSON, so only the grammar can bring it about.
+CALL = Request(
+    "", (UserMessage("Say hi."),), max_output_tokens=12, json_schema=_schema([t.spec() for t in WORKSPACE_TOOLS])
+)
 
 
 @pytest.fixture(params=["embedded", "ollama"])
@@ -46,8 +50,7 @@ def test_a_real_model_stops_streams_one_code_block_and_reports_overflow(provider
     assert "".join(pieces) == reply.message.text
     assert re.fullmatch(r"```\w*\n[^`]*return a \+ b\n[^`]*```", reply.message.text)
 
-    reply = provider.reply(replace(ESSAY, json_schema=SHAPE, max_output_tokens=40), pieces.append, user)
-    assert json.loads(reply.message.text)["river"] in ("Nile", "Rhine")
+    assert re.match(r'\{\s*"(tool|answer)"\s*:', provider.reply(CALL, pieces.append, user).message.text)
 
     with pytest.raises(ContextOverflowError, match="does not fit the context"):
         provider.reply(replace(ESSAY, messages=(UserMessage("word " * 3000),)), pieces.append, user)

@@ -8,7 +8,7 @@ import httpx2
 
 from ..endpoint import Endpoint
 from ..failures import WireError, lost_connection
-from . import JSON_HEADERS, Json, http_options
+from . import JSON_HEADERS, Json, http_options, lines
 from .lean_import import client_parts
 
 anthropic = client_parts(
@@ -45,7 +45,7 @@ class Client:
             )
         with _wire_errors("broken"):
             async with events:
-                async for event in events:
+                async for event in lines.events(events.response.aiter_bytes()):
                     yield event
 
 
@@ -54,8 +54,6 @@ def _wire_errors(stage: str) -> Iterator[None]:
     try:
         yield
     except anthropic.APIStatusError as error:
-        # An error inside a stream carries the 200 that the stream began with.
-        status = 0 if error.status_code == 200 else error.status_code
-        raise WireError("answered", error.body, status, error.response.headers) from None
+        raise WireError("answered", error.body, error.status_code, error.response.headers) from None
     except (anthropic.APIError, httpx2.RequestError) as error:
         raise lost_connection(stage, error.__cause__ or error) from None
