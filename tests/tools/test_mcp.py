@@ -196,7 +196,11 @@ def test_an_unknown_tool_is_a_usage_error(user, configure):
 
 def test_servers_end_with_the_process(root, configure):
     stubborn = "import os, time; open('pid', 'w').write(str(os.getpid())); time.sleep(600)"
-    configure(slow=SILENT | {"args": ["-c", stubborn], "startup_timeout": 1})
-    done = subprocess.run([sys.executable, "-m", "codeloop_jupyter", "tools"], capture_output=True, text=True)
+    configure(slow=SILENT | {"args": ["-c", stubborn]})
+    program = (
+        "import pathlib, time; from codeloop_jupyter.cli import main; main(['tools'])\n"
+        "while not (pathlib.Path('pid').exists() and pathlib.Path('pid').read_text()): time.sleep(0.05)"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=150)
     assert (done.returncode, done.stderr) == (0, "")
     assert not psutil.pid_exists(int((root / "pid").read_text()))
