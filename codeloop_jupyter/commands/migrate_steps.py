@@ -43,9 +43,7 @@ def _map(context: ToolContext, arguments: Namespace, reading: Reading) -> Done:
     else:
         table = None if file.lower().endswith(".sdl") else migration.read(file, **reading)
         describe = (
-            read_describe(arguments.describe, sobject)
-            if arguments.describe
-            else steps.org_of(context).describe(sobject)
+            read_describe(arguments.describe, sobject) if arguments.describe else steps.org_of(context).target(sobject)
         )
         parents = arguments.parent or ()
         mapping = (

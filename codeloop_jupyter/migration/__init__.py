@@ -54,7 +54,7 @@ def propose(
     table = read(source)
     if describe is None and not sobject:
         raise UsageError("Name the target object, or give its describe.")
-    target = Org(Cli(target_org)).describe(sobject or "") if describe is None else read_describe(describe, sobject)
+    target = Org(Cli(target_org)).target(sobject or "") if describe is None else read_describe(describe, sobject)
     listed = [parents] if isinstance(parents, str | os.PathLike | Mapping) else parents
     return propose_mapping(table, target, [read_mapping(parent) for parent in listed])
 

@@ -16,6 +16,12 @@ from .reading import existing_file
 NUMBER_TYPES = ("int", "long", "double", "currency", "percent")
 API_NAME = r"^[A-Za-z][A-Za-z0-9_]{0,127}$"
 _MAX_BYTES = 32_000_000
+_PLAINER = {
+    "extra_forbidden": "is not known here",
+    "string_pattern_mismatch": "is not an API name",
+    "model_type": "should have keys below it",
+    "missing": "is missing",
+}
 DescribeSource: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | Describe"
 
 
@@ -89,7 +95,7 @@ def small_text(given: "str | os.PathLike[str]", limit: int = _MAX_BYTES) -> str:
 
 def first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
-    message = "is not known here" if problem["type"] == "extra_forbidden" else problem["msg"]
+    message = _PLAINER.get(problem["type"], problem["msg"])
     return f"{'.'.join(map(str, problem['loc']))}: {message.removeprefix('Value error, ')}".lstrip(": ")
 
 

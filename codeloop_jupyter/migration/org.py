@@ -3,8 +3,9 @@
 import functools
 import re
 
+from ..errors import UsageError
 from ..salesforce import _orgs, _reads
-from ..salesforce._cli import Cli
+from ..salesforce._cli import Cli, OrgError
 from .describe import Describe, read_describe
 from .reading import Table, read
 from .reading.table import Scratch
@@ -25,6 +26,15 @@ class Org:
 
     def describe(self, sobject: str) -> Describe:
         return read_describe(_reads.describe(self.cli, sobject))
+
+    def target(self, sobject: str) -> Describe:
+        """For a step that could also do without the org."""
+        try:
+            return self.describe(sobject)
+        except OrgError as error:
+            raise UsageError(
+                f"{str(error).rstrip('.')}. Or give a saved describe, with describe (--describe)."
+            ) from None
 
     def table(self, soql: str) -> Table:
         """Every row of a query."""

@@ -13,7 +13,8 @@ from ..text import one_line
 Tone = Literal["plain", "good", "warning", "bad"]
 # Mid tones, which read on a light and on a dark background.
 _COLOURS: dict[Tone, str] = {"plain": "#4a90d9", "good": "#2e9e5b", "warning": "#d98e04", "bad": "#e0524d"}
-_MAX_CELL = 160
+_MAX_CELL, _MAX_VALUE = 160, 60
+_LOOKS_LIKE_SPACE = {code: f"⟨U+{code:04X}⟩" for code in (0x09, 0xA0, 0x202F)}
 _CELL_STYLE = "padding:3px 10px;vertical-align:top;white-space:pre-wrap;border-bottom:1px solid #8884"
 
 
@@ -29,7 +30,14 @@ Cell = str | int | Bar
 
 def quoted(value: str | None) -> str:
     """A data value, so that its edges show."""
-    return f"“{one_line(value, 60)}”" if value else "(blank)"
+    return f"“{one_line(value[:200].translate(_LOOKS_LIKE_SPACE), _MAX_VALUE)}”" if value else "(blank)"
+
+
+def contrasted(one: str | None, other: str | None) -> list[str]:
+    """Two values, from a little before where they part if that would be cut off."""
+    alike = sum(itertools.takewhile(bool, map(str.__eq__, one or "", other or "")))
+    start = alike - 20 if alike > _MAX_VALUE - 20 else 0
+    return [quoted(value and "…" * bool(start) + value[start:]) for value in (one, other)]
 
 
 def _text(cell: Cell) -> str:

@@ -1,7 +1,9 @@
 """Errors about data, and how names that people type are matched."""
 
 import difflib
+import functools
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from ..errors import UsageError
@@ -22,9 +24,10 @@ class UnfitError(Exception):
     """Why one value cannot go into its field. The words follow the field's name, and never quote the value."""
 
 
+@functools.lru_cache(maxsize=8192)
 def folded(name: str) -> str:
     """A name without its letter case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", name).casefold() or name
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name)).casefold() or name
 
 
 def same_name(name: str, names: Iterable[str]) -> str | None:
@@ -48,6 +51,7 @@ def find_name(name: str, names: Iterable[str], owner: str, noun: str = "column")
     raise UsageError(one_line(f"{owner} has no {noun} {name!r}. {hint}"))
 
 
+@functools.lru_cache(maxsize=8192)
 def words_of(name: str) -> str:
     """`BillingPostal_Code2` is "billing postal code 2"."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=\D)(?=\d)|[\W_]+", " ", name)

@@ -76,7 +76,7 @@ def test_yaml_keeps_what_people_type(write):
         (HEAD + "fields:\n\tName: a", "line 4"),
         (HEAD + "fields:\n  Name: {colum: a}", "fields.Name.colum: is not known"),
         (HEAD + "fields:\n  Name: {column: a, expression: b}", "both a column and an expression"),
-        (HEAD + "fields:\n  'Name FROM User': a", "should match pattern"),
+        (HEAD + "fields:\n  'Name FROM User': a", "is not an API name"),
         (HEAD + "a: &a [x]\nb: [*a, *a]", "alias"),
         (HEAD + "a: " + "[" * 50 + "]" * 50, "too deeply"),
     ],

@@ -123,6 +123,7 @@ def test_options_settle_what_a_file_leaves_open(write):
         ("", "is empty"),
         ("a;b,c\n1;2,3\n", "split by commas or by semicolons"),
         ("Name,,Size\nAcme,Oslo,big\nBo,Rome,7\n", "could be line 1 or line 2"),
+        ("a,b\n" + "1,2\n" * 400 + 'x","y\n' * 20_000, "do not pair up"),
         ('Id,"Name\nx,Acme\ny,Bo\n', "may be the header"),
         (b"\x00\x01\x02\xff\x81\x00\xd8", "binary"),
         (b"\xd0\xcf\x11\xe0", "old .xls"),

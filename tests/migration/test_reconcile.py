@@ -93,6 +93,11 @@ def test_the_command_and_its_files(user, write, root):
     assert not (root / "report").exists()
 
 
+def test_an_example_shows_where_long_values_part():
+    frames = (pd.DataFrame({"k": [1], "v": "x" * 500 + end}) for end in ("a b", "a\u00a0b"))
+    assert "xa⟨U+00A0⟩b”" in repr(reconcile(*frames, "k"))
+
+
 def test_equal_files_are_clean_and_nothing_is_written(user, write, root):
     done = user.do("migrate", "reconcile", write("a.csv", "k,v\n1,x\n"), write("b.tsv", "K\tV\n1\tx"), "--key", "k")
     assert (done.exit_status, done.data["matched"], len(list(root.iterdir()))) == (0, 1, 2)

@@ -14,7 +14,7 @@ from ...errors import UsageError
 from ..problems import DataError
 from ..reading import Source, Table, read
 from ..reading.table import BATCH_ROWS, Scratch, Stored
-from ..watch import Meter
+from ..watch import Meter, check_stop
 from . import Engine, Rows, View
 
 MEMORY_LIMIT = "1GB"
@@ -52,6 +52,7 @@ class Duck(Engine):
 
     def _stoppably(self, step: Callable[[], Result], label: str = "") -> Result:
         """Runs a step in a thread, so that this one can show progress and notice Stop."""
+        check_stop()
         outcome: Future[Result] = Future()
 
         def work() -> None:
@@ -155,8 +156,6 @@ class Duck(Engine):
     def release(self, *names: str) -> None:
         for name in names:
             self.run(f"DROP TABLE {name.removesuffix('_numbered')}")
-        for path in self.scratch.path.glob("picked*.csv"):
-            path.unlink()
 
     def literal(self, text: str) -> str:
         return "'" + text.replace("'", "''") + "'"
@@ -169,7 +168,7 @@ class Duck(Engine):
 
     def digest(self, value: str) -> str:
         # Not hash(): texts that differ only in their 8th and 16th characters often share one.
-        return f"md5_number({value})"
+        return f"md5_number_lower({value})"
 
     def packed(self, values: Sequence[str]) -> str:
         # No stored value holds a NUL, which parts values at less cost than their lengths do.

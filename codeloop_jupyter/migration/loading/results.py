@@ -33,7 +33,7 @@ def marks(cells: Sequence[str]) -> tuple[str, str]:
 
 def _cause(error: str) -> Fault:
     """An error reads CODE:message:Field --, and only its message may quote a value."""
-    match = re.fullmatch(r"([A-Z_]+):(.*?)(?::([\w. ]*))? ?(?:--)?", error.strip(), re.DOTALL)
+    match = re.fullmatch(r"([A-Z_]+):(.*?)(?::([\w. ]*)--)?", error.strip(), re.DOTALL)
     if not match:
         return Fault("", "The org turned it down", error)
     return Fault(match[1], f"in {match[3].strip()}" if (match[3] or "").strip() else "", match[2])

@@ -27,7 +27,7 @@ def read_mapping(source: MappingSource, describe: "DescribeSource | None" = None
             checked = Mapping.model_validate(source.model_dump(warnings=False))
         except ValidationError as error:
             raise UsageError(f"The mapping to {source.object}: {first_problem(error)}.") from None
-        return source if checked.fields == source.fields else checked
+        return source.model_copy(update={"fields": checked.fields, "read": checked.read})
     if not isinstance(source, str | os.PathLike):
         raise UsageError(f"A mapping is a file's path or a Mapping, and not a {type(source).__name__}.")
     name, text = Path(source).name, small_text(source, _MAX_BYTES)

@@ -27,6 +27,7 @@ def _lower(value: object) -> object:
 
 ApiName = Annotated[str, Field(pattern=API_NAME)]
 Texts = Annotated[list[str], BeforeValidator(_listed)]
+Value = Annotated[str | None, BeforeValidator(lambda value: str(value).lower() if isinstance(value, bool) else value)]
 Lower = BeforeValidator(_lower)
 
 
@@ -60,8 +61,8 @@ class Rule(_Forms):
     expression: str | None = None
     type: Annotated[str | None, Lower] = None
     required: bool = False
-    values: dict[str, str | None] = {}
-    default: str | None = None
+    values: dict[str, Value] = {}
+    default: Value = None
     lookup: Lookup | None = None
     split: str | None = Field(default=None, min_length=1)
     round: int | None = Field(default=None, ge=0, le=18)
@@ -81,6 +82,13 @@ class Rule(_Forms):
         if not (self.column or self.expression) and self.default is None:
             raise ValueError("needs a column, an expression or a default")
         return self
+
+    @property
+    def likely_type(self) -> str | None:
+        """For where there is no describe to say."""
+        numeric = self.decimal or self.round is not None
+        hints = {"datetime": self.time_zone, "date": self.date_format, "double": numeric, "multipicklist": self.split}
+        return self.type or next((kind for kind, hint in hints.items() if hint), None)
 
 
 class Reading(_Part):
@@ -154,6 +162,7 @@ class Mapping(_Forms):
             ]
 
     def page(self, values: bool = True) -> Page:
+        self.fields = self.fields  # Checks what has been put inside, and makes a rule of a bare column name.
         page = Page(f"Mapping to {self.object}: {self.action}" + f" on {self.external_id}" * (self.action == "upsert"))
         page.say(f"Source key: {' + '.join(self.key) or 'none'}.")
         page.grid("", ("Field", "From", "How", "Sure, %", "Why"), self._rows(values), 300)

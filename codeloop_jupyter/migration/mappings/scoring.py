@@ -1,5 +1,6 @@
 """How well a source column suits a field, and why."""
 
+import functools
 import re
 from dataclasses import dataclass
 
@@ -50,6 +51,7 @@ class Score:
     why: str
 
 
+@functools.lru_cache(maxsize=8192)
 def _terms(name: str) -> list[str]:
     text = words_of(name.removesuffix("__c"))
     for theirs, ours in _SYNONYMS.items():

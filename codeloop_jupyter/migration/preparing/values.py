@@ -54,8 +54,8 @@ class Converter:
     def __init__(self, mapping: Mapping, name: str, field: OrgField | None) -> None:
         self._name, self._rule = name, mapping.fields[name]
         rule = self._rule
-        self._field = field or OrgField(name=name, type=rule.type or "string")
-        self.type = "name" if rule.lookup else field.type.lower() if field else rule.type
+        self._field = field or OrgField(name=name, type=rule.likely_type or "string")
+        self.type = "name" if rule.lookup else field.type.lower() if field else rule.likely_type
         if rule.type and rule.type not in TYPES and not field:
             raise UsageError(f"The type of {name} is {rule.type!r}, and should be one of: {', '.join(TYPES)}.")
         self._required = self._field.required and mapping.action != "update"

@@ -18,6 +18,7 @@ from .table import MAX_ROW_BYTES, Table
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _SAMPLE_BYTES = 1 << 20
+_MAX_LINES_IN_A_ROW = 100_000
 _ENCODING_NAMES = {"cp1252": "Windows-1252", "utf-16-le": "UTF-16", "utf-16-be": "UTF-16", "utf-16": "UTF-16"}
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 
@@ -52,7 +53,7 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
 
 
 def _records(name: str, lines: Iterable[str], separator: str, spaced: bool, line: int = 1) -> Iterator[Record]:
-    source, taken = iter(lines), list[str]()
+    source, taken, retried = iter(lines), list[str](), 0
     again: deque[str] = deque()
 
     def feed() -> Iterator[str]:
@@ -60,6 +61,8 @@ def _records(name: str, lines: Iterable[str], separator: str, spaced: bool, line
             if len(text) >= MAX_ROW_BYTES:
                 raise UsageError(f"Line {line:,} of {name} is over the limit of {MAX_ROW_BYTES // 10**6} MB a row.")
             taken.append(text)
+            if len(taken) > _MAX_LINES_IN_A_ROW:
+                raise csv.Error
             yield text
 
     while True:
@@ -74,6 +77,8 @@ def _records(name: str, lines: Iterable[str], separator: str, spaced: bool, line
             # An open quote swallows the lines below it. They get another chance.
             yield Record(line, [], taken[0], "a quotation mark is not closed, or has text right after it")
             again.extendleft(reversed(taken[1:]))
+            if (retried := retried + len(taken)) > 10 * (line + _MAX_LINES_IN_A_ROW):
+                raise UsageError(f"The quotation marks in {name} do not pair up, as on line {line:,}.") from None
             line += 1
             taken.clear()
 

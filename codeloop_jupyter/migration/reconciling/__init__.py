@@ -14,7 +14,7 @@ from ..reading import Source
 from .compare import Comparison
 from .plan import make_plan
 from .result import Reconciliation
-from .sides import Mapped
+from .sides import Mapped, typed
 
 __all__ = ["Reconciliation", "Terms", "compare"]
 
@@ -37,12 +37,14 @@ def compare(source: Source, target: "Source | None", terms: Terms, connect: Call
         raise UsageError("Name a target: a file, or a SOQL query. With a mapping, the target may be left to the org.")
     if not (keys or terms.mapping):
         raise UsageError("Name the column or columns that identify a record, with key (--key).")
+    in_org = target is None or is_query(target)
     engine = open_engine(terms.engine, source, target)
     if isinstance(target, str) and is_query(target):
         notes.append(f"The target is this query: {' '.join(target.split())}")
         target = org().table(target)
     if terms.mapping:
-        mapped = Mapped(read_for(terms.mapping, source), terms.mapping, org, terms.ids)
+        table = read_for(terms.mapping, source)
+        mapped = Mapped(table, typed(terms.mapping, org()) if in_org else terms.mapping, org, terms.ids)
         keys = mapped.keys(keys)
         source, types, remarks = mapped.source(with_ids=not keys)
         notes += remarks

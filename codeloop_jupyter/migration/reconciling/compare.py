@@ -25,6 +25,11 @@ class Difference(NamedTuple):
     target_line: int | None
 
 
+def _same(number: str, other: str) -> str:
+    # Joined as integers, DuckDB would set aside room for a whole row at every number up to the highest.
+    return f"CAST({number} AS STRING) = CAST({other} AS STRING)"
+
+
 class _Side:
     def __init__(self, engine: Engine, view: View, columns: list[str], plan: Plan) -> None:
         self.view, self.cells = view, [view.cell(column) for column in columns]
@@ -37,9 +42,11 @@ class _Side:
             # DuckDB would read 1_000 as a number. Thirty digits leave room for the sum.
             amount = f"CASE WHEN instr({cell}, '_') = 0 THEN TRY_CAST({cell} AS DECIMAL(30, 9)) END"
             expressions += [f"{amount} AS t{n}", f"{cell} IS NOT NULL AS f{n}"]
-        self.digests = engine.keep_each_row(view, ", ".join(expressions), f"Comparing {view.name}")
+        read = engine.keep_each_row(view, ", ".join(expressions), f"Comparing {view.name}")
         sums = "".join(f", sum(t{n}), count(CASE WHEN f{n} THEN 1 END) - count(t{n})" for n in range(len(amounts)))
-        ((rows, *found),) = engine.fetch(f"SELECT count(*){sums} FROM {self.digests}")
+        ((rows, *found),) = engine.fetch(f"SELECT count(*){sums} FROM {read}")
+        self.digests = engine.keep(f"SELECT n, k, h FROM {read}")
+        engine.release(read)
         if rows != view.rows:
             raise UsageError(f"{view.name} had {view.rows:,} rows when it was read, and now gives {rows:,}.")
         # For each summed column: its total, and how many of its values are not numbers.
@@ -121,7 +128,8 @@ class Comparison:
                     CASE {keys} ELSE {tolerance_of(engine, plan.types, plan.tolerances)} END AS tolerance
                 FROM (SELECT sn, tn, cell.col AS col, cell.a AS a, cell.b AS b, {x} AS x, {y} AS y
                     FROM (SELECT sn, tn, {cells} AS cell
-                        FROM {odd} JOIN {ours} s ON s.n = sn JOIN {theirs} t ON t.n = tn WHERE kind = 'pair'))""",
+                        FROM {odd} JOIN {ours} s ON {_same("s.n", "sn")} JOIN {theirs} t ON {_same("t.n", "tn")}
+                        WHERE kind = 'pair'))""",
             "Comparing values",
         )
 

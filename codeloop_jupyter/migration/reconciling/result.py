@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ...text import one_line, plural
 from ...version import __version__
 from ..outputs import Output, report_files
-from ..page import Bar, Cell, Page, Shown, quoted
+from ..page import Bar, Cell, Page, Shown, contrasted, quoted
 from .compare import Comparison, Difference
 from .tolerances import MEANINGS
 
@@ -195,12 +195,12 @@ class Reconciliation(Shown):
         for column, tolerance, count in self._counts:
             examples = self._examples_of(column, tolerance)
             if tolerance:
-                example = f"{quoted(examples[0].source)} = {quoted(examples[0].target)}"
+                example = " = ".join(contrasted(examples[0].source, examples[0].target))
                 tolerated.append([MEANINGS[tolerance], column, count, example * values])
                 continue
             for place, found in enumerate(examples[: (3 if limit <= 30 else _EXAMPLES) if values else 1]):
                 lead: list[Cell] = ["", ""] if place else [column, Bar(count, self.changed, "bad")]
-                mismatches.append([*lead, *[_key(found), quoted(found.source), quoted(found.target)] * values])
+                mismatches.append([*lead, *[_key(found), *contrasted(found.source, found.target)] * values])
         page.grid("Mismatches", ("Column", "Cells", *("Key", "Source", "Target") * values), mismatches, 3 * limit)
         page.grid("Tolerances applied", ("Tolerance", "Column", "Cells", "Example" * values), tolerated, limit)
 

@@ -14,6 +14,15 @@ from ..reading import Table
 from ..reading.table import store
 
 
+def typed(mapping: Mapping, org: Org) -> Mapping:
+    """With the org's type for each field that a hand-written mapping gives none."""
+    mapping = mapping.model_copy(deep=True)
+    for name, rule in mapping.fields.items():
+        if not (rule.type or rule.lookup):
+            rule.type = org.describe(mapping.object).field(name).type
+    return mapping
+
+
 @dataclass(frozen=True)
 class Mapped:
     """A source under a mapping, as the org should hold it."""

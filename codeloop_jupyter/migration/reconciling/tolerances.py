@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from string import ascii_lowercase, ascii_uppercase
 
 from .. import patterns
 from ..describe import NUMBER_TYPES
@@ -22,11 +23,11 @@ def id_suffix(record_id: str) -> str:
 
 
 def _suffix(value: str) -> str:
-    def bit(place: int) -> str:
-        return f"CASE WHEN ascii(substr({value}, {place + 1}, 1)) BETWEEN 65 AND 90 THEN {1 << place % 5} ELSE 0 END"
-
-    sums = (" + ".join(map(bit, range(start, start + 5))) for start in (0, 5, 10))
-    return "(" + " || ".join(f"substr('{_SUFFIX_LETTERS}', 1 + {total}, 1)" for total in sums) + ")"
+    cases = f"translate({value}, '{ascii_uppercase}{ascii_lowercase}0123456789', '{'1' * 26}{'0' * 36}')"
+    # Each pattern of five cases, with its letter behind it.
+    table = "".join(f"{number:05b}"[::-1] + f":{letter}," for number, letter in enumerate(_SUFFIX_LETTERS))
+    letters = (f"substr('{table}', instr('{table}', substr({cases}, {start}, 5)) + 6, 1)" for start in (1, 6, 11))
+    return f"({' || '.join(letters)})"
 
 
 def _id(value: str) -> str:

@@ -75,7 +75,7 @@ def prepare(
         if stranger := next((name for name in parents if name.lower() not in looked_up), None):
             raise UsageError(f"The mapping has no lookup to {stranger}.")
         org = org_of(context, target) if describe is None or target else None
-        fields = org.describe(rules.object) if org and describe is None else read_describe(describe or {})
+        fields = org.target(rules.object) if org and describe is None else read_describe(describe or {})
         known = Parents(org, files, folder.path)
         prepared = Prepared(Checked(table, rules, fields, known), known)
         folder.inputs += [table.origin, *(parent.origin for tables in files.values() for parent in tables)]

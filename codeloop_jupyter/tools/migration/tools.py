@@ -158,7 +158,7 @@ class MigrateMap(_Step):
         if out.exists() and not self.overwrite:
             raise RefusedError(f"{name} exists. Change it with file_edit, or set overwrite to true")
         table = _table(context, self.path, header_line=self.header_line)
-        describe = _file(context, self.describe) if self.describe else steps.org_of(context).describe(self.sobject)
+        describe = _file(context, self.describe) if self.describe else steps.org_of(context).target(self.sobject)
         mapping = propose(table, self.sobject, describe=describe, parents=[_file(context, p) for p in self.parents])
         told = _told(context, f"{name}: {len(mapping.fields)} fields, {len(mapping.questions)} to settle", mapping.page)
         steps.save_mapping(context, mapping, _folder(context, self.name, Path(name).parent.as_posix()), out.name)
