@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
@@ -43,7 +43,9 @@ class Review(Result):
         return heading(self.summary) + (folded("By rule", by_rule) if len(self.findings) > 20 else "") + listed
 
     def to_dict(self) -> dict[str, Any]:
-        findings = [vars(finding) | {"trail": list(map(asdict, finding.trail))} for finding in self.findings]
+        findings = [
+            vars(finding) | {"trail": [dict(vars(step)) for step in finding.trail]} for finding in self.findings
+        ]
         return {"version": FORMAT_VERSION, "files": self.files, "findings": findings}
 
     def to_dataframe(self) -> "pandas.DataFrame":

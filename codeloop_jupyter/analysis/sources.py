@@ -59,6 +59,8 @@ class Scope:
         return self.limit is None or self.limit(Path(os.path.realpath(location)))
 
     def locate(self, path: PathLike) -> Path:
+        if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
+            raise UsageError(f"{path!r} is not a path.")
         location = Path(os.path.realpath(self.root / os.path.expanduser(path)))  # noqa: PTH111 - never raises
         if not self.allows(location):
             raise RefusedError(f"{path} may not be read.")
@@ -83,7 +85,8 @@ class Scope:
             text = decode(location.read_bytes()).text
         except OSError as error:
             raise RefusedError(error.strerror or "it cannot be read") from None
-        return Source(location, self.shown(location), with_newlines(text))
+        # Code that was pasted from a web page has no-break spaces.
+        return Source(location, self.shown(location), with_newlines(text).replace("\xa0", " "))
 
     def files(self, start: Path, endings: tuple[str, ...] = ("",)) -> Iterator[Path]:
         """The files below a folder that have one of the endings, in order. Links to folders are not followed."""

@@ -94,7 +94,7 @@ def test_flows_validation_and_callouts(read):
     assert log.exceptions[0].type == "Validation rule Needs_Phone"
 
 
-@pytest.mark.parametrize("save", [lambda t: t.replace("\n", "\r\n").encode("utf-8-sig"), lambda t: t.encode("utf-16")])
+@pytest.mark.parametrize("save", [lambda t: t.replace("\n", " \r\n").encode("utf-8-sig"), lambda t: t.encode("utf-16")])
 def test_logs_as_people_save_them(sample, make, save):
     expected, text = analysis.log("update.log").to_dict(), (sample / "update.log").read_text()
     make({"update.log": save(text.replace("METHOD_ENTRY", "\x1b[34mMETHOD_ENTRY\x1b[39m"))})

@@ -69,6 +69,7 @@ def test_sarif(sample, user):
 @pytest.mark.parametrize(
     "data",
     [LOOP.encode("utf-8-sig"), LOOP.encode("utf-16"), LOOP.encode("cp1252"), LOOP.upper().encode()]
+    + [LOOP.replace(" ", "\xa0").encode()]
     + [LOOP.replace("\n", ending).encode() for ending in ("\r\n", "\r")],
 )
 def test_files_as_people_save_them(make, data):

@@ -194,14 +194,11 @@ class Class:
     # For a trigger: its object, and events such as "before insert".
     object: str = ""
     events: tuple[str, ...] = ()
+    key: str = field(init=False)
+    is_test: bool = field(init=False)
 
-    @property
-    def key(self) -> str:
-        return self.label.lower()
-
-    @property
-    def is_test(self) -> bool:
-        return "istest" in (self.outer or self).annotations
+    def __post_init__(self) -> None:
+        self.key, self.is_test = self.label.lower(), "istest" in (self.outer or self).annotations
 
 
 @dataclass(slots=True, eq=False)

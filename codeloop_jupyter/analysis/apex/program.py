@@ -23,15 +23,17 @@ class Program:
             if method.kind in ("method", "constructor"):
                 self._named[method.owner, method.name].append(method)
         self.future_names = {method.name for method in self.methods if "future" in method.annotations}
+        self._inner_names = {key.rpartition(".")[2] for key in self.classes if "." in key}
         self._lineages: dict[Class, list[Class]] = {}
         self._qualified: dict[tuple[str, Class], str] = {}
         self._types: dict[Expr, str] = {}
         self._callees: dict[Expr, tuple[Method, ...]] = {}
 
     def find_class(self, name: str, within: Class) -> Class | None:
-        for owner in (*self.lineage(within), *(self.lineage(within.outer) if within.outer else ())):
-            if found := self.classes.get(f"{owner.key}.{name}"):
-                return found
+        if name in self._inner_names:
+            for owner in (*self.lineage(within), *(self.lineage(within.outer) if within.outer else ())):
+                if found := self.classes.get(f"{owner.key}.{name}"):
+                    return found
         return self.classes.get(name) or self.classes.get(name.removeprefix(f"{self.namespace}."))
 
     def lineage(self, owner: Class) -> list[Class]:
@@ -47,6 +49,8 @@ class Program:
         """A type as written in a class, with the full name of each inner class in it."""
         if name in PRIMITIVES:
             return name
+        if "<" not in name:
+            return found.key if (found := self.find_class(name, within)) else name
         if (known := self._qualified.get((name, within))) is None:
             known = re.sub(r"[\w.]+", lambda m: c.key if (c := self.find_class(m[0], within)) else m[0], name)
             self._qualified[name, within] = known
@@ -219,9 +223,10 @@ class Program:
 
     @cached_property
     def _field_changes(self) -> dict[Variable, list[Expr]]:
-        found = defaultdict(list)
+        found, names = defaultdict(list), {name for owner in self.all_classes for name in owner.fields}
         for method in self.methods:
             for change in (*method.assignments, *(call for call in method.calls if call.name in _CHANGES_A_COLLECTION)):
-                if (target := change.target) and not target.variable and (field := self.variable_of(target)):
+                target = change.target
+                if target and not target.variable and target.name in names and (field := self.variable_of(target)):
                     found[field].append(change)
         return dict(found)

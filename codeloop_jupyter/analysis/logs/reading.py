@@ -105,7 +105,7 @@ class _Reader:
     def read(self, check_stop: Callable[[], None]) -> None:
         stack, awaited, shift, now = self._open, self._awaited, 0, self.record.start
         for number, match in enumerate(_EVENT.finditer(self.text)):
-            stamp, event, details = match.groups()
+            stamp, event, details = match[1], match[2], match[3].rstrip()
             if event == "EXECUTION_STARTED" and not self._executions and int(stamp) + shift < now:
                 shift = now  # Another log follows in the same file, and its clock starts again.
             now = max(now, int(stamp) + shift)
@@ -160,7 +160,7 @@ class _Reader:
             return
         self._line += self.text.count("\n", self._counted, match.end())
         self._counted = match.end()
-        stack = tuple(re.findall(r"(?m)^(?:Class\.|Trigger\.|AnonymousBlock|External entry).*", rest)[:MAX_STACK_LINES])
+        stack = tuple(re.findall(r"(?m)^(?:Class\.|Trigger\.|AnonymousBlock|External).*\S", rest)[:MAX_STACK_LINES])
         line = re.match(r"\[(\w+)\]\|", details)
         if not stack:
             names = [node.name for node, *_ in self._open[: -MAX_STACK_LINES - 1 : -1] if node.kind]

@@ -15,6 +15,7 @@ _CHECKSUM = "ABCDEFGHIJKLMNOPQRSTUVWXYZ012345"
 _SECRET_NAME = re.compile(
     r"(?:passw(?:or)?d|pwd|secret|(?:api|secret|private|access)_?key|(?:access|auth|api|bearer|refresh)_?token|^token)$"
 )
+_HAS_A_DIGIT = re.compile(r"\d").search
 _SECRET_HEADERS = {"authorization", "x-api-key", "api-key", "apikey"}
 # By method, the places of its key and its initialisation vector.
 _KEY_ARGUMENTS = {
@@ -73,7 +74,7 @@ def _credentials(method: Method) -> list[Expr]:
 
 
 def _is_token(text: str) -> bool:
-    return "{!" not in text and redact(text) != text
+    return "{!" not in text and _HAS_A_DIGIT(text) is not None and redact(text) != text
 
 
 def _is_secret(name: str, value: str) -> bool:
