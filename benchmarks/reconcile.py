@@ -43,10 +43,14 @@ result = datacompy.{kind}Compare({read}(source), {read}(target), join_columns="i
 both = len(result.intersect_rows)
 found = [both - result.count_matching_rows(), len(result.df1_unq_rows), len(result.df2_unq_rows)]
 """
+_CODELOOP = "result = reconcile(source, target, 'id')\nfound = [result.changed, result.missing, result.extra]"
 CONTENDERS = {
-    "codeloop": (
-        "from codeloop_jupyter.migration import reconcile",
-        "result = reconcile(source, target, 'id')\nfound = [result.changed, result.missing, result.extra]",
+    "codeloop": ("from codeloop_jupyter.migration import reconcile", _CODELOOP),
+    # As if the files had different quoting or column order, so that both must be parsed in full.
+    "codeloop, unlike": (
+        "from codeloop_jupyter.migration import reconcile\n"
+        "from codeloop_jupyter.migration.engines.duck import Duck\nDuck.twins = lambda *_: None",
+        _CODELOOP,
     ),
     "read into tables": ("import duckdb", _READ.format(sql="CREATE TABLE t{n} AS FROM {rows}")),
     "parse and discard": ("import duckdb", _READ.format(sql="SELECT count(COLUMNS(*)) FROM {rows}")),
@@ -58,10 +62,13 @@ CONTENDERS = {
 def write_files(folder: Path, rows: int) -> list[Path]:
     """The target is shuffled. In it, 1% of the rows are changed, 0.1% are missing and 0.1% are extra."""
     columns = ["'K' || lpad(i::VARCHAR, 9, '0') AS id", *(f"{_VALUES[n % 5].format(n=n)} AS c{n}" for n in range(19))]
-    source, target = folder / "source.csv", folder / "target.csv"
+    source, target = folder / f"source{rows}.csv", folder / f"target{rows}.csv"
+    if target.exists():
+        return [source, target]
     changed = ", ".join(columns).replace(" AS c0,", " || CASE WHEN i % 100 = 1 THEN '!' ELSE '' END AS c0,")
     numbers = f"SELECT i FROM range({rows + rows // 1000}) t(i) WHERE i % 1000 <> 0 OR i >= {rows} ORDER BY hash(i)"
     with duckdb.connect() as connection:
+        connection.execute("SET enable_progress_bar=false")
         connection.execute(f"COPY (SELECT {', '.join(columns)} FROM range({rows}) t(i)) TO '{source}'")
         kept = changed.replace("i % 100 = 1", f"i % 100 = 1 AND i < {rows}")
         connection.execute(f"CREATE TABLE shuffled AS {numbers}; COPY (SELECT {kept} FROM shuffled) TO '{target}'")
@@ -74,11 +81,12 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=1_000_000, help="a multiple of 1,000")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--only", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
+    parser.add_argument("--folder", help="keep the files here, and use them again")
     arguments = parser.parse_args()
     expected = [arguments.rows // 100, arguments.rows // 1000, arguments.rows // 1000]
     runs: dict[str, list[list[float]]] = {n: [] for n in arguments.only if arguments.peer or "datacompy" not in n}
     with tempfile.TemporaryDirectory() as folder:
-        files = write_files(Path(folder), arguments.rows)
+        files = write_files(Path(arguments.folder or folder), arguments.rows)
         print(f"{arguments.rows:,} rows, {files[0].stat().st_size / 1e6:,.0f} MB a file")
         for _ in range(arguments.rounds):
             for name, results in runs.items():

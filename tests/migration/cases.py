@@ -68,8 +68,11 @@ def pair_files(write):
     ]
 
 
-def injected(seed, write, size=150):
-    """Two files, the counts that are in them, each changed cell, and the source's total."""
+def injected(seed, write, step=-1, size=150):
+    """Two files, the counts that are in them, each changed cell, and each side's total.
+
+    With a step of -1 the target's columns are reversed, so that no row is spelt as in the source.
+    """
     chance = random.Random(seed)
     header = ["Region", "No", "Name", "Amount", "Mail"]
     source, target, counts, cells = [], [], Counter(), set()
@@ -83,7 +86,7 @@ def injected(seed, write, size=150):
             f"{chance.randrange(10**6) / 100:.2f}",
             f"U{number}@X.org",
         ]
-        other = [*row[:3], str(float(row[3])), row[4].lower()] if chance.random() < 0.3 else list(row)
+        other = [*row[:3], str(float(row[3])), row[4].lower()] if chance.random() < 0.1 else list(row)
         fate = chance.choices(
             ["matched", "changed", "missing", "extra", "duplicate_keys", "blank_keys"], [9, 2, 1, 1, 1, 1]
         )[0]
@@ -104,6 +107,6 @@ def injected(seed, write, size=150):
     chance.shuffle(target)
     files = (
         write("source.csv", as_csv([header, *source])),
-        write("target.csv", as_csv(r[::-1] for r in [header, *target])),
+        write("target.csv", as_csv(r[::step] for r in [header, *target])),
     )
-    return files, counts, cells, sum(Decimal(row[3]) for row in source)
+    return files, counts, cells, [sum(Decimal(row[3] or 0) for row in rows) for rows in (source, target)]

@@ -4,7 +4,8 @@ from decimal import Decimal
 import pandas as pd
 import pytest
 
-from codeloop_jupyter.migration import reconcile
+from codeloop_jupyter.migration import read, reconcile
+from codeloop_jupyter.migration.engines.twins import find_twins
 from tests.migration.cases import PAIRS, as_csv, injected, pair_files
 
 COUNTS = ("matched", "changed", "missing", "extra", "duplicate_keys", "blank_keys")
@@ -14,14 +15,16 @@ def counts_of(result):
     return {name: getattr(result, name) for name in COUNTS if getattr(result, name)}
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_injected_differences_are_found_exactly(write, seed):
-    files, counts, cells, total = injected(seed, write)
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize("seed", range(5))
+def test_injected_differences_are_found_exactly(write, seed, step):
+    files, counts, cells, totals = injected(seed, write, step)
+    assert step < 0 or find_twins(*map(read, files)) is not None
     result = reconcile(*files, ["Region", "No"])
     assert counts_of(result) == counts
     frame = result.to_frame()
     assert set(frame[frame.difference == "changed"].iloc[:, 1:4].itertuples(index=False, name=None)) == cells
-    assert Decimal(result.to_dict()["control_totals"][0]["source"]) == total
+    assert [Decimal(result.to_dict()["control_totals"][0][side]) for side in ("source", "target")] == totals
 
 
 def test_each_tolerance_allows_what_it_should_and_no_more(write):
@@ -55,7 +58,7 @@ def test_values_that_share_a_quick_hash_or_a_concatenation_still_differ():
     letters = [chr(code) for code in range(65, 91)]
     texts = [f"abcdefg{a}abcdefg{b}tail" for a in letters for b in letters]
     source = pd.DataFrame({"k": range(len(texts)), "a": "abcdefg!abcdefg!tail"})
-    assert reconcile(source, source.assign(a=texts), "k").changed == len(texts)
+    assert reconcile(source, source.assign(a=texts)[["a", "k"]], "k").changed == len(texts)
     shifted = pd.DataFrame({"k": [1], "a": ["x"], "b": [""]}), pd.DataFrame({"k": [1], "a": [""], "b": ["x"]})
     assert reconcile(*shifted, "k").changed == 1
 
@@ -91,6 +94,15 @@ def test_the_command_and_its_files(user, write, root):
     assert not [mark for mark in ("<img", "<script", "<link", "http:", "https:") if mark in page]
     user.do("revert")
     assert not (root / "report").exists()
+
+
+def test_the_same_bytes_under_other_names_are_not_the_same_row(write):
+    write("a.csv", "k,a,b\n1,x,y\n2,x,x\n3,x,x\n")
+    assert counts_of(reconcile("a.csv", write("b.csv", "k,b,a\n1,x,y\n2,x,x\n3,x,x\n"), "k")) == {
+        "matched": 2,
+        "changed": 1,
+    }
+    assert counts_of(reconcile("a.csv", write("c.csv", 'k,a,b\n1,"x",y\n2,x,x\n3,x,x\n'), "k")) == {"matched": 3}
 
 
 def test_an_example_shows_where_long_values_part():

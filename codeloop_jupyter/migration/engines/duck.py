@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,6 +17,7 @@ from ..reading import Source, Table, read
 from ..reading.table import BATCH_ROWS, Scratch, Stored
 from ..watch import Meter, check_stop
 from . import Engine, Rows, View
+from .twins import find_twins
 
 MEMORY_LIMIT = "1GB"
 _MAX_THREADS = 6
@@ -152,6 +154,17 @@ class Duck(Engine):
                     row = file.read(offsets[number + 1] - offsets[number]).removesuffix(line_end)
                     picked.write(b"%d%s%s\n" % (number, separator, row))
         return f"(SELECT n, {self._cells(view.table)} FROM {self._csv(stored, path)})"
+
+    def twins(self, source: View, target: View) -> str | None:
+        if not (source.table and target.table) or (found := find_twins(source.table, target.table)) is None:
+            return None
+        # As a file, since handing DuckDB an array makes it import pandas.
+        path = self.scratch.path / "twins.csv"
+        with path.open("w") as file:
+            for start in range(0, len(found), BATCH_ROWS):
+                file.write("\n".join(map(str, found[start : start + BATCH_ROWS].tolist())) + "\n")
+        numbers = f"read_csv({self.literal(str(path))}, auto_detect=false, header=false, columns={{twin: 'BIGINT'}})"
+        return self.keep_each_row(replace(target, sql=numbers), "twin", "")
 
     def release(self, *names: str) -> None:
         for name in names:

@@ -89,5 +89,5 @@ class Loaded(Shown):
             names = " and ".join(path.name for path in self.files)
             page.say(f"See {names} in {self.files[0].parent.name}/. Mend the source or the retry file, and load it.")
         if self.change:
-            page.say(f"This is change {self.change}, which `org rollback {self.change}` undoes.")
+            page.say(f"To undo it in the org: codeloop org rollback {self.change}")
         return page

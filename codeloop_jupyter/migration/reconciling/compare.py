@@ -5,13 +5,13 @@ again, and only their differing cells are tried against the tolerances.
 """
 
 from collections.abc import Iterator
-from decimal import Decimal
 from typing import Any, NamedTuple
 
 from ...errors import UsageError
 from ..engines import Engine, View
+from .digests import Side, digest_sides
 from .plan import Plan
-from .tolerances import canonical_key, tolerance_of
+from .tolerances import tolerance_of
 
 
 class Difference(NamedTuple):
@@ -30,36 +30,10 @@ def _same(number: str, other: str) -> str:
     return f"CAST({number} AS STRING) = CAST({other} AS STRING)"
 
 
-class _Side:
-    def __init__(self, engine: Engine, view: View, columns: list[str], plan: Plan) -> None:
-        self.view, self.cells = view, [view.cell(column) for column in columns]
-        parts = [canonical_key(engine, cell, join) for cell, join in zip(self.cells, plan.keys, strict=False)]
-        whole = " AND ".join(f"{part} IS NOT NULL" for part in parts)
-        self.key = parts[0] if len(parts) == 1 else f"CASE WHEN {whole} THEN {engine.packed(parts)} END"
-        amounts = [self.cells[number] for number in plan.totals]
-        expressions = [f"{self.key} AS k", f"{engine.digest(engine.packed(self.cells))} AS h"]
-        for n, cell in enumerate(amounts):
-            # DuckDB would read 1_000 as a number. Thirty digits leave room for the sum.
-            amount = f"CASE WHEN instr({cell}, '_') = 0 THEN TRY_CAST({cell} AS DECIMAL(30, 9)) END"
-            expressions += [f"{amount} AS t{n}", f"{cell} IS NOT NULL AS f{n}"]
-        read = engine.keep_each_row(view, ", ".join(expressions), f"Comparing {view.name}")
-        sums = "".join(f", sum(t{n}), count(CASE WHEN f{n} THEN 1 END) - count(t{n})" for n in range(len(amounts)))
-        ((rows, *found),) = engine.fetch(f"SELECT count(*){sums} FROM {read}")
-        self.digests = engine.keep(f"SELECT n, k, h FROM {read}")
-        engine.release(read)
-        if rows != view.rows:
-            raise UsageError(f"{view.name} had {view.rows:,} rows when it was read, and now gives {rows:,}.")
-        # For each summed column: its total, and how many of its values are not numbers.
-        self.totals: list[tuple[Decimal, int]] = [
-            (total or Decimal(0), others) for total, others in zip(found[::2], found[1::2], strict=True)
-        ]
-
-
 class Comparison:
     def __init__(self, engine: Engine, source: View, target: View, plan: Plan) -> None:
         self._engine, self.plan = engine, plan
-        self.source = _Side(engine, source, [ours for ours, _ in plan.pairs], plan)
-        self.target = _Side(engine, target, [theirs for _, theirs in plan.pairs], plan)
+        self.source, self.target = digest_sides(engine, source, target, plan)
         self._keys = ", ".join(f"k{n}" for n in range(len(plan.keys)))
         odd = self._odd_keys()
         ((self.duplicate_keys, self._pairs),) = engine.fetch(
@@ -73,13 +47,12 @@ class Comparison:
         engine.release(odd, self.source.digests, self.target.digests)
 
         self.source_kinds, self.target_kinds = self._kinds(self._source_rows), self._kinds(self._target_rows)
-        ((paired, self.changed),) = engine.fetch(
-            f"SELECT count(DISTINCT sn), count(DISTINCT CASE WHEN tolerance IS NULL THEN sn END) FROM {self._cells}"
-        )
+        ((self.changed,),) = engine.fetch(f"SELECT count(DISTINCT sn) FROM {self._cells} WHERE tolerance IS NULL")
         self.identical = source.rows - sum(self.source_kinds.values())
         self.matched = self.identical + self._pairs - self.changed
+        paired = {kinds.get("pair", 0) for kinds in (self.source_kinds, self.target_kinds)}
         misplaced = "misplaced" in self.source_kinds | self.target_kinds
-        if misplaced or paired != self._pairs or self.identical != target.rows - sum(self.target_kinds.values()):
+        if misplaced or paired != {self._pairs} or self.identical != target.rows - sum(self.target_kinds.values()):
             raise UsageError("The rows did not add up, so there is no result. Did a file change meanwhile?")
 
     def _kinds(self, rows: str) -> dict[str, int]:
@@ -99,7 +72,7 @@ class Comparison:
             "Matching keys",
         )
 
-    def _odd_rows(self, side: _Side, odd: str) -> tuple[str, str]:
+    def _odd_rows(self, side: Side, odd: str) -> tuple[str, str]:
         """A side's rows that are not identical to another: whole, and as their kind and key."""
         numbers = self._engine.keep(
             f"""SELECT n, k, kind FROM {side.digests} JOIN {odd} USING (k)
