@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ..errors import RefusedError
 from ..events import FileDiff, Question
+from ..host import Json
 from ..text import plural
 from .cells import CellWrite, content, find_cell, read_cells, write_cell
 from .diffs import file_diff
@@ -44,6 +45,32 @@ class _FileStep:
         return entry
 
 
+def _notebook_now(gate: Gate, path: str, cell_id: str) -> str:
+    """Where the notebook has been renamed and is open, its new path."""
+    if gate.workspace.locate(path).exists():
+        return path
+    holders = [
+        gate.workspace.relative(location)
+        for location, document in gate.host.documents().items()
+        if document.is_notebook
+        and location.is_relative_to(gate.workspace.root)
+        and find_cell(document.cells(), cell_id)
+    ]
+    if len(holders) != 1:
+        raise RefusedError(
+            f"Nothing was reverted: {path} no longer exists. If it was renamed, give it that name again."
+        )
+    return holders[0]
+
+
+def _same_cell_under_another_id(cells: list[Json], left_as: Json, path: str) -> Json | None:
+    """JupyterLab saves an older notebook without ids, and makes up new ones at each load."""
+    alike = {index: cell for index, cell in enumerate(cells) if content(cell) == content(left_as.get("cell"))}
+    if len(alike) > 1 and left_as["index"] not in alike:
+        raise RefusedError(f"Nothing was reverted: several cells of {path} could be the one that was changed.")
+    return alike.get(left_as.get("index", -1)) or next(iter(alike.values()), None)
+
+
 class _CellStep:
     """Takes one cell back, and leaves the rest of its notebook alone."""
 
@@ -51,9 +78,11 @@ class _CellStep:
 
     def __init__(self, gate: Gate, entries: list[Entry]) -> None:
         self._gate, self.entries = gate, entries
-        path, cell_id = entries[0].path, entries[0].cell or ""
-        versions = [gate.journal.cell_versions(entry) for entry in entries]
-        current = find_cell(read_cells(gate.host, gate.workspace, path), cell_id)
+        cell_id, versions = entries[0].cell or "", [gate.journal.cell_versions(entry) for entry in entries]
+        path = _notebook_now(gate, entries[0].path, cell_id)
+        cells = read_cells(gate.host, gate.workspace, path)
+        current = find_cell(cells, cell_id) or _same_cell_under_another_id(cells, versions[-1][1], path)
+        cell_id = current["id"] if current else cell_id
         target = versions[0][0].get("cell")
         # Where it last stood, should it have to be put back.
         place = versions[-1][0] or versions[-1][1] or {"below": "", "index": 0}

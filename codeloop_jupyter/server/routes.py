@@ -5,7 +5,7 @@ import functools
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from jupyter_server.auth.decorator import authorized
 from jupyter_server.base.handlers import APIHandler
@@ -36,7 +36,12 @@ class _Handler(APIHandler):
         try:
             return await asyncio.get_running_loop().run_in_executor(None, work)
         except CodeLoopError as error:
-            raise web.HTTPError(409 if error.exit_status == 1 else 400, "%s", str(error)) from None
+            self.refuse(409 if error.exit_status == 1 else 400, str(error))
+
+    def refuse(self, status: int, message: str) -> NoReturn:
+        # Not an HTTPError, whose message is a format string.
+        self.set_status(status)
+        raise web.Finish(json.dumps({"message": message}))
 
     async def reply(self, method: str, *arguments: Any) -> None:
         await self.finish(json.dumps(await self.call(method, *arguments)))
@@ -44,7 +49,7 @@ class _Handler(APIHandler):
     def number(self, name: str, default: int, most: int = 2**62) -> int:
         text = self.get_query_argument(name, "") or str(default)
         if not (text.isdecimal() and len(text) < 20 and int(text) <= most):
-            raise web.HTTPError(400, "%s must be a number from 0 to %s.", name, most)
+            self.refuse(400, f"{name} must be a number from 0 to {most}.")
         return int(text)
 
     @functools.cached_property

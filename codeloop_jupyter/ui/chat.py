@@ -133,6 +133,11 @@ class _Chat:
             self.resume(None)
         self._store.rows("DELETE FROM conversations WHERE id = ?", conversation)
 
+    def renamed(self, old: str) -> None:
+        if root := self._session.host.server_root():
+            sql = "UPDATE conversations SET notebook = ? WHERE notebook = ?"
+            self._store.rows(sql, self._session.host.notebook(), str(root / old))
+
     def reverted(self, run: str) -> None:
         """The Journal tab has reverted files behind this kernel's back."""
         entries = Journal(self._store).find(run)

@@ -40,7 +40,7 @@ def ending(event: RunEnded) -> str:
 
 
 def diff_heading(diff: FileDiff) -> str:
-    change = {"create": "new file, ", "delete": "deleted, ", "modify": ""}[diff.change]
+    change = {"create": "new, ", "delete": "deleted, ", "modify": ""}[diff.change]
     return f"{diff.path} ({change}+{diff.added} −{diff.removed})" + (f"  {diff.note}" if diff.note else "")
 
 

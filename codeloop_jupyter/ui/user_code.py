@@ -3,8 +3,6 @@
 import _thread
 import ast
 import base64
-import contextlib
-import io
 import signal
 import sys
 import threading
@@ -15,36 +13,32 @@ from IPython.core.displaypub import DisplayPublisher
 
 from ..events import FrontEnd
 from ..host import Json, Value
+from .printed import Printed, collecting
 
-_KEPT_CHARACTERS_AT_EACH_END = 50_000
 _POLL_SECONDS = 0.05
+_MAX_OUTPUTS = 50
 
 
-class _Printed(io.TextIOBase):
-    def __init__(self, on_output: Callable[[Json], None]) -> None:
-        self._on_output, self._text = on_output, ""
-
-    def write(self, text: str) -> int:
-        self._text += text
-        if len(self._text) > 4 * _KEPT_CHARACTERS_AT_EACH_END:
-            self._text = self._text[:_KEPT_CHARACTERS_AT_EACH_END] + self._text[-_KEPT_CHARACTERS_AT_EACH_END:]
-        return len(text)
-
-    def hand_over(self) -> None:
-        text, self._text = self._text, ""
-        if text.strip():
-            self._on_output({"output_type": "stream", "name": "stdout", "text": text})
-
-
-class _Displayed(DisplayPublisher):
-    def __init__(self, printed: _Printed, on_output: Callable[[Json], None]) -> None:
+class _Outputs(DisplayPublisher):
+    def __init__(self, printed: Printed) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
-        self._printed, self._on_output = printed, on_output
+        self._printed = printed
+        self.outputs: list[Json] = []
+
+    def _add(self, output: Json) -> None:
+        if len(self.outputs) < _MAX_OUTPUTS:
+            self.outputs.append(output)
+        elif len(self.outputs) == _MAX_OUTPUTS:
+            self.outputs.append({"output_type": "stream", "name": "stderr", "text": "[More outputs are left out.]"})
+
+    def add_printed(self) -> None:
+        if (text := self._printed.take()).strip():
+            self._add({"output_type": "stream", "name": "stdout", "text": text})
 
     def publish(self, data: Json, *args: Any, **kwargs: Any) -> None:
-        self._printed.hand_over()
+        self.add_printed()
         data = {kind: base64.b64encode(v).decode() if isinstance(v, bytes) else v for kind, v in data.items()}
-        self._on_output({"output_type": "display_data", "data": data})
+        self._add({"output_type": "display_data", "data": data})
 
     def clear_output(self, wait: bool = False) -> None:
         pass
@@ -82,16 +76,22 @@ def without_own_frames(error: BaseException) -> BaseException:
 
 def run_python(shell: Any, code: str, on_output: Callable[[Json], None]) -> BaseException | None:
     """Not run_cell(), whose traceback and history would reach the notebook unredacted."""
-    printed = _Printed(on_output)
-    publisher, shell.display_pub = shell.display_pub, _Displayed(printed, on_output)
+    outputs: list[Json] = []
     try:
-        with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
-            _execute(shell, code)
-    except (Exception, SystemExit) as error:
-        return without_own_frames(error)
+        with collecting() as printed:
+            collector = _Outputs(printed)
+            outputs, publisher, shell.display_pub = collector.outputs, shell.display_pub, collector
+            try:
+                _execute(shell, code)
+            except (Exception, SystemExit) as error:
+                return without_own_frames(error)
+            finally:
+                shell.display_pub = publisher
+                collector.add_printed()
     finally:
-        shell.display_pub = publisher
-        printed.hand_over()
+        # Only now, as a front end may print too. Also after Stop.
+        for output in outputs:
+            on_output(output)
     return None
 
 

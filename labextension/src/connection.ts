@@ -33,6 +33,7 @@ export class Connection {
   readonly runOpened = new Signal<this, Run>(this);
 
   private awaited = new Map<string, (result: NonNullable<News['result']>) => void>();
+  private path: string;
   private restarted = false;
   private stopListening = () => {};
 
@@ -40,7 +41,8 @@ export class Connection {
     readonly session: ISessionContext,
     private documents: Documents,
   ) {
-    session.propertyChanged.connect(() => this.availability === 'ready' && void this.greet(this.link!), this);
+    this.path = session.path;
+    session.propertyChanged.connect(() => void this.followRename(), this);
     void session.ready.then(() => this.changed.emit());
     session.kernelChanged.connect(() => void this.attach(), this);
     session.statusChanged.connect((_, status) => this.onStatus(status), this);
@@ -74,6 +76,15 @@ export class Connection {
       await signalToPromise(this.changed);
     }
     return this.availability === 'ready';
+  }
+
+  private async followRename(): Promise<void> {
+    const old = this.path;
+    this.path = this.session.path;
+    if (old !== this.path && this.link && this.availability === 'ready') {
+      await this.greet(this.link);
+      await this.chat('renamed', { old }).catch(() => undefined);
+    }
   }
 
   private onStatus(status: Kernel.Status): void {

@@ -1,4 +1,5 @@
 import { QuestionDialog } from './dialog';
+import type { Question } from './protocol';
 import type { Run } from './run';
 
 // How long a cell's own widget gets to appear, before a dialog asks instead.
@@ -7,12 +8,19 @@ const WIDGET_GRACE_MILLISECONDS = 2500;
 /** Makes sure that every open question is in front of the user: in its cell, or else in a dialog. */
 export class Questions {
   private dialogs = new Map<Run, QuestionDialog>();
+  /** For each run, what moves its question from its cell to a dialog. */
+  private summoners = new Map<Run, () => void>();
 
   follow(run: Run, origin: string): void {
     const client = run.link.kernel.clientId;
     let widgetMayCome = run.state?.origin === 'cell' && run.state.client === client;
+    let summoned: Question | null | undefined;
     const update = () => {
-      const inCell = widgetMayCome || run.state?.watchers.includes(client);
+      const inCell =
+        (widgetMayCome || run.state?.watchers.includes(client)) && run.state?.question !== summoned;
+      if (run.closed) {
+        this.summoners.delete(run);
+      }
       const question = inCell ? null : run.state?.question;
       if (question?.id !== this.dialogs.get(run)?.question.id) {
         this.dialogs.get(run)?.dispose();
@@ -23,6 +31,10 @@ export class Questions {
         }
       }
     };
+    this.summoners.set(run, () => {
+      summoned = run.state?.question;
+      update();
+    });
     run.subscribe(update);
     setTimeout(() => {
       widgetMayCome = false;
@@ -34,10 +46,14 @@ export class Questions {
   focus(): void {
     const [dialog] = this.dialogs.values();
     const cards = [...document.querySelectorAll<HTMLElement>('.cl-run .cl-card')];
+    const card = cards.find(card => card.offsetParent);
     if (dialog) {
       dialog.show();
+    } else if (card) {
+      card.focus();
     } else {
-      cards.find(card => card.offsetParent)?.focus();
+      // Its cell is collapsed, or in another tab.
+      this.summoners.forEach(summon => summon());
     }
   }
 }

@@ -139,6 +139,18 @@ def test_after_a_reload_the_question_is_offered_again(lab, model, calc):
     assert [set(output.data) for output in lab.save().cells[0].outputs] == [{"text/html", "text/plain"}]
 
 
+def test_a_card_in_another_tab_can_be_summoned(lab, model, calc):
+    model.script(Turn(calls=[EDIT]), "FINAL: ok")
+    lab.open(TASK)
+    lab.run(0)
+    expect(lab.card).to_be_visible()
+    lab.command("launcher:create")
+    expect(lab.card).to_have_count(0)
+    lab.page.keyboard.press("Alt+Shift+Q")
+    lab.press("Approve")
+    wait_until(lambda: calc.read_bytes() == FIXED)
+
+
 def test_hostile_text_stays_text_live_and_after_save_and_reopen(lab, model):
     markup = "<img src=x onerror=window.hit=1>"
     (lab.folder / "page.txt").write_text(markup)

@@ -35,7 +35,7 @@ def test_variables_unsaved_cells_and_plots_reach_the_model(lab, model):
 
 def test_python_shows_rich_output_as_text_and_pictures_and_is_journalled(lab, model):
     code = f"""import matplotlib.pyplot as plt, pandas as pd, IPython.display as d
-print('token=sk-ant-api03-{"a1B2" * 12}'); open('out.txt', 'w').write('x'); plt.plot([1, 2]); made = 5
+import os; os.system('echo sk-ant-api03-{"a1B2" * 12}'); open('out.txt', 'w').write('x'); plt.plot([1, 2]); made = 5
 d.display(d.HTML('{MARKUP}<script>window.hit=1</script><img src="{model.url}/leak.png">'))
 pd.DataFrame({{'name': ['{MARKUP}']}})"""
     model.script(Turn(calls=[python(code), python("1 / 0")]), "FINAL: ok")
@@ -94,6 +94,37 @@ def test_an_open_notebook_changes_live_and_is_reverted_with_its_outputs(lab, mod
     nbformat.validate(saved)
     assert [cell.id for cell in saved.cells] == ids
     expect(lab.page.locator(".jp-Dialog")).to_have_count(0)
+
+
+def test_a_revert_finds_its_cells_after_their_ids_and_the_notebooks_name_change(lab, model):
+    model.script(
+        Turn(calls=[cell_edit("replace", 1, source="a = 100"), cell_edit("insert", source="new")]), "FINAL: ok"
+    )
+    model.script(Turn(calls=[cell_edit("replace", 1, source="a = 200")]), "FINAL: Again.")
+    cell = {"cell_type": "code", "source": "a = 1", "metadata": {}, "outputs": [], "execution_count": None}
+    metadata = {"kernelspec": {"name": "python3", "display_name": "python3"}}
+    old = {"nbformat": 4, "nbformat_minor": 4, "metadata": metadata, "cells": [cell]}
+    (lab.folder / "work.ipynb").write_text(json.dumps(old))
+    lab.open()
+    lab.say("Change it")
+    lab.press("Approve")
+    expect(lab.chat).to_contain_text("Done.")
+    lab.save()
+    lab.page.reload()
+    lab.wait_for_kernel()
+    lab.say("/revert")
+    wait_until(lambda: lab.sources() == ["a = 1"])
+
+    lab.say("Once more")
+    lab.press("Approve")
+    expect(lab.chat).to_contain_text("Again.")
+    lab.page.evaluate("jupyterapp.shell.currentWidget.context.rename('renamed.ipynb')")
+    lab.say("/revert")
+    expect(lab.chat).to_contain_text("Reverted")
+    wait_until(lambda: lab.sources() == ["a = 1"])
+    lab.chat.get_by_role("button", name="History").click()
+    expect(lab.chat.locator(".cl-conversation")).to_contain_text("renamed.ipynb")
+    assert not (lab.folder / "work.ipynb").exists()
 
 
 def test_a_cell_edited_after_the_preview_is_left_alone(lab, model):

@@ -75,7 +75,8 @@ def test_an_answer_holds_only_for_the_diff_that_was_shown(server, change):
     second = answer(first)["question"]
     assert file.exists()
     assert answer(second)["reverted"] == ["a.txt"]
-    assert server.http.post(route, json={}).status_code == 409
+    again = server.http.post(route, json={})
+    assert (again.status_code, again.json()["message"][:17]) == (409, "Already reverted.")
 
 
 @pytest.mark.parametrize("query", ["limit=-1", "limit=1001", "before=x", f"before={'9' * 30}"])

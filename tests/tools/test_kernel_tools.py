@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -80,6 +82,14 @@ def test_python_always_asks_and_runs_among_the_users_variables(user, shell):
     assert user.will(YES).tool("python", code="raise SystemExit(3)")["summary"] == "raised SystemExit"
     assert user.will(YES).tool("python", code="def (")["summary"] == "raised SyntaxError"
     assert len(user.will(YES).tool("python", code="for i in range(200000): print(i)")["content"]) < 21_000
+
+
+def test_python_collects_children_and_old_log_handlers_and_leaves_new_ones_working(user, shell, capfd):
+    shell.user_ns["old"] = sys.stderr
+    code = "import os, sys\nprint('one'); os.system('echo two >&2'); old.write('three'); new = sys.stdout"
+    assert user.will(YES).tool("python", code=code)["content"] == "one\ntwo\nthree"
+    shell.user_ns["new"].write("four")
+    assert capfd.readouterr() == ("four", "")
 
 
 @pytest.mark.parametrize("is_remote", [True, False])

@@ -20,7 +20,6 @@ from ..org_guard import red_gate_for_code
 from . import values
 
 _MAX_VARIABLES = 200
-_MAX_OUTPUTS = 50
 _MAX_TEXT = 20_000
 _MAX_FRAMES = 20
 
@@ -106,22 +105,19 @@ class Python(Tool):
 
     def _run(self, context: ToolContext) -> Outcome:
         outputs: list[Json] = []
-        front_end, count = context.gate.front_end, 0
+        front_end = context.gate.front_end
 
         def on_output(output: Json) -> None:
-            nonlocal count
-            if (count := count + 1) <= _MAX_OUTPUTS:
-                outputs.append(output)
-                front_end.show(_display(output))
+            outputs.append(output)
+            front_end.show(_display(output))
 
         error = context.host.interruptible(lambda: context.host.run_python(self.code, on_output), front_end)
         lines = list(map(output_text if context.shares_data else output_shape, outputs))
-        lines += [f"[{count - len(outputs):,} more outputs are left out.]"] * (count > len(outputs))
         if error:
             front_end.show(Display(error_text(error, True)))
             lines.append(error_text(error, context.shares_data))
         return Outcome(
-            f"raised {type(error).__name__}" if error else f"→ {plural(count, 'output')}",
+            f"raised {type(error).__name__}" if error else f"→ {plural(len(outputs), 'output')}",
             shortened("\n".join(lines), _MAX_TEXT),
             "error" if error else "ok",
             images=images_in(outputs) if context.shares_data else (),
