@@ -100,3 +100,9 @@ def test_a_remote_host_is_asked_about_once(root, user):
         with pytest.raises(ProviderError):
             user.will(*answers).run("go")
     assert [question.kind for question in user.questions] == ["confirm", "secret", "secret"]
+
+
+def test_a_workspace_that_is_no_folder_is_not_stored(user):
+    with pytest.raises(UsageError, match="not a folder"):
+        user.do("config", "set", "workspace", "nowhere")
+    assert user.do("config").data["sources"] == {}

@@ -1,5 +1,6 @@
 """config and doctor."""
 
+import os
 import shutil
 import sys
 from argparse import ArgumentParser
@@ -43,6 +44,10 @@ def _change_user_file(key: str, value: str | None) -> None:
 
     name = settings.canonical_name(key, "config")
     parsed = settings.validated({name: value}, "config").get(name)
+    if name == "workspace" and parsed:
+        parsed = os.path.realpath(os.path.expanduser(parsed))  # noqa: PTH111 - never raises
+        if not Path(parsed).is_dir():
+            raise UsageError(f"The workspace {value} is not a folder.")
     path = (settings.home() / settings.FILE_NAME).resolve()
     with open_store().write_lock:
         state = read_state(path)

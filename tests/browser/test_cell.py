@@ -151,6 +151,17 @@ def test_a_card_in_another_tab_can_be_summoned(lab, model, calc):
     wait_until(lambda: calc.read_bytes() == FIXED)
 
 
+def test_a_restart_leaves_no_dead_widget(lab, model, calc):
+    model.script(Turn(calls=[EDIT]))
+    lab.open(TASK)
+    lab.run(0)
+    expect(lab.card).to_be_visible()
+    lab.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    (output,) = lab.save().cells[0].outputs
+    assert "stopped" in output.data["text/plain"].lower()
+    assert "widget" not in json.dumps(output)
+
+
 def test_hostile_text_stays_text_live_and_after_save_and_reopen(lab, model):
     markup = "<img src=x onerror=window.hit=1>"
     (lab.folder / "page.txt").write_text(markup)
