@@ -71,7 +71,7 @@ def _mapping(path: str, arguments: Namespace, reading: Reading) -> Mapping:
 
 
 def _job(context: ToolContext, arguments: Namespace, reading: Reading) -> tuple[str, Mapping, Folder]:
-    file, *mappings = [*arguments.words, *filter(None, [arguments.mapping])]
+    file, mappings = arguments.words[0], arguments.words[1:] + ([arguments.mapping] if arguments.mapping else [])
     if len(mappings) != 1:
         raise UsageError(f"Write it as `codeloop migrate {arguments.step} FILE MAPPING`.")
     folder = Folder(context, f"migrate_{arguments.step}", user_path(arguments.out or DEFAULT_FOLDER), ordered=True)

@@ -14,22 +14,23 @@ def flags_as_bits(flags: NDArray[np.bool_]) -> Bits:
 
 def after(bits: Bits, first: int = 0) -> Bits:
     """Each bit moved one place on."""
-    return bits << 1 | np.concatenate((np.array([first], np.uint64), bits[:-1] >> 63))
+    moved: Bits = bits << 1 | np.concatenate((np.array([first], np.uint64), bits[:-1] >> 63))
+    return moved
 
 
 def running_parity(bits: Bits) -> Bits:
     """Set where an odd number of bits is set up to here, as from an opening quote until its closing one."""
     for shift in (1, 2, 4, 8, 16, 32):
-        bits = bits ^ bits << shift
+        bits = bits ^ bits << np.uint64(shift)
     odd_so_far = np.bitwise_xor.accumulate(bits >> 63)
     bits[1:] ^= -odd_so_far[:-1]
     return bits
 
 
 def bit_at(bits: Bits, places: Places) -> NDArray[np.bool_]:
-    return (bits[places >> 6] >> (places & 63).astype(np.uint64) & 1).astype(np.bool_)
+    return np.asarray(bits[places >> 6] >> (places & 63).astype(np.uint64) & 1, np.bool_)
 
 
 def count_before(bits: Bits, places: Places) -> Places:
     words, rest = places >> 6, bits[places >> 6] >> (places & 63).astype(np.uint64)
-    return np.cumsum(np.bitwise_count(bits), dtype=np.intp)[words] - np.bitwise_count(rest)
+    return np.asarray(np.cumsum(np.bitwise_count(bits), dtype=np.intp)[words] - np.bitwise_count(rest), np.intp)

@@ -8,7 +8,8 @@ from .records import Record, filled, is_value
 MAX_FOOTER_LINES = 30
 _WORDING = re.compile(
     r"(?:grand )?totals? ?\(\d|\(?\d[\d,]* (?:rows?|records?)(?: \w+)?\)?\.?$|confidential information|end of "
-    r"(?:report|file)|copyright (?:\(c\)|©|\d)|© ?\d|(?:generated|exported|printed) (?:by|on|at)\b|page \d+ of \d+$",
+    r"(?:report|file)|copyright (?:\(c\)|©|\d)|© ?\d|(?:generated|exported|printed) (?:by|on|at)\b|page \d+ of \d+$"
+    r"|(?:total (?:rows|records)|(?:row|record) count):? ?\d",
     re.IGNORECASE,
 )
 _TOTAL = re.compile(r"(?:grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)

@@ -14,11 +14,21 @@ def _has_values(record: Record) -> bool:
     return any(map(is_value, filled(record)))
 
 
+def _lacks_corner(above: Record, below: Record) -> bool:
+    """Whether `above` names all but the first column, as over a DataFrame's index or a pivot table's labels."""
+    alike = len(above.cells) == len(below.cells) and below.line == above.line + 1
+    return alike and bool(below.cells[0].strip()) and len(filled(above)) == len(above.cells) - 1 and not above.cells[0]
+
+
 def _likeliest(name: str, records: Sequence[Record]) -> Record:
+    if len(records) > 1 and _lacks_corner(*records[:2]):
+        return records[0]
     widths = Counter(len(record.cells) for record in records if len(filled(record)) > 1)
     usual = widths.most_common(1)[0][0] if widths else 1
     if widths[usual] < 2 and sum(len(record.cells) == 1 for record in records) > max(len(records) / 2, 1):
-        return records[0]
+        title, *rest = records[:3]
+        titled = [_has_values(record) for record in rest] == [False, True] and rest[0].line > title.line + 1
+        return rest[0] if titled else title
     counts = sorted(len(filled(record)) for record in records if len(record.cells) == usual) or [1]
     least = max(counts[len(counts) // 2] // 2 + 1, min(usual, 2))
     header, *others = [record for record in records[:_MAX_TITLE_LINES] if len(filled(record)) >= least] or records

@@ -1,0 +1,91 @@
+"""What the model's migration tools share: its paths, and what it may be told."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from ...errors import RefusedError
+from ...events import Display
+from ...safety.actions import Action, Outcome
+from ...safety.policy import Risk, is_likely_secret
+from ..base import Tool, ToolContext
+from ..textfile import no_such_file
+
+if TYPE_CHECKING:
+    from ...migration import Table
+    from ...migration.page import Page
+    from .saving import Folder
+
+_MAX_CHARACTERS = 12_000
+
+
+def data_file(context: ToolContext, path: str) -> Path:
+    location, name = context.resolve(path)
+    if is_likely_secret(path) or is_likely_secret(name):
+        raise RefusedError(f"{name} is likely to hold secrets, so it is not read as data")
+    if not location.is_file():
+        raise no_such_file(location, name)
+    return location
+
+
+def data_table(context: ToolContext, path: str, header_line: int | None = None) -> "Table":
+    from ...migration import read
+
+    name, mark, sheet = path.rpartition("#")
+    if not (mark and name.lower().endswith((".xlsx", ".xlsm"))):
+        name, sheet = path, ""
+    return read(data_file(context, name), sheet=sheet or None, header_line=header_line)
+
+
+def out_folder(context: ToolContext, tool: str, path: str) -> "Folder":
+    from .saving import Folder
+
+    return Folder(context, tool, context.resolve(path)[0], ordered=False)
+
+
+@contextmanager
+def guarded(context: ToolContext) -> Iterator[None]:
+    from ...migration.problems import DataError
+    from ...migration.watch import watched_by
+
+    try:
+        with watched_by(context.gate.front_end):
+            yield
+    except DataError as error:
+        raise RefusedError(str(error) if context.shares_data else error.without_values) from None
+
+
+def _bounded(text: str) -> str:
+    cut = text[:_MAX_CHARACTERS].rpartition("\n")[0] + "\n[Cut. Ask data_sql for the rest.]"
+    return text if len(text) <= _MAX_CHARACTERS else cut
+
+
+def told(context: ToolContext, summary: str, page: "Callable[[bool], Page]") -> Outcome:
+    """The user sees the whole page, whatever the model may see."""
+    context.gate.front_end.show(Display("", page(True).html()))
+    return Outcome(summary, _bounded(page(context.shares_data).text()))
+
+
+class Step(Tool):
+    """Works when the gate lets it read, after the turn's earlier writes. Its own files get their own card."""
+
+    risk: ClassVar[Risk] = "read"
+
+    def _title(self) -> str:
+        raise NotImplementedError
+
+    def _run(self, context: ToolContext) -> Outcome:
+        raise NotImplementedError
+
+    def prepare(self, context: ToolContext) -> Action:
+        from .saving import DeniedError
+
+        def run() -> Outcome:
+            try:
+                with guarded(context):
+                    return self._run(context)
+            except DeniedError as error:
+                return Outcome(str(error), status="denied")
+
+        return Action("read", self._title(), run, getattr(self, "sql", ""))
