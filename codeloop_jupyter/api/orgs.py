@@ -28,7 +28,7 @@ def _write(tool: str, settings: dict[str, object], plan: "Callable[[ToolContext]
     with user_work(tool.replace("_", " "), settings) as work:
         report = perform(work.context, tool, plan(work.context))
         if not report.ok:  # The caller may not look at the result.
-            work.trace.show(Notice(report.summary, "error"))
+            work.trace.show(Notice("Not everything succeeded. The returned report has the details.", "warning"))
         return report
 
 

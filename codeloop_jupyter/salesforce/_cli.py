@@ -121,10 +121,11 @@ class Cli:
         if program.lower().endswith((".cmd", ".bat")) and re.search(r'[&|<>^%"!]', "".join(argv[1:])):
             raise OrgError('Windows would read a & | < > ^ % " or ! in this name or path as part of a command.')
         with (
+            self._watching(note) as watch,
             tempfile.TemporaryFile() as errors,
             Child([*argv, "--json"], folder or self.folder, environment=_ENVIRONMENT, stderr=errors.fileno()) as child,
         ):
-            output = b"".join(child.output(seconds, self._watcher(note)))
+            output = b"".join(child.output(seconds, watch))
             if child.timed_out:
                 raise OrgError(f"sf {command} gave no answer in {seconds / 60:g} minutes.", "no answer")
             try:
@@ -139,7 +140,8 @@ class Cli:
             raise self.failure(str(document.get("name", "")), str(document.get("message", "")), document.get("data"))
         return document["result"]
 
-    def _watcher(self, note: str) -> Callable[[], None]:
+    @contextmanager
+    def _watching(self, note: str) -> Iterator[Callable[[], None]]:
         started, shown = time.monotonic(), 0
 
         def watch() -> None:
@@ -149,7 +151,9 @@ class Cli:
                 shown = seconds
                 self.show(Progress(note, seconds, 0, "seconds"))
 
-        return watch
+        yield watch
+        if shown:  # Or its bar would go on moving.
+            self.show(Progress(note, shown, shown, "seconds"))
 
     def failure(self, code: str, message: str, data: Any = None) -> OrgError:
         name = self.target or "the default org"

@@ -1,5 +1,6 @@
 """What an org operation gives back: for a notebook, as events, as JSON, and for a model."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from html import escape
@@ -140,6 +141,6 @@ class Report:
             if listing.text:
                 parts.append(f'<pre style="max-height:24em;overflow:auto;margin:0">{escape(listing.text)}</pre>')
         notes = (visible(redact(note)).replace("`codeloop ", "`%codeloop ") for note in self.notes)
-        parts += [f"<p>{escape(note)}</p>" for note in notes]
+        parts += [re.sub("`(.+?)`", r"<code>\1</code>", f"<p>{escape(note)}</p>") for note in notes]
         # The class keeps MathJax away from dollar signs in data.
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

@@ -45,7 +45,7 @@ class Undo:
 
     def add(self, kind: str, described: dict[str, Any], written: Rows, saved: Rows, sent: Rows, key: str) -> None:
         """Take in a job's successful rows. Jobs come in the order in which they ran."""
-        sobject, changed = described["name"], {}
+        sobject, changed = described["name"], set[str]()
         for row in written:
             id_ = row["sf__Id"]
             if kind == "delete":
@@ -53,7 +53,7 @@ class Undo:
             elif kind in ("insert", "undelete") or row.get("sf__Created") == "true":
                 self.created.setdefault(sobject, {})[id_] = None
             elif id_ not in self.created.get(sobject, ()):
-                changed[id_] = None
+                changed.add(id_)
         before = [record for record in saved if record["Id"] in changed]
         self.unsaved += len(changed) - len(before)
         if before:

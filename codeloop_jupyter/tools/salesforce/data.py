@@ -158,7 +158,7 @@ def plan_rows(
         warnings[1] = f"{sobject} records skip the Recycle Bin, so this cannot be rolled back."
     warnings += ["No backup is saved, so the old values cannot be restored."] * bool(key and not backup)
     warnings += [f"Line {left.line} is not sent: {left.reason}" for left in table.skipped[:10]]
-    explanation = "Their present values are saved first." if key and backup else ""
+    explanation = "The rows' present values are saved first." if key and backup else ""
     explanation += f" An empty cell leaves a field as it is; {CLEAR} clears it." * (operation in ("update", "upsert"))
     return writer.action(
         f"{operation.capitalize()} {plural(len(rows), f'{sobject} row')}",

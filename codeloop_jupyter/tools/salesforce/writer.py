@@ -107,7 +107,9 @@ class OrgWriter:
 
     def _signed(self, report: Report) -> Report:
         facts = {"org": self.org.name, "change": self.change or None} | report.facts
-        notes = (*report.notes, *[f"`codeloop org rollback {self.change}` undoes this."] * bool(self.change))
+        job = f"Job {facts['job_id']}. " if "job_id" in facts else ""
+        closing = job + f"To roll this back: `codeloop org rollback {self.change}`" * bool(self.change)
+        notes = (*report.notes, closing.strip()) if closing else report.notes
         return replace(report, summary=f"{self.org.label}: {report.summary}", facts=facts, notes=notes)
 
     @property
