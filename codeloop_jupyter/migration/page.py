@@ -66,7 +66,7 @@ class _Line:
     tone: Tone
 
     def text(self) -> str:
-        return one_line(redact(self.words), 1000)
+        return one_line(redact(self.words), 5000)
 
     def html(self) -> str:
         edge = "" if self.tone == "plain" else f";border-left:3px solid {_COLOURS[self.tone]};padding-left:8px"

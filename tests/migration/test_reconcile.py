@@ -1,4 +1,5 @@
 import csv
+import hashlib
 from decimal import Decimal
 
 import pandas as pd
@@ -108,6 +109,13 @@ def test_the_same_bytes_under_other_names_are_not_the_same_row(write):
 def test_an_example_shows_where_long_values_part():
     frames = (pd.DataFrame({"k": [1], "v": "x" * 500 + end}) for end in ("a b", "a\u00a0b"))
     assert "xa⟨U+00A0⟩b”" in repr(reconcile(*frames, "k"))
+
+
+def test_the_report_names_the_bytes_that_were_compared(write):
+    result = reconcile(write("a.csv", "k\n1\n"), write("b.csv", "k\n2\n"), "k")
+    write("b.csv", "k\n1\n\n")
+    assert hashlib.sha256(b"k\n1\n").hexdigest() in result.report()
+    assert "(changed after it was read)" in result.report()
 
 
 def test_equal_files_are_clean_and_nothing_is_written(user, write, root):

@@ -1,5 +1,6 @@
 """Runs a mapping over every row of its source."""
 
+import operator
 from collections.abc import Iterator
 
 from ...errors import UsageError
@@ -11,7 +12,6 @@ from ..mappings.model import Mapping
 from ..patterns import SPACE
 from ..problems import DataError
 from ..reading import Table
-from ..watch import Meter
 from .values import Converter, Value
 
 
@@ -61,11 +61,10 @@ class Applied:
         match = self._mapping.match_field
         fallback = list(self.converters).index(match) if match and not self._keys else None
         done = 0
-        with Meter(f"Mapping {self._table.name}", self._table.rows) as meter:
-            for batch in self._sql.batches(f"SELECT {', '.join([*self._inputs.values(), *self._keys])} FROM source"):
-                for row in batch:
-                    values = [convert(cell) for convert, cell in zip(converts, row, strict=False)]
-                    cells = row[len(converts) :] if fallback is None else [values[fallback].text]
-                    yield packed_key([(cell or "").strip(SPACE) for cell in cells]), values
-                meter.reach(done := done + len(batch))
+        for batch in self._sql.batches(f"SELECT {', '.join([*self._inputs.values(), *self._keys])} FROM source"):
+            done += len(batch)
+            for row in batch:
+                values = list(map(operator.call, converts, row))
+                cells = row[len(converts) :] if fallback is None else [values[fallback].text]
+                yield packed_key([(cell or "").strip(SPACE) for cell in cells]), values
         check_count(self._table.name, self._table.rows, done)

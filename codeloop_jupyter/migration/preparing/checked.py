@@ -73,7 +73,9 @@ class Checked:
         self.faults: dict[int, list[Fault]] = defaultdict(list)
         self.remarks: Counter[tuple[str, str]] = Counter()
         places = {name: place for place, name in enumerate([KEY, *self._fields])}
-        staged = Table(table.name, places, store(table.name, len(places), self._converted(applied)))
+        staged = Table(
+            table.name, places, store(table.name, len(places), self._converted(applied), "Checking", table.rows)
+        )
         self._sql = Duck()
         self._view = self._sql.attach(staged)
         self._rows = self._sql.keep_each_row(self._view, "*", "Checking for repeats")

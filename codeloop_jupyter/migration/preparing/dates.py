@@ -25,6 +25,7 @@ _DAY, _MONTH, _YEAR = (
 )
 _NAMED = (re.compile(f"{_DAY}[-/ ]?{_MONTH},?[-/ ]?{_YEAR}"), re.compile(f"{_MONTH}[-/ ]{_DAY},?[-/ ]{_YEAR}"))
 _DAY_NUMBER = re.compile(r"[0-9]{2,6}(?:\.[0-9]+)?")
+_ISO_DATE = re.compile(patterns.ISO_DATE)
 _MAX_LENGTH = 80
 # Excel's day 60 is 29 February 1900, which never was.
 _EXCEL_EPOCH, _FIRST_TRUE_DAY = datetime(1899, 12, 30), 61
@@ -96,6 +97,8 @@ def read_moment(text: str, formats: Sequence[str]) -> datetime:
                 return _EXCEL_EPOCH + timedelta(seconds=round(float(text) * 86400))
     order = next((form.upper() for form in formats if form.upper() in ORDERS), None)
     try:
+        if _ISO_DATE.fullmatch(text):
+            return datetime.fromisoformat(text)
         if clock := _TIME_PART.search(text):
             return datetime.combine(_day(text[: clock.start()], order), _clock(clock[1], clock[2]))
         return datetime.combine(_day(text, order), time())

@@ -11,6 +11,7 @@ _SIGNS = f"[{patterns.CURRENCY_SIGNS}%]"
 _DRESSED = re.compile(rf"(\(|[-+−]?)\s*({_SIGNS}?)\s*([-−]?)([0-9.,].*?)\s*({_SIGNS}?)\s*([-)]?)")
 _FORMS = {".": re.compile(patterns.POINT_NUMBER), ",": re.compile(patterns.COMMA_NUMBER)}
 _SCIENTIFIC = re.compile(r"([0-9](?:[.,][0-9]+)?)([eE][-+]?[0-9]{1,2})")
+_BARE = re.compile(r"[0-9]{1,30}(?:\.[0-9]{1,30})?")
 _MAX_LENGTH = 80
 
 
@@ -25,6 +26,8 @@ def _digits(body: str, mark: str) -> Decimal | None:
 
 def read_number(text: str, mark: str) -> tuple[Decimal, str]:
     """With the currency or percent sign that it had."""
+    if mark == "." and _BARE.fullmatch(text):
+        return Decimal(text), ""
     match = _DRESSED.fullmatch(text) if len(text) <= _MAX_LENGTH else None
     if not match:
         raise UnfitError("is not a number")
@@ -40,7 +43,9 @@ def decimal_mark(field: str, values: Iterable[str], *, has_points: bool) -> str:
     proof = {".": "cells that are numbers"} if has_points else {}
     doubtful = ""
     for value in values:
-        if len(value) <= _MAX_LENGTH and ("." in value or "," in value) and (match := _DRESSED.fullmatch(value)):
+        # Once the point is proven, only a comma or a second point could speak against it.
+        telling = "," in value or value.count(".") > ("." in proof)
+        if telling and len(value) <= _MAX_LENGTH and (match := _DRESSED.fullmatch(value)):
             marks = [mark for mark in _FORMS if _digits(match[4], mark) is not None]
             if len(marks) == 1:
                 proof.setdefault(marks[0], value)

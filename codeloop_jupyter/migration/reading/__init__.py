@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ...errors import UsageError
 from .records import Options
-from .table import Table
+from .table import Table, stamp
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,8 +64,9 @@ def read(
         return source
     if isinstance(source, str | os.PathLike):
         options = Options(sheet, separator, encoding, header_line, pad_short_rows)
-        table = _read_file(path := existing_file(source), options)
-        table.origin = path
+        as_found = stamp(path := existing_file(source))
+        table = _read_file(path, options)
+        table.origin, table.origin_stamp = path, as_found
         table.options = {name: value for name, value in asdict(options).items() if value not in (None, False)}
         table.options |= {"header_line": 0} if header_line == 0 else {}
         return table

@@ -45,7 +45,7 @@ class Scratch:
         weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
 
 
-def _stamp(path: Path) -> tuple[int, int]:
+def stamp(path: Path) -> tuple[int, int]:
     status = path.stat()
     return status.st_size, status.st_mtime_ns
 
@@ -63,24 +63,26 @@ class Stored:
     scratch: Scratch | None = None
 
     def __post_init__(self) -> None:
-        self._stamp = _stamp(self.path)
+        self._stamp = stamp(self.path)
 
     @functools.cached_property
     def longest_row(self) -> int:
         return int(np.diff(np.frombuffer(self.offsets, np.int64), prepend=0).max())
 
     def check_unchanged(self) -> None:
-        if _stamp(self.path) != self._stamp:
+        if stamp(self.path) != self._stamp:
             raise UsageError(f"{self.path.name} has changed since it was read. Read it again.")
 
 
-def store(name: str, width: int, rows: Iterable[tuple[int, Sequence[str]]]) -> Stored:
+def store(
+    name: str, width: int, rows: Iterable[tuple[int, Sequence[str]]], verb: str = "Reading", total: int = 0
+) -> Stored:
     """Write rows, each with its line and `width` cells, to a temporary file."""
     if width > MAX_COLUMNS:
         raise UsageError(f"{name} has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
     scratch, lines, offsets = Scratch(), array("q"), array("q", [0])
     path, size, breaks = scratch.path / "rows.csv", 0, False
-    with path.open("wb") as file, Meter(f"Reading {name}") as meter:
+    with path.open("wb") as file, Meter(f"{verb} {name}", total) as meter:
         for line, cells in rows:
             text = '","'.join(cells)
             if text.count('"') != 2 * (width - 1):
@@ -116,6 +118,7 @@ class Table(Shown):
     blank_lines: int = 0
     notes: list[str] = field(default_factory=list)
     origin: Path | None = None
+    origin_stamp: tuple[int, int] | None = None
     # Columns with fractions that came as numbers, not as text, and so are written with a point.
     numeric: frozenset[str] = frozenset()
     # How it was read, where that was not left to be found out.
@@ -136,10 +139,12 @@ class Table(Shown):
     def column(self, name: str) -> str:
         return find_name(name, self.places, self.name)
 
-    @functools.cached_property
+    @property
     def sha256(self) -> str:
         if not self.origin:
             return ""
+        if not self.origin.exists() or stamp(self.origin) != self.origin_stamp:
+            return "(changed after it was read)"
         with self.origin.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -143,7 +143,8 @@ class Reconciliation(Shown):
         )
 
     def summary(self) -> str:
-        found = (f"{count:,} {name.replace('_', ' ')}" for name, count in self._problems().items() if count)
+        words = {name.replace("_", " "): count for name, count in self._problems().items() if count}
+        found = (plural(count, name.removesuffix("s"), name) for name, count in words.items())
         return ", ".join([f"{self.matched:,} matched", *found])
 
     def page(self, values: bool = True, limit: int = 30) -> Page:

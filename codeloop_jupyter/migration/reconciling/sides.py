@@ -86,7 +86,9 @@ class Mapped:
                 yield line, cells if own is None else [*cells, key and own.get(key, f"{key} (not loaded)")]
 
         places = {name: place for place, name in enumerate(types)}
-        table = replace(self.table, places=places, stored=store(self.table.name, len(places), rows()))
+        table = replace(
+            self.table, places=places, stored=store(self.table.name, len(places), rows(), "Mapping", self.table.rows)
+        )
         notes = [f"The source is compared as its mapping to {self.mapping.object} converts it."]
         if unused := applied.unused_columns():
             notes.append(f"Not mapped, and so not compared: {', '.join(unused)}.")
