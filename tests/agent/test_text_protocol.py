@@ -91,6 +91,7 @@ def test_the_grammar_admits_only_calls_on_offer(user, model):
     user.run("Look", "--mode", "ask")
     validator = jsonschema.Draft202012Validator(model.requests[-1]["response_format"]["json_schema"]["schema"])
     replies = (READ, ANSWER, EDIT, '{"tool": "file_read", "arguments": {}}')
+    assert not validator.is_valid({"tool": "grep", "arguments": {"pattern": 1}})
     assert [validator.is_valid(json.loads(reply)) for reply in replies] == [True, True, False, False]
 
 

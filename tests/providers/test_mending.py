@@ -171,7 +171,7 @@ def test_reasoning_goes_back_under_its_own_name(api, server, deltas, sent_back):
 
 
 class Step(BaseModel):
-    title: str = Field("", max_length=9)
+    title: str = Field("", max_length=9000, pattern=r"^\w+$")
 
 
 class Plan(BaseModel):
@@ -182,5 +182,5 @@ def test_a_json_schema_is_sent_in_the_form_that_the_api_enforces(api, server):
     server.script("{}")
     api.reply(replace(HELLO, tools=(), json_schema=Plan.model_json_schema()))
     sent, is_hosted = json.dumps(server.requests[0]), api.name in ("claude", "responses")
-    assert '"#/$defs/Step"' in sent
+    assert ['"#/$defs/Step"' in sent, "maxLength" in sent, "pattern" in sent] == [True, False, False]
     assert ("maxItems" not in sent, '"required": ["title"], "additionalProperties": false' in sent) == (is_hosted,) * 2

@@ -22,7 +22,7 @@ FIX = Request(
 ESSAY = Request("", (UserMessage("Write a very long essay about rivers."),))
 # The prompt does not ask for JSON, so only the grammar can bring it about.
 CALL = Request(
-    "", (UserMessage("Say hi."),), max_output_tokens=12, json_schema=_schema([t.spec() for t in WORKSPACE_TOOLS])
+    "", (UserMessage("Say hi."),), max_output_tokens=24, json_schema=_schema([t.spec() for t in WORKSPACE_TOOLS])
 )
 
 

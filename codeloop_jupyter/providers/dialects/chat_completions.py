@@ -54,7 +54,11 @@ class ChatCompletions(Dialect):
         if not schema:
             return None
         strict = self._quirks.strict_schemas
-        shape = {"name": "reply", "strict": True, "schema": schemas.strict(schema) if strict else schema}
+        shape = {
+            "name": "reply",
+            "strict": True,
+            "schema": schemas.strict(schema) if strict else schemas.for_grammar(schema),
+        }
         return {"type": "json_schema", "json_schema": shape}
 
     def parts(self, message: Message) -> list[Json]:

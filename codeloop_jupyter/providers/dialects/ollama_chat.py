@@ -8,7 +8,7 @@ from ...messages import AssistantMessage, Message, Request, Usage, UserMessage
 from ..assembler import Delta, Finish, Keep, Text
 from ..mending import CallPart
 from ..transports import Json
-from . import Dialect, function_tools, images_as_user_message, present
+from . import Dialect, function_tools, images_as_user_message, present, schemas
 
 _FENCE = "```"
 
@@ -34,7 +34,7 @@ class OllamaChat(Dialect):
             "truncate": False,
             "shift": False,
             "options": present(num_ctx=self._context_window, num_predict=request.max_output_tokens),
-            **present(tools=function_tools(request), format=request.json_schema),
+            **present(tools=function_tools(request), format=schemas.for_grammar(request.json_schema)),
         }
         if request.code_block_only:
             # Ollama takes no grammar, so the reply is begun for the model, and stopped at the closing fence.
