@@ -63,7 +63,11 @@ function activate(
   addCommands(app, palette, { kernels, questions, openChat });
   notebooks.widgetAdded.connect((_, notebook) => showTasksAsProse(notebook.content));
   offerFixes(task => openChat().send(task));
-  const item = new StatusItem(kernels, () => void app.commands.execute('codeloop:stop'));
+  const item = new StatusItem(
+    kernels,
+    () => void app.commands.execute('codeloop:stop'),
+    () => questions.focus(),
+  );
   statusBar?.registerStatusItem(ID, { item, align: 'left', rank: 20 });
 }
 

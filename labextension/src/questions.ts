@@ -1,5 +1,4 @@
 import { QuestionDialog } from './dialog';
-import type { Question } from './protocol';
 import type { Run } from './run';
 
 // How long a cell's own widget gets to appear, before a dialog asks instead.
@@ -14,10 +13,10 @@ export class Questions {
   follow(run: Run, origin: string): void {
     const client = run.link.kernel.clientId;
     let widgetMayCome = run.state?.origin === 'cell' && run.state.client === client;
-    let summoned: Question | null | undefined;
+    let summoned: string | undefined;
     const update = () => {
       const inCell =
-        (widgetMayCome || run.state?.watchers.includes(client)) && run.state?.question !== summoned;
+        (widgetMayCome || run.state?.watchers.includes(client)) && run.state?.question?.id !== summoned;
       if (run.closed) {
         this.summoners.delete(run);
       }
@@ -32,7 +31,7 @@ export class Questions {
       }
     };
     this.summoners.set(run, () => {
-      summoned = run.state?.question;
+      summoned = run.state?.question?.id;
       update();
     });
     run.subscribe(update);
@@ -46,12 +45,13 @@ export class Questions {
   focus(): void {
     const [dialog] = this.dialogs.values();
     const cards = [...document.querySelectorAll<HTMLElement>('.cl-run .cl-card')];
-    const card = cards.find(card => card.offsetParent);
+    const takesFocus = (card: HTMLElement) => {
+      card.focus();
+      return card === document.activeElement;
+    };
     if (dialog) {
       dialog.show();
-    } else if (card) {
-      card.focus();
-    } else {
+    } else if (!cards.some(takesFocus)) {
       // Its cell is collapsed, or in another tab.
       this.summoners.forEach(summon => summon());
     }

@@ -9,10 +9,12 @@ export class StatusItem extends Widget {
   constructor(
     private kernels: Kernels,
     stop: () => void,
+    showQuestion: () => void,
   ) {
     super({ node: element('div', 'cl-root cl-footer cl-status') });
     const stopButton = Object.assign(button('Stop', 'cl-stop', stop), { ariaLabel: 'Stop CodeLoop' });
     this.node.append(element('span', 'cl-spinner'), this.label, stopButton);
+    this.label.addEventListener('click', showQuestion);
     kernels.changed.connect(this.draw, this);
     this.draw();
   }
