@@ -1,20 +1,20 @@
 """The one road from a prepared action to its effect: ask, audit, journal, apply."""
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..errors import RefusedError, StoppedError
 from ..events import Answer, FileDiff, FrontEnd, Notice, Question
-from ..host import Document, Host
+from ..host import Host
 from ..settings import Settings
-from ..text import decode, one_line, plural, with_newlines
+from ..text import one_line, plural
 from . import policy, stash
-from .actions import Action, FileWrite, Outcome, RedGate
+from .actions import Action, Outcome, RedGate
 from .audit import AuditLog, Decision
 from .capture import BLIND_SPOTS, Capture
 from .cells import CellWrite, write_cell
-from .files import read_state
+from .editors import Editors
 from .journal import Entry, Journal, run_name
 from .proposals import Write, as_answered, for_card, preview
 from .store import Store
@@ -63,7 +63,7 @@ class Gate:
         title: str,
         host: Host,
     ) -> None:
-        self.host = host
+        self.host, self.editors = host, Editors(host, workspace)
         self.workspace, self.settings, self.front_end = workspace, settings, front_end
         self.journal, self._audit = Journal(store), AuditLog(store)
         self._standing, self._title, self._stashed = standing, title, False
@@ -112,6 +112,8 @@ class Gate:
 
     def perform(self, tool: str, action: Action) -> Outcome:
         explanation = f"{action.explanation} {BLIND_SPOTS}" if action.changes_files else action.explanation
+        if unsaved := self.editors.unsaved_text_files() if action.changes_files else []:
+            explanation += f" Your unsaved edits to {', '.join(unsaved)} are saved first."
         question = Question(
             action.title, "action", explanation, action.literal, action.diffs, action.warnings, can_skip_files=False
         )
@@ -122,6 +124,7 @@ class Gate:
         if not answer.approved:
             return denial(answer)
         self.front_end.check_stop()
+        self.editors.save(unsaved)
         run = functools.partial(self._run_and_capture, tool, action) if action.changes_files else action.run
         # The capture goes along, or it would claim what a cell writes while this waits its turn.
         return self.host.in_kernel(run, self.front_end) if action.in_kernel else run()
@@ -137,7 +140,7 @@ class Gate:
                 self.front_end.show(Notice(gap, "warning"))
         if not ids:
             return outcome
-        self.reload_open(entry.path for entry in self.journal.entries(self.run) if entry.id >= ids[0])
+        self.editors.reload(entry.path for entry in self.journal.entries(self.run) if entry.id >= ids[0])
         diffs = tuple(self.journal.diff(self.journal.entry(entry)) for entry in ids[:_MAX_CAPTURED_DIFFS])
         return replace(outcome, summary=f"{outcome.summary}, {plural(len(ids), 'file')} changed", diffs=diffs)
 
@@ -180,7 +183,9 @@ class Gate:
             if isinstance(write, CellWrite):
                 write_cell(self.journal, self.run, self.host, self.workspace, write)
             else:
-                self._write_file(write)
+                before = self.editors.saved_before(write)
+                self.journal.write(self.run, write.tool, self.workspace, write.path, before, write.after)
+                self.editors.reload([write.path])
         except (RefusedError, OSError) as error:
             self.log(write.tool, write.key, "local-write", "refused", str(error))
             return Outcome(str(error), status="error")
@@ -188,32 +193,6 @@ class Gate:
         description, problem = ("", "") if isinstance(write, CellWrite) else (write.description, write.problem)
         summary = f"{write.key} ({description or f'+{diff.added} −{diff.removed}'})"
         return Outcome(summary, f"{adjustment}\n{problem}".strip(), diffs=(diff,))
-
-    def _write_file(self, write: FileWrite) -> None:
-        before, location = write.before, self.workspace.root / write.path
-        document = self.host.documents().get(location)
-        if document and document.has_unsaved_edits:
-            document.save()
-            saved = read_state(location)
-            # The editor decides the exact bytes. It is the text that the preview showed.
-            if before and saved and len({with_newlines(decode(state.data).text) for state in (before, saved)}) == 1:
-                before = saved
-        self.journal.write(self.run, write.tool, self.workspace, write.path, before, write.after)
-        if document:
-            document.reload()
-
-    def _open(self, paths: Iterable[str]) -> list[Document]:
-        documents = self.host.documents()
-        return [documents[self.workspace.root / path] for path in paths if self.workspace.root / path in documents]
-
-    def save_open(self, paths: Iterable[str]) -> None:
-        for document in self._open(paths):
-            if document.has_unsaved_edits:
-                document.save()
-
-    def reload_open(self, paths: Iterable[str]) -> None:
-        for document in self._open(paths):
-            document.reload()
 
     def _stash_once(self) -> None:
         if self._stashed or not stash.in_repository(self.workspace.root):

@@ -132,7 +132,7 @@ def revert(gate: Gate, entries: Sequence[Entry]) -> list[Reverted]:
             else "That write never reached the file."
         )
     files = [path for path, cell in groups if cell is None]
-    gate.save_open(files)
+    gate.editors.save(files)
     steps = [_FileStep(gate, group) if cell is None else _CellStep(gate, group) for (_, cell), group in groups.items()]
     changed = [step for step in steps if step.changed_since]
     left_out = _left_out(gate, changed) if changed else ()
@@ -147,5 +147,5 @@ def revert(gate: Gate, entries: Sequence[Entry]) -> list[Reverted]:
         for entry in step.entries:
             gate.journal.mark_reverted(entry.id, entry_id)
         done.append(Reverted(step.entries[0].path, entry_id))
-    gate.reload_open(files)
+    gate.editors.reload(files)
     return done

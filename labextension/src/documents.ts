@@ -75,7 +75,19 @@ export class Documents {
 
   async save(paths: string[]): Promise<void> {
     const unsaved = this.contexts.filter(context => paths.includes(context.path) && context.model.dirty);
-    await Promise.all(unsaved.map(context => context.save()));
+    for (const context of unsaved) {
+      const known = context.contentsModel;
+      const onDisk = await this.manager.services.contents
+        .get(context.path, { content: false, hash: true })
+        .catch(() => known);
+      // Saving would ask the user to give up one side, in the middle of something else.
+      if (known?.hash ? known.hash !== onDisk?.hash : known?.last_modified !== onDisk?.last_modified) {
+        throw new Error(
+          `${context.path} has unsaved edits, and has also changed on disk. Save or reload it first`,
+        );
+      }
+      await context.save();
+    }
   }
 
   /** Never over unsaved edits. A file that has gone stays open as it was. */

@@ -161,6 +161,29 @@ def test_an_open_text_file_shows_the_change_and_keeps_unsaved_work(lab, model):
     expect(lab.page.locator(".jp-Dialog")).to_have_count(0)
 
 
+def test_unsaved_edits_are_saved_before_a_command_and_never_over_another_change(lab, model):
+    file = lab.folder / "a.py"
+    file.write_text("a = 1\n")
+    edit = ("file_edit", {"path": "a.py", "search": "a = 1", "replace": "a = 2"})
+    model.script(Turn(calls=[("bash", {"command": "echo c = 1 >> a.py"})]), "FINAL: Ran.", Turn(calls=[edit]), "Hm.")
+    lab.open("1")
+    lab.command("docmanager:open", path=f"{lab.name}/a.py")
+    expect(lab.page.locator(".jp-FileEditor")).to_contain_text("a = 1")
+    lab.page.evaluate(f"{EDITOR}.sharedModel.updateSource(0, 0, 'b = 1\\n')")
+    lab.say("Append")
+    expect(lab.card).to_contain_text("Your unsaved edits to a.py are saved first.")
+    lab.press("Approve")
+    expect(lab.chat).to_contain_text("Ran.")
+    assert lab.page.evaluate(f"{EDITOR}.toString()") == file.read_text() == "b = 1\na = 1\nc = 1\n"
+
+    lab.page.evaluate(f"{EDITOR}.sharedModel.updateSource(0, 0, 'mine = 1\\n')")
+    file.write_text("theirs = 1\n")
+    lab.say("Edit")
+    lab.press("Approve")
+    expect(lab.chat).to_contain_text("has also changed on disk")
+    assert (file.read_text(), lab.page.locator(".jp-Dialog").count()) == ("theirs = 1\n", 0)
+
+
 def test_hunks_can_be_left_out_and_a_proposal_edited(lab, model):
     old = "".join(f"v{number} = {number}\n" for number in range(20))
     (lab.folder / "a.py").write_text(old)
