@@ -10,7 +10,9 @@ _BLOCK = re.compile(
     re.MULTILINE | re.DOTALL | re.IGNORECASE,
 )
 _BLOCK_START = re.compile(r"^[ \t]*<{5,9} *SEARCH", re.MULTILINE | re.IGNORECASE)
-_FENCED = re.compile(r"^(`{3,})[^`\n]*\n(.*?)^\1`*[ \t]*$", re.MULTILINE | re.DOTALL)
+_FENCED = re.compile(r"^(`{3,})([^`\n]*)\n(.*?)^\1`*[ \t]*$", re.MULTILINE | re.DOTALL)
+# What may follow an opening fence: a language, a file's name, or both.
+_FENCE_LABEL = re.compile(r"([\w+#./:-]*\w[+#]*)?|(?!import |package )\w+ +(\w+=)?\"?[\w/-]+\.\w+\"?")
 
 
 @dataclass(frozen=True)
@@ -44,12 +46,11 @@ def search_replace_blocks(text: str) -> list[Block]:
     return blocks
 
 
-def code_blocks(text: str) -> list[str]:
-    return [match[2] for match in _FENCED.finditer(text.replace("\r\n", "\n"))]
-
-
-def whole_file(text: str) -> str:
-    blocks = code_blocks(text)
-    if len(blocks) != 1 or not blocks[0].strip():
+def whole_file(text: str, old: str = "") -> str:
+    blocks = list(_FENCED.finditer(text.replace("\r\n", "\n")))
+    if len(blocks) != 1 or not blocks[0][3].strip():
         raise RefusedError("the reply must hold exactly one complete code block, with the whole file in it")
-    return blocks[0]
+    _, label, content = blocks[0].groups()
+    # Where the fence was opened for a model that does not know it, the file's first line stands right behind it.
+    is_first_line = not _FENCE_LABEL.fullmatch(label.strip()) or (label.strip() and old.startswith(f"{label}\n"))
+    return f"{label}\n{content}" if is_first_line else content

@@ -33,7 +33,7 @@ class Rewrite:
     def read(self, path: str, reply: str) -> str:
         """The file's new text; empty where it stays as it is. Raises RefusedError for a reply that is of no use."""
         old = self.texts.get(path)
-        text = _without_label(edit_formats.whole_file(reply), path, old or "")
+        text = _without_label(edit_formats.whole_file(reply, old or ""), path, old or "")
         if old is not None and self._is_another_file(path, text):
             return ""
         lost: list[str] = []

@@ -1,5 +1,6 @@
 import pytest
 
+from codeloop_jupyter.agent.edit_formats import whole_file
 from codeloop_jupyter.errors import UsageError
 from tests.support.model_server import Model, Turn
 from tests.support.user import AUTO, NO, YES
@@ -199,6 +200,16 @@ def test_a_faulty_file_goes_back_before_the_user_sees_it(user, weak, calc, bad, 
 def test_a_name_from_elsewhere_is_doubted_once(user, weak, calc):
     weak.script(*[fenced("def add(a, b):\n    return spark.add(a, b)\n")] * 2)
     assert user.run("Use spark in calc.py", *AUTO)["changed"] == ("src/calc.py",)
+
+
+@pytest.mark.parametrize("first", ["{", "import os", "import os.path", "SELECT a, b", "# Title", "RATE=2", "SELECT"])
+def test_a_first_line_right_behind_the_fence_is_not_lost(first):
+    assert whole_file(f"```{first}\nrest\n```", "SELECT\nold\n") == f"{first}\nrest\n"
+
+
+@pytest.mark.parametrize("label", ["", "python", "c++", " JSON ", "python src/a.py", 'py title="a.py"', "py:a.py"])
+def test_a_fences_label_is_not_part_of_the_file(label):
+    assert whole_file(f"```{label}\nrest\n```", "\nold\n") == "rest\n"
 
 
 def test_the_files_name_is_not_written_into_it(user, weak, calc):
