@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
@@ -23,6 +24,7 @@ from .run import Ending, Run
 from .single_shot_rewrite import Rewrite
 from .turn import Turn
 
+_DEFINITION = re.compile(r"^(?:async |export )*(?:def|class|function) (\w+(?:\(.*\))?)", re.MULTILINE)
 _call_numbers = itertools.count(1)
 
 
@@ -125,7 +127,10 @@ class SingleShot:
     def _whole_file(self, rewrite: Rewrite, path: str) -> tuple[Reply, list[ToolCall]]:
         old = rewrite.texts.get(path)
         name = "single_shot_new_file" if old is None else "single_shot_whole_file"
-        shown = _listing(rewrite.shown_for(path))
+        others = rewrite.others(path)
+        # With several files in view, a weak model blends them.
+        context = _outline(others) if self._capabilities.weak and old is not None else _listing(others)
+        shown = context if old is None else f"{context}\n\n{_listing({path: old})}".lstrip()
         task = f"{shown}\n\n{self._task}" if old is None else self._task
         request = replace(
             self._request(prompt(name, files=shown, task=task, path=path)),
@@ -181,6 +186,11 @@ def _listing(texts: dict[str, str]) -> str:
         return prompt("single_shot_file", path=path, text=text, language=language, fence=edit_formats.fence_for(text))
 
     return "\n\n".join(itertools.starmap(shown, texts.items()))
+
+
+def _outline(texts: dict[str, str]) -> str:
+    defined = {path: ", ".join(_DEFINITION.findall(text)) for path, text in texts.items()}
+    return "\n".join(prompt("single_shot_outline", path=path, names=names) for path, names in defined.items() if names)
 
 
 def _edits_in(text: str, shown: list[str]) -> list[ToolCall]:

@@ -103,7 +103,8 @@ def _merged(before: list[_Part], after: list[_Part]) -> list[str]:
         raise _UnclearError
     # What is new goes above the old statement that it precedes in the reply; or else, imports aside, at the end.
     above: dict[object, list[str]] = {}
-    imports, waiting = [], []
+    imports: list[str] = []
+    waiting: list[str] = []
     for part in after:
         if part.identity in known:
             above.setdefault(part.identity, []).extend(waiting)

@@ -25,10 +25,8 @@ class Rewrite:
         self.texts, self._drafts = texts, dict(texts)
         self._doubted: set[str] = set()
 
-    def shown_for(self, path: str) -> dict[str, str]:
-        """A small model writes the file that it saw last."""
-        others = {other: text for other, text in self._drafts.items() if other != path}
-        return others | ({path: self.texts[path]} if path in self.texts else {})
+    def others(self, path: str) -> dict[str, str]:
+        return {other: text for other, text in self._drafts.items() if other != path}
 
     def read(self, path: str, reply: str) -> str:
         """The file's new text; empty where it stays as it is. Raises RefusedError for a reply that is of no use."""

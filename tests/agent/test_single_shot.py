@@ -225,7 +225,8 @@ def test_several_files_change_on_one_card_or_not_at_all(root, user, weak, calc):
     task = "Rename add to minus in calc.py and use.py"
     assert user.run(task)["changed"] == ()
     assert user.will(YES).run(task)["changed"] == ("src/calc.py", "use.py")
-    assert "def minus" in str(weak.requests[-1])
+    assert "src/calc.py defines minus(a, b)." in str(weak.requests[-1])
+    assert "return a - b" not in str(weak.requests[-1])
 
 
 @pytest.mark.parametrize("for_calc", [BUGGY, "from calc import add\n\nassert add(1, 1) == 2\n"])
