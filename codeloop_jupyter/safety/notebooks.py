@@ -53,6 +53,15 @@ def cells_of(state: FileState | None) -> list[Json]:
     return cells
 
 
+def same_cells(one: FileState | None, other: FileState | None) -> bool:
+    """Merely opening a notebook makes JupyterLab change its own metadata, which is no edit of the user's."""
+    try:
+        first, second = ([cell | {"id": ""} for cell in cells_of(state)] for state in (one, other))
+    except RefusedError:
+        return False
+    return bool(one and other) and first == second
+
+
 def sources_text(cells: Sequence[Json]) -> str:
     return "".join(f"# %% {cell['cell_type']}\n{cell['source']}\n" for cell in cells)
 

@@ -13,6 +13,7 @@ from .diffs import file_diff
 from .files import MAX_JOURNALLED_BYTES, read_state, remove_empty_folders, same_state
 from .gate import Gate
 from .journal import Entry
+from .notebooks import is_notebook, same_cells
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,10 @@ class _FileStep:
         self._target = gate.journal.before(entries[0])
         self.deletes_file = self._target is None
         edited_between = any(a.after_digest != b.before_digest for a, b in itertools.pairwise(entries))
-        edited_after = not same_state(gate.journal.after(entries[-1]), self._current)
+        left = gate.journal.after(entries[-1])
+        edited_after = not (
+            same_state(left, self._current) or (is_notebook(self.key) and same_cells(left, self._current))
+        )
         self.changed_since = (edited_between or edited_after) and not same_state(self._target, self._current)
 
     def diff(self) -> FileDiff:

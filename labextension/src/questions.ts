@@ -26,7 +26,9 @@ export class Questions {
         this.dialogs.delete(run);
         if (question) {
           const send = run.answer.bind(run, question.id);
-          this.dialogs.set(run, new QuestionDialog(question, origin, send, () => run.stop()));
+          const dialog = new QuestionDialog(question, origin, send, () => run.stop());
+          this.dialogs.set(run, dialog);
+          dialog[question.id === summoned ? 'show' : 'offer']();
         }
       }
     };

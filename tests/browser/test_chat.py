@@ -74,6 +74,24 @@ def test_stop_withdraws_waiting_python_and_interrupts_running_python(lab, model)
     assert sorted(file.name for file in lab.folder.glob("[!.]*")) == ["begun", "go", "own.txt", "work.ipynb"]
 
 
+@pytest.mark.parametrize("keys", [["Enter", "Tab", "Space"], ["Tab", "Enter"]])
+def test_keys_meant_for_a_cell_approve_nothing(lab, model, keys):
+    release = threading.Event()
+    model.script(Turn(calls=[("bash", {"command": "touch ran"})], wait_for=release), "FINAL: ok")
+    lab.open("x")
+    lab.say("Go")
+    lab.cell(0).locator(".cm-content").click()
+    release.set()
+    expect(lab.card.get_by_role("button", name="Approve")).to_be_enabled()
+    for key in keys:
+        lab.page.keyboard.press(key)
+    expect(lab.card).to_have_count(0)
+    lab.page.locator(".cl-status").get_by_text("waiting for you").click()
+    lab.press("Reject")
+    lab.wait_for_runs()
+    assert not (lab.folder / "ran").exists()
+
+
 def test_a_restart_ends_the_chats_command_and_journals_it(lab, model):
     model.script(Turn(calls=[("bash", {"command": "echo $$ > pid; exec sleep 99"})]))
     lab.open("1")

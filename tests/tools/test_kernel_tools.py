@@ -1,4 +1,5 @@
 import sys
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -42,6 +43,16 @@ def test_a_table(user, shell, library):
     assert "first: 'a', 'b', 'c'" in summary
     assert "hunter2" not in summary
     assert "from 1.5 to 9.0" in look(user, shell, table["n"])
+
+
+def test_indexes_and_grouped_columns_are_named(user, shell):
+    table = pd.DataFrame({"town": ["Rome", "Oslo"], "wait": pd.to_timedelta([1, 2], unit="D")})
+    summary = look(user, shell, table.groupby("town").agg({"wait": ["sum"]}))
+    assert "index 'town'" in summary
+    assert "first: 'Oslo', 'Rome'" in summary
+    assert "('wait', 'sum')" in summary
+    assert "2 days" in summary
+    assert "'a': 2" in look(user, shell, Counter("aab"))
 
 
 def test_large_values_give_short_summaries(user, shell):

@@ -109,6 +109,16 @@ def test_a_turn_of_edits_is_one_card_with_a_diff_for_each_cell(user, model, book
     assert [cell.source[:4] for cell in nbformat.read(book, 4).cells] == ["# Ca", "b", "name", "mine"]
 
 
+def test_opening_a_notebook_does_not_count_as_changing_it(user, book):
+    original = book.read_bytes()
+    edit(user, "delete", 1)
+    opened = nbformat.read(book, 4)
+    opened.metadata["language_info"] = {"name": "python"}
+    nbformat.write(opened, book)
+    user.do("revert")
+    assert book.read_bytes() == original
+
+
 def test_a_new_notebook_is_made_cell_by_cell(user, root):
     edit(user, "insert", source="1")
     nbformat.validate(nbformat.read(root / "book.ipynb", 4))

@@ -4,10 +4,12 @@ Only exact built-in and library types are looked into. A subclass may override a
 even isinstance() and `==` on a class can call a property or a metaclass.
 """
 
+import collections
 import datetime
 import decimal
 import inspect
 import itertools
+import pathlib
 import re
 import sys
 import types
@@ -21,8 +23,21 @@ _MAX_COLUMNS = 60
 _MAX_ROWS_SCANNED = 1_000_000
 _MAX_CHARACTERS = 80
 _SECRET_NAME = re.compile(r"passw|pwd|secret|token(?!s|iz)|api_?key|private_?key|credential|session_?id", re.IGNORECASE)
-_PLAIN = (type(None), bool, int, float, complex, range, decimal.Decimal, datetime.date, datetime.timedelta)
-_CONTAINERS = (list, tuple, set, frozenset, dict)
+_PLAIN = (
+    type(None),
+    bool,
+    int,
+    float,
+    complex,
+    range,
+    decimal.Decimal,
+    datetime.date,
+    datetime.timedelta,
+    type(pathlib.Path()),
+)
+_DICTS = (dict, collections.Counter, collections.defaultdict, collections.OrderedDict)
+_CONTAINERS = (list, tuple, set, frozenset, collections.deque, *_DICTS)
+_INDEXES = ("Index", "RangeIndex", "MultiIndex", "DatetimeIndex", "CategoricalIndex", "PeriodIndex")
 
 
 def _is(value: object, *kinds: object) -> bool:
@@ -42,7 +57,9 @@ def _type_name(value: object) -> str:
 def _shape(value: Any) -> str:
     if _is(value, *_library("pandas", "DataFrame"), *_library("polars", "DataFrame")):
         return f"{_type_name(value)} shape={value.shape}"
-    if _is(value, *_library("pandas", "Series"), *_library("polars", "Series"), *_library("numpy", "ndarray")):
+    if _is(
+        value, *_library("pandas", "Series", *_INDEXES), *_library("polars", "Series"), *_library("numpy", "ndarray")
+    ):
         return f"{_type_name(value)} shape={value.shape} dtype={value.dtype}"
     return f"{_type_name(value)} len={len(value)}" if _is(value, str, bytes, *_CONTAINERS) else _type_name(value)
 
@@ -61,8 +78,16 @@ def _literal(name: object, value: Any, limit: int = _MAX_CHARACTERS) -> str | No
     if _is(value, *_library("numpy", "str_")):
         return _literal(name, str(value), limit)
     is_number = _type_name(value).startswith("numpy.") and issubclass(type(value), sys.modules["numpy"].generic)
-    missing = _type_name(value) in ("pandas.NAType", "pandas.NaTType")
-    return str(value)[:limit] if _is(value, *_PLAIN) or missing or (is_number and value.dtype.kind != "V") else None
+    if _is(value, tuple) and len(value) <= _MAX_ROWS and not any(_is(part, tuple) for part in value):
+        return f"({', '.join(_item(name, part) for part in value)})"
+    is_pandas_scalar = _type_name(value) in ("pandas.NAType", "pandas.NaTType") or _is(
+        value, *_library("pandas", "Timedelta", "Period", "Interval")
+    )
+    return (
+        str(value)[:limit]
+        if _is(value, *_PLAIN) or is_pandas_scalar or (is_number and value.dtype.kind != "V")
+        else None
+    )
 
 
 def _item(name: object, value: object, with_values: bool = True) -> str:
@@ -84,6 +109,12 @@ def _column_line(name: object, column: Any, is_polars: bool, with_values: bool) 
     return f"{line}; first: {', '.join(_item(name, item) for item in column.head(_MAX_ROWS).to_list())}"
 
 
+def _index_line(index: Any, with_values: bool) -> str:
+    line = f"index {', '.join(_item(None, name) for name in index.names)}: {index.dtype}"
+    first = ", ".join(_item(index.name, label) for label in index[:_MAX_ROWS].to_list())
+    return f"{line}; first: {first}" if with_values else line
+
+
 def _table_lines(table: Any, with_values: bool) -> list[str]:
     is_polars = _type_name(table).startswith("polars.")
     table = table if len(table.shape) == 2 else table.to_frame()
@@ -92,6 +123,8 @@ def _table_lines(table: Any, with_values: bool) -> list[str]:
         _column_line(name, table.to_series(i) if is_polars else table.iloc[:, i], is_polars, with_values)
         for i, name in enumerate(list(table.columns[:_MAX_COLUMNS]))
     ]
+    if not is_polars and not _is(table.index, *_library("pandas", "RangeIndex")):
+        lines.insert(0, _index_line(table.index, with_values))
     lines += [f"[{width - _MAX_COLUMNS:,} more columns]"] * (width > _MAX_COLUMNS)
     return lines + [f"[Nulls and ranges are of the first {_MAX_ROWS_SCANNED:,} rows]"] * (rows > _MAX_ROWS_SCANNED)
 
@@ -119,7 +152,9 @@ def _details(name: str, value: Any, with_values: bool) -> list[str]:
         return _table_lines(value, with_values)
     if _is(value, *_library("numpy", "ndarray")):
         return _array_lines(name, value) if with_values else []
-    if _is(value, dict):
+    if _is(value, *_library("pandas", *_INDEXES)):
+        return [_index_line(value, with_values)]
+    if _is(value, *_DICTS):
         pairs = itertools.islice(value.items(), 3 * _MAX_ITEMS)
         return [f"{_item(None, key, with_values)}: {_item(key, item, with_values)}" for key, item in pairs]
     if _is(value, *_CONTAINERS):

@@ -112,7 +112,10 @@ class OrgExport(OrgTool):
     def prepare(self, context: ToolContext) -> Action:
         if bool(self.soql) == bool(self.log_id):
             raise RefusedError("takes either `soql` or `log_id`")
-        cli, (location, path) = self.cli(context), context.resolve(self.path)
+        location, path = context.resolve(self.path)
+        if not context.shares_data and not path.lower().endswith((".csv", ".log")):
+            raise RefusedError("the path must end in .csv or .log, so that share_data=false covers the file")
+        cli = self.cli(context)
         fetch, what = fetching.export if self.soql else fetching.save_log, self.soql or self.log_id or ""
         title = f"Fetch {path} from {cli.target or 'the default org'}"
         # Fetching is a read. The file gets its own card, once there is something to show.

@@ -67,9 +67,20 @@ export function questionCard(question: Question, send: (answer: Answer) => void)
   };
   card.addEventListener('input', refresh);
   refresh();
-  setTimeout(() => {
-    armed = true;
-    refresh();
-  }, ARMING_MILLISECONDS);
+  // Counted from each time that it comes into view, since a dialog may open well after it was made.
+  let timer = 0;
+  const sight = new ResizeObserver(() => {
+    if (card.offsetWidth === 0) {
+      clearTimeout(timer);
+      [timer, armed] = [0, false];
+      refresh();
+    } else {
+      timer ||= window.setTimeout(() => {
+        armed = true;
+        refresh();
+      }, ARMING_MILLISECONDS);
+    }
+  });
+  sight.observe(card);
   return card;
 }
