@@ -117,6 +117,20 @@ def test_a_second_run_says_what_it_waits_for_and_lets_the_first_use_the_kernel(l
     assert results(model) == ["ok: → 1 output\n42"]
 
 
+def test_notebooks_that_share_a_kernel_ask_once(lab, model, calc):
+    model.script(Turn(calls=[EDIT]), "FINAL: Fixed.")
+    write_notebook(lab.folder / "other.ipynb", "2")
+    lab.open("1")
+    kernel = lab.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.session.kernel.id")
+    lab.command("docmanager:open", path=f"{lab.name}/other.ipynb", kernel={"id": kernel})
+    expect(lab.tab()).to_contain_text("other.ipynb")
+    lab.say("Fix it")
+    expect(lab.card.get_by_role("button", name="Approve")).to_be_enabled()
+    assert (lab.page.locator(".cl-dialog").count(), len(lab.server.http.get("/api/kernels").json())) == (1, 1)
+    lab.press("Approve")
+    expect(lab.chat).to_contain_text("Fixed.")
+
+
 def test_a_run_stays_with_its_notebook(lab, model):
     release = threading.Event()
     model.script(Turn(calls=[("notebook_read", {})], wait_for=release), "FINAL: Read.")

@@ -1,6 +1,7 @@
 """The checks for a Salesforce project: static review, and the impacted tests by a check-only deploy."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ...errors import RefusedError, UsageError
 from ...events import CallFinished, CallStarted, Display
@@ -30,15 +31,23 @@ def static_review(run: Run, project: Project, changed: Sequence[str]) -> Iterato
     from ...tools.analysis import scope_of
 
     try:
-        review = analysis.review(*paths, scope=scope_of(run.context))
+        # All of it, since a query that is added to a helper is found at its callers' loops.
+        whole = analysis.review(root, scope=scope_of(run.context))
     except (UsageError, RefusedError) as error:
         yield Check("Apex review", "not run", str(error))
         return
+    written = {root / diff.path: changes.new_lines(diff) for diff in changes.net_diffs(run.gate)}
+    # What was wrong before is for the review to weigh, and fails nothing.
+    own = [
+        finding
+        for finding in whole.findings
+        if finding.line in written.get(root / finding.path, ())
+        or any(step.line in written.get(root / step.path, ()) for step in finding.trail)
+    ]
+    findings = tuple(finding for finding in whole.findings if root / finding.path in paths or finding in own)
+    review = replace(whole, findings=findings, files=len(paths))
     if review.findings:
         run.trace.show(Display(review.text(), review.html()))
-    # What was wrong before is for the review to weigh, and fails nothing.
-    written = {root / diff.path: changes.new_lines(diff) for diff in changes.net_diffs(run.gate)}
-    own = [finding for finding in review.findings if finding.line in written.get(root / finding.path, ())]
     summary = review.summary.rstrip(".") + f"; {len(own):,} in the changed lines" * bool(review.findings)
     is_serious = any(finding.severity == "high" for finding in own)
     yield Check("Apex review", "failed" if is_serious else "passed", summary, review.text(limit=_MAX_FINDINGS))

@@ -89,6 +89,10 @@ export class TranscriptView {
     }
     for (; this.drawn < events.length; this.drawn++) {
       const event = events[this.drawn];
+      // Whatever comes next, that stretch of work is over.
+      if (this.node.lastElementChild?.className === 'cl-progress') {
+        this.node.lastElementChild.remove();
+      }
       if (event.type === 'text') {
         this.addText(event.text, events[this.drawn + 1]?.type === 'text');
       } else {
@@ -172,10 +176,6 @@ export class TranscriptView {
     const known = event.total > 0 && { max: event.total, value: event.done };
     const bar = Object.assign(element('progress', ''), { ariaLabel: event.label, ...known });
     const row = element('div', 'cl-progress', event.label, bar, amount(event));
-    const last = this.node.lastElementChild;
-    if (last?.className === 'cl-progress' && last.firstChild?.textContent === event.label) {
-      last.remove();
-    }
     this.node.append(row);
   }
 }

@@ -60,3 +60,12 @@ def test_old_findings_fail_nothing_and_no_cli_is_no_error(user, model, monkeypat
     assert (checks["Apex review"]["status"], checks["Apex tests"]["status"]) == ("passed", "not run")
     assert checks["Apex review"]["summary"].endswith("0 in the changed lines")
     assert "Totals.cls:3" in told(model)
+
+
+def test_a_query_added_to_a_helper_is_found_in_its_callers_loop(user, model, root, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    caller = "public with sharing class Caller { void go(List<Id> ids) { for (Id i : ids) { Totals.count(ids); } } }"
+    (root / CLASSES / "Caller.cls").write_text(caller)
+    checks = change(user, model, "        return [SELECT Id FROM Contact WHERE Id IN :ids WITH USER_MODE].size();")
+    assert checks["Apex review"]["status"] == "failed"
+    assert "Caller.cls:1" in told(model)
