@@ -30,7 +30,7 @@ source, target = sys.argv[1:]
 cpu, wall = time.process_time(), time.perf_counter()
 {work}
 peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
-print(json.dumps([time.process_time() - cpu, time.perf_counter() - wall, peak, found]))
+print(json.dumps([time.process_time() - cpu, time.perf_counter() - wall, peak, found], default=int))
 """
 _READ = """
 found = None
