@@ -72,6 +72,10 @@ def counting_proxy(upstream: str, ollama_options: dict[str, Any]) -> Iterator[Pr
             self.wfile.write(reply.content)
             return None
 
+        def handle(self) -> None:
+            with suppress(ConnectionError):  # The tool has tired of waiting.
+                super().handle()
+
         do_GET = do_POST = forward  # noqa: N815
 
         def log_message(self, format: str, *args: object) -> None:
