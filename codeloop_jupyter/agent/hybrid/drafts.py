@@ -62,11 +62,11 @@ def _edited(file: TextFile, blocks: list[edit_formats.Block]) -> str:
     return text
 
 
-def _whole_file(text: str) -> str:
+def _whole_file(text: str, old: str) -> str:
     """A model that was asked for three backticks also uses them around Markdown that has fences of its own."""
     if outer := re.fullmatch(r"\s*(`{3,})(?:markdown|md)\n(.*\n)\1\s*", text.replace("\r\n", "\n"), re.DOTALL):
         return outer[2]
-    return edit_formats.whole_file(text)
+    return edit_formats.whole_file(text, old)
 
 
 def draft(file: TextFile, reply: Reply, instruction: str, *, trusted: bool, last_try: bool) -> FileWrite:
@@ -77,7 +77,7 @@ def draft(file: TextFile, reply: Reply, instruction: str, *, trusted: bool, last
     if reply.cut_off:
         raise RefusedError("the reply was cut off at the token limit")
     blocks = edit_formats.search_replace_blocks(reply.message.text)
-    text = _edited(file, blocks) if blocks else _whole_file(reply.message.text)
+    text = _edited(file, blocks) if blocks else _whole_file(reply.message.text, file.text)
     refuse_elision(file.text, text)
     write = file.rewritten(text, "file_edit" if file.state else "file_write")
     if write.problem:
