@@ -12,7 +12,7 @@ CREATE TABLE audit (
     reason TEXT NOT NULL,
     hash TEXT NOT NULL
 );
-INSERT INTO "audit" VALUES(1,'2026-12-25T14:35:28.896+00:00','user','/tmp/project','r1','file_edit','calc.py','local-write','approved','','7ca8c6556881f1d757ba0919a315b4981fabf8fd344f15dadb5eb42440d59bce');
+INSERT INTO "audit" VALUES(1,'2026-12-25T15:37:10.007+00:00','user','/tmp/project','r1','file_edit','calc.py','local-write','approved','','60529d50252f3f642e1ad83099cba4b5d18bf5ed502bd3f8987e845b970ed55c');
 CREATE TABLE blobs (digest TEXT PRIMARY KEY, data BLOB NOT NULL);
 INSERT INTO "blobs" VALUES('b1c407da3d760bc4390fd24b1c4d8a1ccb670effa303772e8cd25224340f4c29',X'78017BBF7B7F8582AD82212F17001C5B03A7');
 INSERT INTO "blobs" VALUES('aa8bfd69ed3262507f9777a6aee83a0edf6746ef6058e99d82820c0a303c6e6f',X'78017BBF7B7F8582AD82112F17001C5E03A8');
@@ -45,7 +45,7 @@ CREATE TABLE conversations (
     title TEXT NOT NULL,
     at TEXT NOT NULL
 );
-INSERT INTO "conversations" VALUES(1,'/tmp/project','','set x to 2','2026-12-25T14:35:28.931+00:00');
+INSERT INTO "conversations" VALUES(1,'/tmp/project','','set x to 2','2026-12-25T15:37:10.066+00:00');
 CREATE TABLE entries (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
@@ -61,8 +61,8 @@ CREATE TABLE entries (
     state TEXT NOT NULL CHECK (state IN ('pending', 'applied', 'reverted', 'not-applied', 'uncertain')),
     reverted_by INTEGER
 );
-INSERT INTO "entries" VALUES(1,1,'2026-12-25T14:35:28.899+00:00','file_edit','calc.py',NULL,'b1c407da3d760bc4390fd24b1c4d8a1ccb670effa303772e8cd25224340f4c29',33188,'aa8bfd69ed3262507f9777a6aee83a0edf6746ef6058e99d82820c0a303c6e6f',33188,0,'applied',NULL);
-INSERT INTO "entries" VALUES(2,2,'2026-12-25T14:35:28.939+00:00','notebook_edit','book.ipynb','a','befb045b24e40447c7e4e86c31955c9875dfc07638f076dc674d9ed2973c8e22',NULL,'aae7fadcf6c19a2fd3fbb2ac7a5add2e97936fb4eae1cd21483157db3be312c0',NULL,0,'applied',NULL);
+INSERT INTO "entries" VALUES(1,1,'2026-12-25T15:37:10.018+00:00','file_edit','calc.py',NULL,'b1c407da3d760bc4390fd24b1c4d8a1ccb670effa303772e8cd25224340f4c29',33188,'aa8bfd69ed3262507f9777a6aee83a0edf6746ef6058e99d82820c0a303c6e6f',33188,0,'applied',NULL);
+INSERT INTO "entries" VALUES(2,2,'2026-12-25T15:37:10.072+00:00','notebook_edit','book.ipynb','a','befb045b24e40447c7e4e86c31955c9875dfc07638f076dc674d9ed2973c8e22',NULL,'aae7fadcf6c19a2fd3fbb2ac7a5add2e97936fb4eae1cd21483157db3be312c0',NULL,0,'applied',NULL);
 CREATE TABLE grants (
     workspace TEXT NOT NULL,
     kind TEXT NOT NULL,
@@ -107,8 +107,8 @@ CREATE TABLE runs (
     at TEXT NOT NULL,
     stash_ref TEXT
 );
-INSERT INTO "runs" VALUES(1,'/tmp/project','set x to 2','2026-12-25T14:35:25.874+00:00',NULL);
-INSERT INTO "runs" VALUES(2,'/tmp/project','edit a cell','2026-12-25T14:35:28.938+00:00',NULL);
+INSERT INTO "runs" VALUES(1,'/tmp/project','set x to 2','2026-12-25T15:37:07.442+00:00',NULL);
+INSERT INTO "runs" VALUES(2,'/tmp/project','edit a cell','2026-12-25T15:37:10.072+00:00',NULL);
 CREATE TABLE snapshots (
     workspace TEXT NOT NULL,
     path TEXT NOT NULL,
@@ -132,8 +132,8 @@ CREATE TABLE usage (
     cost REAL,
     priced_as TEXT
 );
-INSERT INTO "usage" VALUES(1,1,'2026-12-25T14:35:28.657+00:00','openai','scripted',NULL,100,10,0,0,0,NULL,NULL);
-INSERT INTO "usage" VALUES(2,1,'2026-12-25T14:35:28.929+00:00','openai','scripted',NULL,120,5,0,0,0,NULL,NULL);
+INSERT INTO "usage" VALUES(1,1,'2026-12-25T15:37:09.961+00:00','openai','scripted',NULL,100,10,0,0,0,NULL,NULL);
+INSERT INTO "usage" VALUES(2,1,'2026-12-25T15:37:10.059+00:00','openai','scripted',NULL,120,5,0,0,0,NULL,NULL);
 CREATE INDEX runs_by_workspace ON runs (workspace, id);
 CREATE INDEX entries_by_run ON entries (run);
 CREATE INDEX entries_by_revert ON entries (reverted_by) WHERE reverted_by IS NOT NULL;

@@ -162,7 +162,7 @@ def test_pruning_deletes_contents_and_conversations_and_keeps_the_chain(root, us
     model.script(Turn(calls=[("file_write", {"path": "a", "content": "zebra-content"})]), "FINAL: ok", "Hello")
     user.run("zebra-task", *AUTO)
     assert user.do("journal", "--prune").data["deleted"]["runs"] == 0
-    assert user.do("journal", *how).data["deleted"] == {"runs": 1, "conversations": 1, "stashes": 0}
+    assert user.do("journal", *how).data["deleted"] == {"runs": 1, "conversations": 1, "stashes": 0, "org_backups": 0}
     assert not any(b"zebra" in file.read_bytes() for file in home.iterdir())
     assert user.entries() == []
     assert user.do("audit", "--verify").data["ok"]
