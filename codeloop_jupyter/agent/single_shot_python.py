@@ -131,13 +131,16 @@ def _merged(before: list[_Part], after: list[_Part]) -> list[str]:
 def _in_place_of(old: _Part, new: _Part) -> list[str]:
     gap = old.lines[: len(old.lines) - len(_text(old))]
     comments = [] if _text(new)[0].lstrip().startswith("#") else list(_leading_comments(old))
-    if isinstance(old.node, ast.ClassDef) and isinstance(new.node, ast.ClassDef):
-        if not set(_names(old.node.body)) <= set(_names(new.node.body)):
-            before, after = _members(old, old.node), _members(new, new.node)
-            if before[0].node.col_offset != after[0].node.col_offset:
-                raise _UnclearError
-            heading = [line for line in new.lines[: after[0].offset - new.offset] if line.strip()]
-            return gap + comments + heading + _merged(before, after)
+    if (
+        isinstance(old.node, ast.ClassDef)
+        and isinstance(new.node, ast.ClassDef)
+        and not set(_names(old.node.body)) <= set(_names(new.node.body))
+    ):
+        before, after = _members(old, old.node), _members(new, new.node)
+        if before[0].node.col_offset != after[0].node.col_offset:
+            raise _UnclearError
+        heading = [line for line in new.lines[: after[0].offset - new.offset] if line.strip()]
+        return gap + comments + heading + _merged(before, after)
     return gap + comments + _text(new)
 
 

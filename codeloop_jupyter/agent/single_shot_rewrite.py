@@ -56,10 +56,11 @@ class Rewrite:
 
     def _doubt_names(self, path: str, text: str) -> None:
         """Once only, as a name may come from elsewhere, like a notebook's `spark`."""
-        if path.endswith(".py") and path not in self._doubted:
-            if missing := sorted(undefined_names(text) - undefined_names(self.texts.get(path, ""))):
-                self._doubted.add(path)
-                raise RefusedError(f"{path} uses {', '.join(missing[:5])} without importing or defining it")
+        if not path.endswith(".py") or path in self._doubted:
+            return
+        if missing := sorted(undefined_names(text) - undefined_names(self.texts.get(path, ""))):
+            self._doubted.add(path)
+            raise RefusedError(f"{path} uses {', '.join(missing[:5])} without importing or defining it")
 
 
 def _content(text: str) -> list[str]:
