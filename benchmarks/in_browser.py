@@ -14,7 +14,7 @@ WATCH = """() => {
   window.seen = [];
   const look = () => {
     const text = [...document.querySelectorAll('.jp-Cell .jp-OutputArea')].map(node => node.textContent).join(' ');
-    const last = Number(text.match(/w(\\d{4})(?![^]*w\\d{4})/)?.[1] ?? -1);
+    const last = Number(text.slice(-300).match(/(?<=w)\\d{4}/g)?.at(-1) ?? -1);
     while (seen.length <= last) seen.push(Date.now() / 1000);
     requestAnimationFrame(look);
   };
@@ -49,7 +49,7 @@ def stream(lab, model, name, source):
     sizes.clear()
     model.chunk_times.clear()
     lab.run(0)
-    lab.page.wait_for_function(f"seen.length === {TOKENS}", timeout=120_000)
+    lab.page.wait_for_function(f"seen.length === {TOKENS}", timeout=40_000)
     lab.wait_for_kernel()
     sent = [at for at, _ in model.chunk_times]
     delays = sorted(1000 * (shown - at) for shown, at in zip(lab.page.evaluate("seen"), sent, strict=True))

@@ -5,12 +5,13 @@ PEER_PYTHON is the Python of an environment with ipykernel and jupyter-ai-magic-
 """
 
 import json
+import os
 import statistics
 import sys
 
 from jupyter_client.manager import KernelManager
 
-REPEATS = 5
+REPEATS = 3
 PROBE = """
 import json, time, psutil
 process, start = psutil.Process(), time.process_time()
@@ -23,18 +24,23 @@ print(json.dumps([time.process_time() - start, process.memory_info().rss - memor
 def measure(python, module):
     manager = KernelManager()
     manager.kernel_spec.argv = [python, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-    manager.start_kernel()
+    # Or the peer would fetch a price list as it loads.
+    manager.start_kernel(env=os.environ | {"LITELLM_LOCAL_MODEL_COST_MAP": "True"})
     client, printed = manager.client(), []
     try:
         client.start_channels()
         client.wait_for_ready(120)
         client.execute_interactive(
-            PROBE.format(module=module), output_hook=lambda message: printed.append(message["content"].get("text", ""))
+            PROBE.format(module=module),
+            output_hook=lambda message: printed.append(
+                message["content"].get("text") or message["content"].get("evalue", "")
+            ),
         )
     finally:
         client.stop_channels()
         manager.shutdown_kernel(now=True)
-    return json.loads("".join(printed).splitlines()[-1])
+    results = [line for line in "".join(printed).splitlines() if line.startswith("[") and line[1].isdigit()]
+    return json.loads(results[0]) if results else sys.exit("".join(printed))
 
 
 def main(peer_python):

@@ -127,13 +127,30 @@ def redact(text: str) -> str:
     return _replace(text, 0, len(text))
 
 
-@functools.lru_cache(maxsize=1)
-def _unfinished_secret(rules: tuple[_Rule, ...]) -> "regex.Pattern[str]":
+@functools.cache
+def _unfinished_secret(rule: _Rule) -> "regex.Pattern[str]":
     import regex
 
     # Nothing can follow the end, so this only ever matches partially: a secret that may still grow.
-    choices = "|".join(f"(?<={rule.before}){rule.secret}{rule.after}" for rule in rules)
-    return regex.compile(rf"(?:{choices})\Z.", regex.ASCII | regex.DOTALL)
+    return regex.compile(rf"{rule.secret}{rule.after}\Z.", regex.ASCII | regex.DOTALL)
+
+
+@functools.cache
+def _place_of_secret(rule: _Rule) -> "regex.Pattern[str]":
+    import regex
+
+    # Apart from the above: in a partial search, a look-behind with a repeat in it matches where it should not.
+    return regex.compile(f"(?<={rule.before})", regex.ASCII | regex.DOTALL)
+
+
+def _start_of_unfinished_secret(text: str, begin: int) -> int:
+    starts = (
+        place.start()
+        for rule in _rules()
+        for place in _place_of_secret(rule).finditer(text, begin)
+        if _unfinished_secret(rule).match(text, place.start(), partial=True)
+    )
+    return min(starts, default=len(text))
 
 
 class StreamRedactor:
@@ -147,9 +164,7 @@ class StreamRedactor:
 
     def feed(self, chunk: str) -> str:
         text, begin = self._shown + self._held + chunk, len(self._shown)
-        pattern = _unfinished_secret(_rules())
-        unfinished = pattern.search(text, pos=begin, partial=True)
-        cut = unfinished.start() if unfinished else len(text)
+        cut = _start_of_unfinished_secret(text, begin)
         cut = max(begin, next((start for start, end in _spans(text) if start < cut < end), cut))
         self._shown, self._held = text[:cut][-self._CONTEXT :], text[cut:]
         return _replace(text, begin, cut)

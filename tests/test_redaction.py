@@ -66,6 +66,15 @@ def test_ordinary_words_are_not_held_back():
     assert [stream.feed(word) for word in ("The", " tests", " token")] == ["The", " tests", " token"]
 
 
+@pytest.mark.parametrize("size", range(1, 9))
+def test_indented_code_and_double_spaces_are_not_held_back(size):
+    text = "  Two  spaces.\n\n```python\ndef f(a):\n    if a:\n        return  1\n```\n" * 5
+    stream, shown = StreamRedactor(), ""
+    for start in range(0, len(text), size):
+        shown += stream.feed(text[start : start + size])
+        assert len(text[: start + size]) - len(shown) <= 3
+
+
 def test_no_secret_reaches_the_trace_the_log_or_the_model(root, user, model, monkeypatch):
     monkeypatch.setenv("MY_SERVICE_TOKEN", "plainLookingValue")
     (root / "conf.py").write_text(f'KEY = "{KEY}"\nx = 1\n')
