@@ -53,6 +53,9 @@ def test_indexes_and_grouped_columns_are_named(user, shell):
     assert "('wait', 'sum')" in summary
     assert "2 days" in summary
     assert "'a': 2" in look(user, shell, Counter("aab"))
+    order = type("Order", (), {})()
+    order.total = 3
+    assert look(user, shell, order).endswith("Order\n.total: int = 3")
 
 
 def test_large_values_give_short_summaries(user, shell):

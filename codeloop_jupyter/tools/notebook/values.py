@@ -7,7 +7,6 @@ even isinstance() and `==` on a class can call a property or a metaclass.
 import collections
 import datetime
 import decimal
-import inspect
 import itertools
 import pathlib
 import re
@@ -141,9 +140,11 @@ def _array_lines(name: str, array: Any) -> list[str]:
 
 
 def _attributes(value: object) -> dict[str, object]:
-    # A class may have put a property in the place of __dict__.
-    descriptor = inspect.getattr_static(value, "__dict__", None)
-    found = descriptor.__get__(value) if _is(descriptor, types.GetSetDescriptorType) else None
+    # A class may have put a property in the place of __dict__, and even inspect.getattr_static() calls a metaclass.
+    classes = type.__dict__["__mro__"].__get__(type(value))
+    descriptors = (type.__dict__["__dict__"].__get__(cls).get("__dict__") for cls in classes)
+    descriptor = next((entry for entry in descriptors if entry is not None), None)
+    found = descriptor.__get__(value) if type(descriptor) is types.GetSetDescriptorType else None
     return found if type(found) is dict else {}
 
 
