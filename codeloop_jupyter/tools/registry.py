@@ -1,6 +1,7 @@
 """Which tools there are, and which of them a run is offered."""
 
 import difflib
+from collections.abc import Iterator
 from typing import ClassVar
 
 from ..errors import RefusedError, UsageError
@@ -71,10 +72,7 @@ def _loadable(context: ToolContext) -> list[str]:
 
 
 def _lookup(name: str, context: ToolContext) -> tuple[str, type[Tool]] | None:
-    groups = (group for group in GROUPS.values() if group.available(context))
-    return next(
-        ((g.name, tool) for g in groups for tool in g.tools(context) if tool.name.lower() == name.lower()), None
-    )
+    return next((found for found in catalogue(context) if found[1].name.lower() == name.lower()), None)
 
 
 def load_first(context: ToolContext, used_before: frozenset[str] = frozenset()) -> None:
@@ -92,9 +90,9 @@ def load_first(context: ToolContext, used_before: frozenset[str] = frozenset()) 
         context.loaded[found[1].name] = found[1]
 
 
-def catalogue(context: ToolContext) -> list[tuple[str, type[Tool]]]:
-    """Every tool that could be loaded here, with its group."""
-    return [(g.name, tool) for g in GROUPS.values() if g.available(context) for tool in g.tools(context)]
+def catalogue(context: ToolContext) -> Iterator[tuple[str, type[Tool]]]:
+    """Every tool that could be loaded here, with its group. Lazy, so that a look-up starts no server past its find."""
+    return ((g.name, tool) for g in GROUPS.values() if g.available(context) for tool in g.tools(context))
 
 
 def find(name: str, context: ToolContext) -> type[Tool] | None:

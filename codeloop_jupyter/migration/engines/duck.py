@@ -91,10 +91,6 @@ class Duck(Engine):
         while batch := self._stoppably(lambda: self._connection.fetchmany(BATCH_ROWS)):
             yield batch
 
-    def result_columns(self) -> list[tuple[str, str]]:
-        """The name and type of each column of the latest query."""
-        return [(name, str(kind)) for name, kind, *_ in self._connection.description or ()]
-
     def _csv(self, stored: Stored, path: Path | None = None) -> str:
         """`path` is a file of picked rows, each with its number in front."""
         stored.check_unchanged()
