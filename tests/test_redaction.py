@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from codeloop_jupyter.redaction import StreamRedactor, redact
+from codeloop_jupyter.redaction import StreamRedactor, redact, remember_secret
 from tests.support.model_server import Turn
 from tests.support.user import AUTO, YES
 
@@ -64,6 +64,13 @@ def test_a_stream_split_anywhere_gives_the_same_text(pieces, data):
 def test_ordinary_words_are_not_held_back():
     stream = StreamRedactor()
     assert [stream.feed(word) for word in ("The", " tests", " token")] == ["The", " tests", " token"]
+
+
+def test_what_could_begin_a_known_secret_waits_for_the_next_chunk():
+    remember_secret("not-for-the-trace")
+    stream = StreamRedactor()
+    shown = [stream.feed(word) for word in ("A token", " is not-for", "-the-trace", ".")]
+    assert shown == ["A toke", "n is ", "", "[REDACTED]."]
 
 
 @pytest.mark.parametrize("size", range(1, 9))

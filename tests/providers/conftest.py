@@ -23,7 +23,6 @@ def no_default_addresses(home, monkeypatch, dead_url):
         monkeypatch.setenv(variable, dead_url)
     monkeypatch.setattr(openai, "OFFICIAL_URL", dead_url)
     monkeypatch.setattr("codeloop_jupyter.providers.claude.OFFICIAL_URL", dead_url)
-    monkeypatch.setattr("codeloop_jupyter.providers.keys._typed", {})
     yield
     embedded_server.unload()
 
