@@ -19,6 +19,10 @@ _INVISIBLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u180e\u200b-\u200f\u2028-\u202e"
     "\u2060-\u206f\u3164\ud800-\udfff\ufeff\uffa0\ufff9-\ufffb\U000e0000-\U000e01ef]"
 )
+_COLOUR_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+# Also after a separator, since some locales split a line at semicolons or tabs, whatever its quotes say.
+_BEFORE_FORMULA = re.compile(r"""(?:^|[;\t\r\n])(?=(?:[^\S\t\r\n]|")*+[=+\-@＝＋－＠])""")
+_NEGATIVE_NUMBER = re.compile(r"-[0-9.,][0-9.,' \xa0\u202f\u2019]*+(?:[eE][-+]?[0-9]+)?")
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,25 @@ def decode(data: bytes) -> Decoded:
 def visible(text: str) -> str:
     """Spell out the characters that a reader could not see, as ⟨U+202E⟩."""
     return _INVISIBLE.sub(lambda match: f"⟨U+{ord(match[0]):04X}⟩", text)
+
+
+def without_colours(text: str) -> str:
+    return _COLOUR_CODES.sub("", text)
+
+
+def inert(value: object) -> str:
+    """For a CSV cell: a spreadsheet would run text that starts like a formula, unless an apostrophe is in front."""
+    text = "" if value is None else str(value)
+    return text if _NEGATIVE_NUMBER.fullmatch(text) else _BEFORE_FORMULA.sub(r"\g<0>'", text)
+
+
+def without_first_word(text: str) -> str:
+    """For text that was cut, since half a secret would not be recognised."""
+    return re.sub(r"^\S{1,4000}", "", text)
+
+
+def without_last_word(text: str) -> str:
+    return without_first_word(text[::-1])[::-1]
 
 
 def one_line(text: str, limit: int | None = None) -> str:

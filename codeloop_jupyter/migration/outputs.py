@@ -4,16 +4,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ..text import byte_size, plural
-from .patterns import COMMA_NUMBER, PLAIN_NUMBER
+from ..text import byte_size, inert, plural
 
 # Bulk API 2.0 takes 150 MB a job after base64, which adds up to half.
 BULK_BYTES = 100_000_000
 # Excel opens no more rows than this.
 _SHEET_ROWS = 1_048_575
 _NEEDS_QUOTES = re.compile(r'[",\r\n]|^\s|\s$')
-_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
-_NUMBER = re.compile(f"{PLAIN_NUMBER}|-(?:{COMMA_NUMBER})")
 
 
 @dataclass(frozen=True)
@@ -52,12 +49,6 @@ def load_files(stem: str, header: Sequence[str], rows: Iterable[Sequence[str]]) 
     """For programs, so every value stands exactly as it is."""
     for number, (data, count) in enumerate(csv_parts(header, rows), 1):
         yield _described(f"{stem}-{number:03}.csv", data, count)
-
-
-def inert(value: object) -> str:
-    """A spreadsheet would run a text that starts like a formula, unless an apostrophe is in front."""
-    text = "" if value is None else str(value)
-    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
 def report_files(stem: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[Output]:

@@ -4,7 +4,6 @@ import csv
 import hashlib
 import io
 import json
-import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -21,11 +20,10 @@ from ..safety.audit import FIELDS, AuditLog
 from ..safety.journal import Entry, Journal, run_name
 from ..safety.revert import revert
 from ..safety.store import open_store
+from ..text import inert
 
 _EXPORT_BATCH = 5000
 _MAX_ENTRIES_A_RUN = 500
-# Also after a separator, since some locales split a line at semicolons or tabs, whatever its quotes say.
-_FORMULA_START = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])""")
 
 
 class _UnansweredError(Exception):
@@ -102,7 +100,7 @@ class Records:
         if form == "jsonl":
             return "".join(json.dumps(entry) + "\n" for entry in entries), following
         text = io.StringIO()
-        rows: list[Any] = [[_FORMULA_START.sub(r"\1'", str(value)) for value in entry.values()] for entry in entries]
+        rows: list[Any] = [list(map(inert, entry.values())) for entry in entries]
         csv.writer(text).writerows(rows if before else [(*FIELDS, "hash"), *rows])
         # Without the mark, Excel takes the file for Windows-1252.
         return "\ufeff" * (not before) + text.getvalue(), following

@@ -1,5 +1,4 @@
 import os
-import re
 import sys
 from pathlib import Path
 from typing import ClassVar
@@ -12,9 +11,8 @@ from ..process import Child
 from ..safety.actions import Action, Outcome
 from ..safety.policy import Risk
 from ..settings import Settings
-from ..text import byte_size
+from ..text import byte_size, without_colours, without_first_word, without_last_word
 from .base import Tool, ToolContext
-from .cell_view import without_colours
 from .org_guard import red_gate_for_shell
 
 DEFAULT_TIMEOUT = 30
@@ -71,10 +69,14 @@ class Bash(Tool):
                 head, tail = head + chunk[:room], (tail + chunk[room:])[-_KEPT_BYTES_AT_EACH_END:]
                 total += len(chunk)
         if total > len(head) + len(tail):
-            # Words at the cut are dropped, since half a secret would not be recognised.
-            head, tail = re.sub(rb"^\S{1,4000}", b"", head[::-1])[::-1], re.sub(rb"^\S{1,4000}", b"", tail)
-            head += f"\n[{byte_size(total - len(head) - len(tail))} of output left out]\n".encode()
-        output = without_colours((head + tail).decode(errors="replace")).rstrip()
+            start, end = (
+                without_last_word(head.decode(errors="replace")),
+                without_first_word(tail.decode(errors="replace")),
+            )
+            output = f"{start}\n[{byte_size(total - len(head) - len(tail))} of output left out]\n{end}"
+        else:
+            output = (head + tail).decode(errors="replace")
+        output = without_colours(output).rstrip()
         if output and not context.shares_data:  # Any command can print data.
             context.gate.front_end.show(Display(output))
             output = f"[{byte_size(total)} of output: the user sees it, and share_data=false withholds it from you.]"

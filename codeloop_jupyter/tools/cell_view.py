@@ -1,31 +1,23 @@
 """Cells and their outputs as a model reads them: text, never JSON or base64."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 from ..errors import RefusedError
 from ..host import Json
 from ..messages import Image
 from ..safety.notebooks import handle, joined
-from ..text import plural
+from ..text import plural, without_colours, without_first_word, without_last_word
 
 BRIEF_OUTPUT_CHARACTERS = 1500
 IMAGE_TYPES = ("image/png", "image/jpeg")
 _MAX_IMAGES = 4
 _MAX_IMAGE_CHARACTERS = 5_000_000
-_COLOUR_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
-
-
-def without_colours(text: str) -> str:
-    return _COLOUR_CODES.sub("", text)
 
 
 def shortened(text: str, limit: int) -> str:
-    """Keeps both ends. Cuts between words, since half a secret would not be recognised."""
     if len(text) <= limit:
         return text
-    head = re.sub(r"^\S{1,4000}", "", text[: limit // 2][::-1])[::-1]
-    tail = re.sub(r"^\S{1,4000}", "", text[-limit // 2 :])
+    head, tail = without_last_word(text[: limit // 2]), without_first_word(text[-limit // 2 :])
     return f"{head}\n[{len(text) - len(head) - len(tail):,} characters left out]\n{tail}"
 
 
