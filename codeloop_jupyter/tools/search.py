@@ -24,6 +24,11 @@ TIME_LIMIT_SECONDS = 20
 # Short enough for Stop to be seen within a second.
 _FILE_TIME_LIMIT_SECONDS = 0.8
 _TOO_SLOW = "the search takes too long. Simplify the pattern, or narrow the path"
+_RIPGREP_OPTIONS = (
+    *("--no-config", "--null", "--no-messages", f"--max-filesize={MAX_FILE_BYTES}"),
+    *("--hidden", "--no-require-git", "--no-ignore-dot", "--no-ignore-global"),
+    *(f"--glob=!{name}/" for name in SKIPPED_FOLDERS),
+)
 
 # Path, line number, line.
 Hit = tuple[str, int, str]
@@ -53,38 +58,31 @@ class Search:
 
     def with_ripgrep(self, program: str) -> list[Hit]:
         """ripgrep finds the files, which is the slow part. Their lines are read as in any other search."""
-        workspace = self._context.workspace
-        argv = [
-            *(
-                program,
-                "--no-config",
-                "--files-with-matches",
-                "--null",
-                "--hidden",
-                "--crlf",
-                "--no-messages",
-            ),
-            *(
-                "--no-require-git",
-                "--no-ignore-dot",
-                "--no-ignore-global",
-                f"--max-filesize={MAX_FILE_BYTES}",
-            ),
-            *(f"--glob=!{name}/" for name in SKIPPED_FOLDERS),
-            # Every notebook too: its JSON may hide a match that its cells show.
-            *('--regexp="nbformat"', f"--regexp={self._pattern}", "--", workspace.relative(self._start)),
-        ]
         if "\0" in self._pattern or not self._pattern.isascii():
             raise UnsupportedPatternError  # ripgrep would miss accented letters in Windows-1252 files.
-        with Child(argv, workspace.root, stderr=subprocess.DEVNULL) as ripgrep:
-            output = b"".join(ripgrep.output(TIME_LIMIT_SECONDS, self._context.check_stop))
+        workspace = self._context.workspace
+
+        def ripgrep(*options: str) -> Child:
+            argv = [program, *_RIPGREP_OPTIONS, *options, "--", workspace.relative(self._start)]
+            return Child(argv, workspace.root, stderr=subprocess.DEVNULL)
+
+        # Every notebook too, since its JSON may hide a match that its cells show. Finding them by a second pattern
+        # would cost more: ripgrep could no longer skip ahead to the first one's plain words.
+        with (
+            ripgrep("--files-with-matches", "--crlf", f"--regexp={self._pattern}") as matching,
+            ripgrep("--files", "--type-add=notebook:*.[iI][pP][yY][nN][bB]", "--type=notebook") as notebooks,
+        ):
+            found = self._paths_from(matching)
+            if matching.exit_status > 1 and not found:
+                raise UnsupportedPatternError
+            paths = found | self._paths_from(notebooks) | self._unsaved.keys()
+        return self._first_hits(iter(sorted(paths))) if paths else []
+
+    def _paths_from(self, ripgrep: Child) -> set[str]:
+        output = b"".join(ripgrep.output(TIME_LIMIT_SECONDS, self._context.check_stop))
         if ripgrep.timed_out:
             raise RefusedError(_TOO_SLOW)
-        if ripgrep.exit_status > 1 and not output:
-            raise UnsupportedPatternError
-        names = os.fsdecode(output).replace(os.sep, "/").split("\0")[:-1]
-        paths = {name.removeprefix("./") for name in names} | self._unsaved.keys()
-        return self._first_hits(iter(sorted(paths))) if paths else []
+        return {name.removeprefix("./") for name in os.fsdecode(output).replace(os.sep, "/").split("\0")[:-1]}
 
     def in_python(self) -> list[Hit]:
         workspace = self._context.workspace
