@@ -46,12 +46,7 @@ found = [both - result.count_matching_rows(), len(result.df1_unq_rows), len(resu
 _CODELOOP = "result = reconcile(source, target, 'id')\nfound = [result.changed, result.missing, result.extra]"
 CONTENDERS = {
     "codeloop": ("from codeloop_jupyter.migration import reconcile", _CODELOOP),
-    # As if the files had different quoting or column order, so that both must be parsed in full.
-    "codeloop, unlike": (
-        "from codeloop_jupyter.migration import reconcile\n"
-        "from codeloop_jupyter.migration.engines.duck import Duck\nDuck.twins = lambda *_: None",
-        _CODELOOP,
-    ),
+    "codeloop, unlike": ("from codeloop_jupyter.migration import reconcile", f"target += '.quoted.csv'\n{_CODELOOP}"),
     "read into tables": ("import duckdb", _READ.format(sql="CREATE TABLE t{n} AS FROM {rows}")),
     "parse and discard": ("import duckdb", _READ.format(sql="SELECT count(COLUMNS(*)) FROM {rows}")),
     "datacompy, Polars": ("import datacompy, polars", _DATACOMPY.format(kind="Polars", read="polars.read_csv")),
@@ -72,6 +67,8 @@ def write_files(folder: Path, rows: int) -> list[Path]:
         connection.execute(f"COPY (SELECT {', '.join(columns)} FROM range({rows}) t(i)) TO '{source}'")
         kept = changed.replace("i % 100 = 1", f"i % 100 = 1 AND i < {rows}")
         connection.execute(f"CREATE TABLE shuffled AS {numbers}; COPY (SELECT {kept} FROM shuffled) TO '{target}'")
+        # With other quoting, no row of the target has the bytes of a source row, so both must be parsed in full.
+        connection.execute(f"COPY (SELECT {kept} FROM shuffled) TO '{target}.quoted.csv' (FORCE_QUOTE *)")
     return [source, target]
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from codeloop_jupyter.migration import read, reconcile
-from codeloop_jupyter.migration.engines.twins import find_twins
+from codeloop_jupyter.migration.reconciling.twins import find_twins
 from tests.migration.cases import PAIRS, as_csv, injected, pair_files
 
 COUNTS = ("matched", "changed", "missing", "extra", "duplicate_keys", "blank_keys")
@@ -26,6 +26,18 @@ def test_injected_differences_are_found_exactly(write, seed, step):
     frame = result.to_frame()
     assert set(frame[frame.difference == "changed"].iloc[:, 1:4].itertuples(index=False, name=None)) == cells
     assert [Decimal(result.to_dict()["control_totals"][0][side]) for side in ("source", "target")] == totals
+
+
+def test_twins_whose_key_is_shared_or_blank_are_still_reported(write):
+    same = [(f"k{number}", 10**19 + number) for number in range(9)]
+    source = [*same, ("twice", 1), ("twice", 2), ("also", "0.000000001"), ("", 3)]
+    target = [*same, ("twice", 1), ("also", "0.000000001"), (" also", 5), ("", 3)]
+    files = write("a.csv", as_csv([("k", "v"), *source])), write("b.csv", as_csv([("k", "v"), *target]))
+    assert find_twins(*map(read, files)).result().tolist() == [*range(10), -1, 10, 12]
+    result = reconcile(*files, "k")
+    assert counts_of(result) == {"matched": 9, "duplicate_keys": 2, "blank_keys": 2}
+    totals = result.to_dict()["control_totals"][0]
+    assert (totals["target"], totals["difference"]) == ("90000000000000000045.000000001", "3")
 
 
 def test_each_tolerance_allows_what_it_should_and_no_more(write):

@@ -76,10 +76,6 @@ class Engine(ABC):
     def spread(self, choices: Sequence[tuple[str, dict[str, str]]]) -> str:
         """Makes a row of each set of named expressions whose condition holds, as one struct."""
 
-    def twins(self, source: View, target: View) -> str | None:
-        """Where it is quick to tell: each target row's `n`, with the `twin` that is the same source row, or -1."""
-        return None
-
     def fetch(self, sql: str) -> Rows:
         return [row for batch in self.batches(sql) for row in batch]
 

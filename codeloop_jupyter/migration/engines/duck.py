@@ -5,11 +5,12 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
-from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 import duckdb
+import numpy as np
+from numpy.typing import NDArray
 
 from ...errors import UsageError
 from ..problems import DataError
@@ -17,7 +18,6 @@ from ..reading import Source, Table, read
 from ..reading.table import BATCH_ROWS, Scratch, Stored
 from ..watch import Meter, check_stop
 from . import Engine, Rows, View
-from .twins import find_twins
 
 MEMORY_LIMIT = "1GB"
 _MAX_THREADS = 6
@@ -151,16 +151,16 @@ class Duck(Engine):
                     picked.write(b"%d%s%s\n" % (number, separator, row))
         return f"(SELECT n, {self._cells(view.table)} FROM {self._csv(stored, path)})"
 
-    def twins(self, source: View, target: View) -> str | None:
-        if not (source.table and target.table) or (found := find_twins(source.table, target.table)) is None:
-            return None
+    def numbers(self, values: NDArray[np.int64]) -> str:
+        """Store them as the column `n`."""
         # As a file, since handing DuckDB an array makes it import pandas.
-        path = self.scratch.path / "twins.csv"
+        path = self.scratch.path / "numbers.csv"
         with path.open("w") as file:
-            for start in range(0, len(found), BATCH_ROWS):
-                file.write("\n".join(map(str, found[start : start + BATCH_ROWS].tolist())) + "\n")
-        numbers = f"read_csv({self.literal(str(path))}, auto_detect=false, header=false, columns={{twin: 'BIGINT'}})"
-        return self.keep_each_row(replace(target, sql=numbers), "twin", "")
+            for start in range(0, len(values), BATCH_ROWS):
+                file.write("\n".join(map(str, values[start : start + BATCH_ROWS].tolist())) + "\n")
+        return self.keep(
+            f"FROM read_csv({self.literal(str(path))}, auto_detect=false, header=false, columns={{n: 'BIGINT'}})"
+        )
 
     def release(self, *names: str) -> None:
         for name in names:

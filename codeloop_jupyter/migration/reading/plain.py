@@ -6,9 +6,14 @@ DuckDB is lenient about much that is wrong with a CSV file, so it only ever gets
 
 import csv
 import io
+import itertools
+import os
 from array import array
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +26,10 @@ from .records import SAMPLE_RECORDS, Options, Record, filled
 from .table import MAX_COLUMNS, MAX_ROW_BYTES, Stored, Table
 
 _BLOCK_BYTES = 1 << 20
+_THREADS = min(os.cpu_count() or 1, 4)
 _QUOTE, _LF, _CR = b'"\n\r'
+# The line feeds that end whole rows: each one's place, and its number among all line feeds.
+Rows = tuple[Places, Places]
 
 
 def _byte_set(members: bytes) -> NDArray[np.bool_]:
@@ -38,8 +46,9 @@ class _Scanner:
         self._header_end = np.frombuffer(header.cells[-1].replace('"', '""').encode()[-8:], np.uint8)
         self._header = header.cells
 
-    def rows(self, block: bytes) -> tuple[Places, Places] | None:
-        """The line feeds that end whole rows: each one's place, and its number among all line feeds."""
+    def rows(self, block: bytes) -> Rows | None:
+        if len(block) > MAX_ROW_BYTES or b"\0" in block:
+            return None
         data = np.frombuffer(block, np.uint8)
         is_feed = data == _LF
         quotes, marks, feeds = (
@@ -95,6 +104,22 @@ def _is_utf8(data: bytes) -> bool:
         return False
 
 
+def _scanned(file: BinaryIO, scanner: _Scanner, line_end: bytes) -> Iterator[tuple[bytes, Rows | None]]:
+    """Blocks of whole lines. Threads scan them ahead, each as if a row began there."""
+
+    def next_block() -> bytes:
+        block = file.read(_BLOCK_BYTES) + file.readline(MAX_ROW_BYTES)
+        return block + line_end if block and not block.endswith(b"\n") else block
+
+    with ThreadPoolExecutor(_THREADS) as pool:
+        ahead = ((block, pool.submit(scanner.rows, block)) for block in iter(next_block, b""))
+        waiting = deque(itertools.islice(ahead, _THREADS))
+        while waiting:
+            waiting.extend(itertools.islice(ahead, 1))
+            block, scan = waiting.popleft()
+            yield block, scan.result()
+
+
 def _stored_in_place(path: Path, separator: str, header: Record) -> Stored | None:
     line_end = "\r\n" if header.text.endswith("\r\n") else "\n"
     scanner = _Scanner(header, separator, line_end.encode())
@@ -102,11 +127,10 @@ def _stored_in_place(path: Path, separator: str, header: Record) -> Stored | Non
     size, line, rest = path.stat().st_size, 2, b""
     with path.open("rb") as file, Meter(f"Reading {path.name}", size, "bytes") as meter:
         stored.offsets.append(offset := len(file.readline()))
-        while block := file.read(_BLOCK_BYTES):
-            block = rest + block
-            if file.tell() == size and not block.endswith(b"\n"):
-                block += line_end.encode()
-            if len(block) > MAX_ROW_BYTES or b"\0" in block or not (found := scanner.rows(block)):
+        for lines, ahead in _scanned(file, scanner, line_end.encode()):
+            # A line break inside quotes left a row unfinished, and so the scan that ran ahead is void.
+            block = rest + lines
+            if not (found := scanner.rows(block) if rest else ahead):
                 return None
             ends, numbers = found
             taken = int(ends[-1]) + 1 if len(ends) else 0
