@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
 from ..errors import RefusedError, UsageError
@@ -33,6 +33,11 @@ class Choice(_Described):
     value: str
     label: str | None = None
     active: bool = True
+    # A bit for each of the controlling field's values, from the left.
+    valid_for: Base64Bytes | None = None
+
+    def is_valid_for(self, place: int) -> bool:
+        return any(byte & (0x80 >> place % 8) for byte in (self.valid_for or b"")[place // 8 :][:1])
 
 
 class RecordType(_Described):
@@ -60,6 +65,7 @@ class OrgField(_Described):
     id_lookup: bool = False
     restricted_picklist: bool = False
     picklist_values: list[Choice] | None = None
+    controller_name: str | None = None
     reference_to: list[str] | None = None
 
     @property
@@ -113,7 +119,7 @@ def _read(source: DescribeSource) -> Describe:
     name, data = "That", getattr(source, "raw", source)
     try:
         if isinstance(source, str | os.PathLike):
-            name, data = os.fspath(source), json.loads(small_text(source))
+            data = json.loads(small_text(name := os.fspath(source)))
         return Describe.model_validate(data.get("result", data) if isinstance(data, Mapping) else data)
     except ValidationError as error:
         raise UsageError(f"{name} is not an object's describe ({first_problem(error)}).") from None

@@ -44,6 +44,8 @@ class Ledger(BaseModel):
     org: str
     object: str
     key: list[str] = []
+    # The name of the file that was loaded first.
+    source: str = ""
     records: dict[str, Record] = {}
     sent: Sent | None = None
     # Keys that may have been inserted, with no Id to show for it.

@@ -41,7 +41,7 @@ class Org:
         name, scratch = f"org {self.cli.target}".strip(), Scratch()
         if not _reads.export(self.cli, soql, path := scratch.path / "export.csv"):
             selected = re.split(r"(?i)\s+FROM\s", soql.strip()[len("SELECT") :])[0].split(",")
-            return table_of_rows(name, selected, [], [False] * len(selected))
+            return table_of_rows(name, selected, [])
         table = read(path, separator=",", encoding="utf-8", header_line=1)
         table.name, table.origin, table.stored.scratch = name, None, table.stored.scratch or scratch
         return table

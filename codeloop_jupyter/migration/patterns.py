@@ -32,5 +32,9 @@ FALSE_WORDS = ("false", "f", "no", "n", "off", "0")
 EXCEL_ERROR = r"#(?:N/A|(?:VALUE|REF|DIV/0|NUM|NULL|SPILL|CALC)!|NAME\?|#{3,})"
 # Excel saves a long number with six digits or fewer, and the rest are gone.
 EXCEL_ROUNDED = r"[0-9](?:[.,][0-9]{1,5})?E\+(?:1[1-9]|[2-9][0-9])"
+# What databases and scripts write for no value.
+NULL_WORD = r"NULL|null|\(null\)|\\N|NaN|nan|NaT|<NA>"
+# Some exports write a code so, to keep Excel from changing it.
+TEXT_FORMULA = '="[^"]*"'
 # UTF-8 that was read as Windows-1252, or a character that a conversion lost. This one matches a part of a value.
 GARBLED = "[\u00c3\u00c2][\u00a0-\u00bf\u0153\u0178\u2013\u201e]|\u00e2\u20ac|\ufffd"

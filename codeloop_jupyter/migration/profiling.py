@@ -36,6 +36,8 @@ _KINDS = {
     "month_first": f"{_SMALL}[-/.]{_LARGE}[-/.]{_YEAR}{_TIME}",
     "truth": f"(?i:{'|'.join((*p.TRUE_WORDS, *p.FALSE_WORDS))})",
     "excel_error": p.EXCEL_ERROR,
+    "null_word": p.NULL_WORD,
+    "text_formula": p.TEXT_FORMULA,
     "excel_date": f"[0-9]{{1,2}}-{_MONTH}|{_MONTH}-[0-9]{{2}}",
     "id": "[a-zA-Z0-9]{5}[0-9][a-zA-Z0-9]0[a-zA-Z0-9]{7}(?:[a-zA-Z0-5]{3})?",
     "national_id": "[0-9]{3}-[0-9]{2}-[0-9]{4}|[0-9]{4}(?:[ -][0-9]{4}){3}|[A-Z]{2}[0-9]{2}(?: ?[A-Z0-9]){11,30}",
@@ -118,7 +120,7 @@ def _count(engine: Engine, view: View) -> list[_Counts]:
 def _likely_type(counts: _Counts) -> tuple[str, int]:
     """With the number of values that do not fit it."""
     kinds, filled = counts.kinds, counts.kinds.total()
-    usable = filled - kinds["excel_error"]
+    usable = filled - kinds["excel_error"] - kinds["null_word"]
     for name, members in _TYPES.items():
         fitting = sum(kinds[kind] for kind in members)
         spoilt = {
@@ -143,6 +145,8 @@ def _damage(name: str, counts: _Counts, kind: str) -> list[str]:
         (kinds["excel_rounded"], "cut to scientific notation"),
         (kinds["excel_error"], "replaced by an Excel error"),
         (kinds["excel_date"] * (kinds["excel_date"] < kinds.total() / 2), "turned into a day and month"),
+        (kinds["null_word"], "spelt as a word for none, such as NULL"),
+        (kinds["text_formula"], 'wrapped as ="…"'),
         (counts.garbled, "with garbled characters"),
     ]
     digits = {len(shape): count for shape, count in counts.shapes if not shape.strip("9")}
@@ -158,10 +162,10 @@ def _damage(name: str, counts: _Counts, kind: str) -> list[str]:
 def _column(name: str, counts: _Counts, view: View) -> ColumnProfile:
     kinds, (kind, misfits) = counts.kinds, _likely_type(counts)
     personal = kinds["email"] + kinds["phone"] + kinds["national_id"] > kinds.total() / 4
-    native = view.table and name in view.table.numeric
     decimal = _form(kinds, "either_decimal", {"point_decimal": ".", "comma_decimal": ","})
-    if native:
-        decimal = "mixed" if kinds["comma_decimal"] else "."
+    if view.table and (texts := view.table.numeric.get(name)) is not None:
+        unproven = texts and all(re.fullmatch(_KINDS["either_decimal"], text) for text in texts)
+        decimal = "mixed" if kinds["comma_decimal"] else "ambiguous" if unproven else "."
     return ColumnProfile(
         name=name,
         type=kind,

@@ -1,6 +1,7 @@
 """The books of a load are tested on an org in this process. Two tests, and the notebooks, go through the real CLI."""
 
 import json
+from decimal import Decimal
 from types import SimpleNamespace
 
 import pandas as pd
@@ -11,6 +12,7 @@ from codeloop_jupyter.errors import StoppedError
 from codeloop_jupyter.migration import Loaded, Mapping, outputs, read
 from codeloop_jupyter.migration.describe import read_describe
 from codeloop_jupyter.migration.loading.load import Load
+from codeloop_jupyter.migration.mappings.model import Lookup
 from codeloop_jupyter.migration.preparing.parents import Parents
 from codeloop_jupyter.migration.reconciling import Terms, compare
 from codeloop_jupyter.salesforce import _bulk
@@ -125,6 +127,27 @@ def test_a_changed_row_updates_and_a_deleted_record_returns(plain):
     assert len(plain.plan(changed).warnings) == 2
     assert plain.load(changed).loaded == 2
     assert (plain.records[ids["1"]]["Name"], len(plain.records)) == ("Renamed", 3)
+
+
+def test_another_file_under_the_same_keys_is_warned_of(plain):
+    plain.load()
+    other = read(plain.write("b.csv", "No,Name,Sum,Parent\n1,Stranger,1,\n"))
+    assert "made from a.csv" in Load(other, ACCOUNTS, plain, Parents(), resend=False).warnings[1]
+
+
+def test_a_retry_file_gives_the_numbers_of_its_source(plain):
+    mapping = Mapping(object="Account", key="No", decimal=",", fields={"Name": "Name", "AnnualRevenue": "Sum"})
+    frame = pd.DataFrame({"No": ["1.1"], "Name": ["Bad"], "Sum": [Decimal("1.230")]})
+    (load := Load(read(frame), mapping, plain, Parents(), resend=False)).run(plain.send, plain.save)
+    plain.refuses = "nothing"
+    plain.load(list(Loaded(load).outputs())[1].data, mapping)
+    assert [record["AnnualRevenue"] for record in plain.records.values()] == ["1.23"]
+
+
+def test_a_parent_is_found_by_a_number_as_the_org_spells_it(plain):
+    plain.records["x"] = {"Id": make_id("001", 7), "AnnualRevenue": "1.2345678E7"}
+    lookup = Lookup(object="Account", by="AnnualRevenue")
+    assert Parents(plain).link(plain.describe("Contact"), "AccountId", lookup).cell("12345678") == make_id("001", 7)
 
 
 def test_a_job_that_was_interrupted_is_picked_up(plain):

@@ -9,8 +9,8 @@ from tests.support.org_schema import describe
 ACCOUNTS = """Customer No,Company,Parent No,Sales rep,Record type,Level,Regions,Staff,Shoe size
 A1,Acme,,Ann Lee,Partner,gold,"EMEA, APAC",10,1
 A2,Bo,A1,Ann Lee,Customer,Silvr,EMEA,20,2
-A3,Cy,A1,Ann Lee,Customer,Bronze,AMER,30,3
-A4,Di,A1,Ann Lee,Customer,Tin,AMER,40,4
+A3,Cy,A1,Ann Lee,Customer,Bron ze,AMER,30,3
+A4,Di,A1,Ann Lee,Customer,Silver,AMER,40,4
 """
 HEAD = "version: 1\nobject: Account\n"
 
@@ -34,10 +34,13 @@ def test_a_proposal(user, write, describes):
         "Name",
         "Name",
     ]
-    assert (fields["Tier__c"]["values"], fields["Regions__c"]["split"]) == ({"Silvr": "Silver"}, ",")
+    assert (fields["Tier__c"]["values"], fields["Regions__c"]["split"]) == ({"Bron ze": "Bronze"}, ",")
     assert fields["Tier__c"]["confidence"] < 0.6 < fields["Regions__c"]["confidence"]
     assert fields["Tier__c"]["why"] == "its values are in the picklist"
-    assert [question[-12:] for question in data["questions"]] == [" them. “Tin”", ": Shoe size."]
+    assert [question.split(". ")[-1] for question in data["questions"]] == [
+        "“Silvr” (near Silver)",
+        "Columns with no field: Shoe size.",
+    ]
     assert to_dict(read_mapping("a.yaml"))["fields"] == fields
     with pytest.raises(CodeLoopError, match="--overwrite"):
         user.do("migrate", "map", "a.csv", "--describe", "Account.json", "--out", "a.yaml")
@@ -51,6 +54,14 @@ def test_a_proposal_asks_and_does_not_guess(write):
         "Birthdate: the date order is ambiguous",
         "LastSeen__c: its times name no zone",
     ]
+
+
+def test_a_proposal_never_maps_a_value_to_another_meaning(write):
+    choices = [{"value": value} for value in ("Active", "Australia", "A", ">10", "15", "Closed Won", "1-5 days")]
+    fields = [{"name": "Stage", "type": "picklist", "picklistValues": choices}]
+    write("a.csv", "Stage\nInactive\nAustria\nA+\n<10\n1-5\n1 5\nclosed_won\n1 - 5 Days\n")
+    values = propose("a.csv", describe={"name": "A", "fields": fields}).fields["Stage"].values
+    assert values == {"closed_won": "Closed Won", "1 - 5 Days": "1-5 days"}
 
 
 def test_yaml_keeps_what_people_type(write):
@@ -78,6 +89,10 @@ def test_yaml_keeps_what_people_type(write):
         (HEAD + "fields:\n  Name: {column: a, expression: b}", "both a column and an expression"),
         (HEAD + "fields:\n  'Name FROM User': a", "is not an API name"),
         (HEAD + "a: &a [x]\nb: [*a, *a]", "alias"),
+        (HEAD + "fields:\n  Name:\n    column: a\n    values:\n      top: #1 Customer", "line 7: a key has no value"),
+        (HEAD + "fields:\n  Name: {column: a, values: {F: Food, Drink}}", "a key has no value"),
+        (HEAD + "fields:\n  Name:\n    default: !New customer", "put quotes"),
+        (HEAD + "date_format: %d/%m/%y", "put quotes"),
         (HEAD + "a: " + "[" * 50 + "]" * 50, "too deeply"),
     ],
     ids=lambda value: value[-15:],

@@ -1,7 +1,9 @@
 import csv
 import io
+from decimal import Decimal
 
 import openpyxl
+import pandas as pd
 import pytest
 
 import codeloop_jupyter
@@ -18,7 +20,7 @@ DMY, BERLIN = {"date_format": "DMY"}, {"time_zone": "Europe/Berlin"}
 
 def converted(field, rule, *values):
     converter = Converter(Mapping(object="A", fields={field: {"column": "a", **rule}}), field, FIELDS[field])
-    converter.settle(values, came_as_numbers=False)
+    converter.settle(values)
     return converter.convert(values[0])
 
 
@@ -45,6 +47,11 @@ def rows_in(path):
         ("Tier__c", {}, "gold ", "Gold"),
         ("Industry", {}, "Mining", "Mining"),
         ("Regions__c", {"split": ",", "values": {"US": "AMER"}}, "emea, US,EMEA", "EMEA;AMER"),
+        ("Regions__c", {"values": {"EMEA": "APAC", "APAC": "AMER"}}, "EMEA", "APAC"),
+        ("Regions__c", {"values": {"EMEA": "APAC", "APAC": "EMEA", "x": None}}, "APAC; x;EMEA", "EMEA;APAC"),
+        ("Regions__c", {"split": ",", "values": {"East, West": "EMEA;AMER"}}, "east, west", "EMEA;AMER"),
+        ("Birthdate", BERLIN, "1990-01-31T23:00:00Z", "1990-02-01"),
+        ("Birthdate", {}, "1990-01-31T23:00:00Z", "1990-01-31"),
         ("Email", {}, " O'Neil+x@müller.de", "O'Neil+x@müller.de"),
         ("Birthdate", {}, "1/13/1990", "1990-01-13"),
         ("Birthdate", DMY, "1.2.1990", "1990-02-01"),
@@ -111,6 +118,18 @@ def test_a_value_that_does_not(field, rule, value, problem):
 def test_what_is_ambiguous_is_named(field, rule, values, message):
     with pytest.raises(CodeLoopError, match=message):
         converted(field, rule, *values)
+
+
+@pytest.mark.parametrize(
+    ("field", "rule", "value", "remark"),
+    [
+        ("Phone", {}, "NULL", "stored as that text"),
+        ("BillingPostalCode", {}, '="01067"', "stored as that text"),
+        ("Birthdate", {"date_format": "%d/%m/%y"}, "01/02/68", "future year"),
+    ],
+)
+def test_a_value_that_is_likely_not_meant_is_remarked(field, rule, value, remark):
+    assert remark in converted(field, rule, value).remark
 
 
 def test_the_rest_of_a_column_settles_a_value():
@@ -239,7 +258,76 @@ def test_a_workbook_s_own_numbers_are_never_read_with_a_decimal_comma(describes)
         "1.23",
         "2",
     ]
-    book.active.append(["c", "1,234"])
-    book.save("a.xlsx")
-    with pytest.raises(CodeLoopError, match="text with a comma"):
-        codeloop_jupyter.prepare("a.xlsx", mapping, describe="Account.json")
+    for text in ("1,234", "1.200"):
+        book.active["A4"], book.active["B4"] = "c", text
+        book.save("a.xlsx")
+        for mapping.decimal, message in ((",", "text with a decimal comma"), (None, "ambiguous decimal mark")):
+            with pytest.raises(CodeLoopError, match=message):
+                codeloop_jupyter.prepare("a.xlsx", mapping, describe="Account.json")
+
+
+@pytest.mark.parametrize(
+    ("value", "rule", "expected"),
+    [
+        (Decimal("1.230"), "Sum", "1.230"),
+        ("12,5", {"expression": "replace(Sum, ',', '.')::DOUBLE * 1.19", "round": 2}, "14.88"),
+        ("1.230", {"expression": "trim(Sum)"}, "1230"),
+    ],
+)
+def test_a_decimal_comma_is_for_text_only(describes, value, rule, expected):
+    mapping = Mapping(object="Account", decimal=",", fields={"Name": "Name", "AnnualRevenue": rule})
+    prepared = codeloop_jupyter.prepare(pd.DataFrame({"Name": ["a"], "Sum": [value]}), mapping, describe="Account.json")
+    assert list(prepared.to_frame().AnnualRevenue) == [expected]
+
+
+def test_a_form_that_was_inferred_is_said(write, describes):
+    mapping = Mapping(object="Account", fields={"Name": "a", "AnnualRevenue": "b", "NumberOfEmployees": "c"})
+    prepared = codeloop_jupyter.prepare(
+        write("a.csv", "a;b;c\nx;1,200;1\ny;12,50;2\n"), mapping, describe="Account.json"
+    )
+    assert [note.split(",")[0] for note in prepared.to_dict()["notes"]] == [
+        "AnnualRevenue is read with a decimal comma"
+    ]
+
+
+def test_a_rejects_file_is_no_source(write, describes, root):
+    mapping = Mapping(object="Account", fields={"Name": "a", "Phone": "b"})
+    codeloop_jupyter.prepare(write("a.csv", "a,b\n,+44 20\n"), mapping, describe="Account.json")
+    (root / "migration/Account-rejects.csv").rename("mended.csv")
+    with pytest.raises(CodeLoopError, match="is a report"):
+        codeloop_jupyter.prepare("mended.csv", mapping, describe="Account.json")
+
+
+def test_a_blank_clears_a_checkbox_to_false(write, describes):
+    mapping = Mapping(object="Account", fields={"Name": "a", "Active__c": {"column": "b", "blank": "clear"}})
+    prepared = codeloop_jupyter.prepare(write("a.csv", "a,b\nx,\n"), mapping, describe="Account.json")
+    assert list(prepared.to_frame().Active__c) == ["false"]
+
+
+@pytest.mark.parametrize("restricted", [True, False])
+def test_dependent_picklists(write, restricted):
+    def picklist(name, choices, controller=None, kind="picklist"):
+        values = [{"value": value, "validFor": bits} for value, bits in choices]
+        own = {"controllerName": controller, "restrictedPicklist": restricted, "picklistValues": values}
+        return {"name": name, "type": kind, **own}
+
+    # gAAA is the first controlling value, QAAA the second, and AIAA the ninth.
+    fields = [
+        picklist("Land", [(f"L{number}", None) for number in range(1, 10)]),
+        picklist("State", [("WA", "gAAA"), ("WA", "AIAA"), ("BY", "QAAA")], "Land"),
+        {"name": "Vip", "type": "boolean"},
+        picklist("Perks", [("Mail", "wAAA"), ("Lounge", "QAAA")], "Vip", "multipicklist"),
+    ]
+    rows = ["L1,WA,no,Mail", "l9,wa,yes,Mail;Lounge", "L2,WA,no,", "L2,BY,no,Mail;Lounge", ",BY,,", "L3,,,"]
+    mapping = Mapping(object="A", fields={field["name"]: field["name"] for field in fields})
+    source = write("a.csv", "\n".join(["Land,State,Vip,Perks", *rows]))
+    found = codeloop_jupyter.prepare(source, mapping, describe={"name": "A", "fields": fields}).to_dict()
+    causes = {cause["cause"]: [example["line"] for example in cause["examples"]] for cause in found["causes"]}
+    wrong = {"State is not a choice for the row's Land": [4], "Perks is not a choice for the row's Vip": [5]}
+    assert causes == (wrong if restricted else {})
+    assert [f"{r['field']} {r['remark']}" for r in found["remarks"] if r["values"] == 1] == sorted(
+        [
+            "State depends on Land, which is not given, and so was not checked",
+            *(f"{cause}, and is stored anyway" for cause in wrong if not restricted),
+        ]
+    )

@@ -49,6 +49,12 @@ def test_lost_zeros_and_day_numbers(write):
     ]
 
 
+def test_words_for_none_and_wrapped_codes_are_damage(write):
+    size, code = migration.profile(write("a.csv", 'Size,Code\n5,"=""007"""\nNULL,x\n\\N,y\n')).columns
+    assert (size.type, size.damage) == ("integer", ["2 values spelt as a word for none, such as NULL"])
+    assert code.damage == ['1 value wrapped as ="…"']
+
+
 def test_data_stays_text_on_the_page(write):
     html = migration.profile(write("a.csv", "<b>a</b>,b\n<script>x</script>,1\n"))._repr_html_()
     assert "&lt;script&gt;" in html

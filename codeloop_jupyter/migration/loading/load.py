@@ -11,6 +11,7 @@ from ...salesforce import _bulk
 from ...salesforce._cli import OrgError
 from ...text import plural
 from ..ledger import Ledger, Sent, SentRow
+from ..mappings import RETRY_ENDING
 from ..mappings.model import Mapping
 from ..org import Org
 from ..outputs import Output, csv_parts
@@ -54,6 +55,11 @@ class Load:
             self.warnings.append(
                 f"{plural(self.plan['changed'], 'row')} changed since the last load, and will overwrite."
             )
+            if self.ledger.source not in ("", table.name) and not table.name.endswith(RETRY_ENDING):
+                self.warnings.append(
+                    f"The id table was made from {self.ledger.source}. If {table.name} has other records under the "
+                    "same keys, say no, and give it its own folder, with out (--out)."
+                )
 
     def _catch_up(self, key: list[str], resend: bool) -> None:
         """Bring the id table up to date with an interrupted load, and with the org."""
@@ -73,6 +79,7 @@ class Load:
         if ledger.sent and ledger.sent.operation == "insert":
             ledger.unknown += [row.key for row in ledger.sent.rows]
         ledger.sent, ledger.key = None, key
+        ledger.source = ledger.source if ledger.records else self.checked.table.name
         if resend and ledger.unknown:
             self.warnings.append(
                 f"{plural(len(ledger.unknown), 'row')} may be in the org already, and would be doubled."

@@ -27,7 +27,7 @@ class Loaded(Shown):
             "Loaded, and left unlinked": Faults(checked.table, unlinked),
         }
         self._faults = Faults(checked.table, checked.faults | failed | unlinked)
-        self._remarks = sorted(checked.remarks.items())
+        self._remarks, self._notes, self._mapping = sorted(checked.remarks.items()), checked.notes, checked.mapping
         self.object, self.jobs, self.change = load.object, load.jobs, change
         self.rows = checked.table.rows + checked.table.rejected
         self.loaded, self.unchanged, self.failed = load.loaded, load.plan["unchanged"], len(failed)
@@ -41,9 +41,20 @@ class Loaded(Shown):
 
     def outputs(self) -> Iterator[Output]:
         yield from self._faults.report(f"{self.object}-failures", quoting=True)
-        rows = ([cell or "" for cell in row] for _, row in self._faults.source_rows())
-        for number, (data, count) in enumerate(csv_parts(self._table.columns, rows), 1):
+        for number, (data, count) in enumerate(csv_parts(self._table.columns, self._retry_rows()), 1):
             yield Output(self.object + f"-{number:03}" * (number > 1) + RETRY_ENDING, data, plural(count, "row"))
+
+    def _retry_rows(self) -> Iterator[list[str]]:
+        """A workbook's numbers are text here, so they take the decimal mark that the mapping will read them with."""
+        table, mapping = self._table, self._mapping
+        commas = {
+            table.column(r.column)
+            for r in mapping.fields.values()
+            if r.column and (r.decimal or mapping.decimal) == ","
+        }
+        marks = ["," if name in commas and name in table.numeric else "." for name in table.columns]
+        for _, row in self._faults.source_rows():
+            yield [(cell or "").replace(".", mark) for cell, mark in zip(row, marks, strict=True)]
 
     def to_frame(self) -> "pd.DataFrame":
         """The id table: every source key that has been loaded so far, with its record's Id."""
@@ -59,6 +70,8 @@ class Loaded(Shown):
             **{name: getattr(self, name) for name in names},
             "change": self.change or None,
             "causes": self._faults.causes(),
+            "remarks": [{"field": f, "remark": r, "values": n} for (f, r), n in self._remarks],
+            "notes": self._notes,
             "source": self._table.accounting(),
             "files": list(map(str, self.files)),
         }
@@ -72,6 +85,8 @@ class Loaded(Shown):
     def page(self, values: bool = True) -> Page:
         page = Page(f"{self._table.name}, loaded as {self.object} in {self._org.label}")
         page.say(f"{self.summary()}.", "good" if self.ok else "warning")
+        for note in self._notes:
+            page.say(note)
         counts: list[tuple[str, int, Tone]] = [
             ("Loaded now", self.loaded, "good"),
             ("Loaded before, and unchanged", self.unchanged, "good"),

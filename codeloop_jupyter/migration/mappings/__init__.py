@@ -13,10 +13,21 @@ from .model import Mapping
 from .sdl import from_sdl, to_sdl
 from .yaml_file import from_yaml, to_dict, to_yaml
 
-__all__ = ["RETRY_ENDING", "Mapping", "MappingSource", "mapping_text", "read_for", "read_mapping", "to_dict"]
+__all__ = [
+    "REPORT_COLUMNS",
+    "RETRY_ENDING",
+    "Mapping",
+    "MappingSource",
+    "mapping_text",
+    "read_for",
+    "read_mapping",
+    "to_dict",
+]
 
 MappingSource: TypeAlias = "str | os.PathLike[str] | Mapping"
 RETRY_ENDING = "-retry.csv"
+# What a rejects or failures file adds to the source's columns.
+REPORT_COLUMNS = ("line", "reasons", "unreadable text")
 _MAX_BYTES = 2_000_000
 
 
@@ -46,4 +57,10 @@ def mapping_text(mapping: Mapping, file_name: str) -> tuple[str, list[str]]:
 def read_for(mapping: Mapping, source: Source) -> Table:
     """A retry file is plain CSV, whatever the mapping says of the file that it came from."""
     is_retry = isinstance(source, str | os.PathLike) and os.fspath(source).endswith(RETRY_ENDING)
-    return read(source) if is_retry else read(source, **mapping.read.model_dump())
+    table = read(source) if is_retry else read(source, **mapping.read.model_dump())
+    if table.origin and set(REPORT_COLUMNS) <= set(table.columns):
+        raise UsageError(
+            f"{table.name} is a report, which puts ' before values such as +44 20. "
+            "Mend the source or a load's retry file, and use that."
+        )
+    return table

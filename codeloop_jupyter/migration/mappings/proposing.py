@@ -1,6 +1,7 @@
 """Proposes a mapping from a profile and a describe. What it cannot tell, it asks."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 
 from rapidfuzz import fuzz, process
@@ -19,6 +20,11 @@ from .scoring import Score, looks_like_own_id, score
 
 _LEAST_CONFIDENCE = 0.5
 _MAX_VALUES_MAPPED = 500
+
+
+def _spelling(choice: str) -> str:
+    """Without case, and without the gaps between letters. The marks in A+, <10 and 1-5 have a meaning."""
+    return re.sub(r"(?<=[^\W\d])[\s_-]+(?=[^\W\d])|(?<=\D)\s+|\s+(?=\D)", "", choice).casefold()
 
 
 def _assigned(
@@ -44,7 +50,7 @@ class _Proposal:
         self._external: str | None = None
 
     def _ask(self, words: str, values: Sequence[str] = ()) -> None:
-        self._questions.append((words, ", ".join(map(quoted, values[:10])) + ", …" * (len(values) > 10)))
+        self._questions.append((words, ", ".join(values[:10]) + ", …" * (len(values) > 10)))
 
     def _values(self, column: ColumnProfile) -> list[str]:
         view = self._duck.attach(self._table)
@@ -90,18 +96,18 @@ class _Proposal:
             values = list(
                 dict.fromkeys(p.strip() for value in values for p in value.split(rule.split or ";") if p.strip())
             )
-        choices = {
-            folded(text): choice.value
-            for choice in field.choices
-            for text in (choice.label or choice.value, choice.value)
-        }
+        choices: dict[str, set[str]] = defaultdict(set)
+        for choice in field.choices:
+            for text in (choice.label or choice.value, choice.value):
+                choices[_spelling(text)].add(choice.value)
         strangers = []
         for value in (value for value in values if value.casefold() not in known):
-            near = process.extractOne(folded(value), list(choices), scorer=fuzz.ratio, score_cutoff=85)
-            if near and re.findall(r"\d+", near[0]) == re.findall(r"\d+", folded(value)):
-                rule.values[value] = choices[near[0]]
+            if len(same := choices.get(_spelling(value), ())) == 1:
+                (rule.values[value],) = same
             else:
-                strangers.append(value)
+                # Only a hint, since Inactive is as near to Active as a slip is.
+                near = process.extractOne(_spelling(value), list(choices), scorer=fuzz.ratio, score_cutoff=85)
+                strangers.append(quoted(value) + (f" (near {min(choices[near[0]])})" if near else ""))
         if strangers:
             fate = "rejected" if field.restricted_picklist else "stored as they are"
             self._ask(
@@ -117,7 +123,7 @@ class _Proposal:
         elif field.choices:
             self._picklist(rule, column, field)
         elif field.type == "boolean":
-            if strangers := [v for v in self._values(column) if v.lower() not in (*TRUE_WORDS, *FALSE_WORDS)]:
+            if strangers := [quoted(v) for v in self._values(column) if v.lower() not in (*TRUE_WORDS, *FALSE_WORDS)]:
                 self._ask(f"{field.name}: map these to true or false, under values.", strangers)
         elif field.type in NUMBER_TYPES and column.decimal:
             rule.decimal = "." if column.decimal == "." else "," if column.decimal == "," else None

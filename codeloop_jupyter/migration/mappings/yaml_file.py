@@ -12,6 +12,8 @@ from ..describe import first_problem
 from .model import VERSION, Mapping, Rule
 
 _MAX_DEPTH = 8
+_QUOTE = "put quotes around a text that"
+_NOT_TEXT = (yaml.AliasToken, yaml.AnchorToken, yaml.TagToken)
 _FIRST_KEYS = ("version", "object", "operation", "external_id", "key", "column", "expression", "type")
 
 
@@ -20,7 +22,11 @@ def _plain(node: yaml.Node, depth: int = 0) -> Any:
     if depth > _MAX_DEPTH:
         raise yaml.MarkedYAMLError(problem="this is nested too deeply", problem_mark=node.start_mark)
     if isinstance(node, yaml.ScalarNode):
-        return None if not node.style and node.value in ("", "~", "null") else node.value
+        # `Top: #1` and `{F: Food, Drink}` each leave a key with nothing, which would blank values.
+        if not (node.style or node.value) and depth > 1:
+            problem = f"a key has no value. Write null for none, and {_QUOTE} has a comma or #"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
+        return None if not node.style and node.value in ("", "~", "null", "Null", "NULL") else node.value
     if isinstance(node, yaml.SequenceNode):
         return [_plain(item, depth + 1) for item in node.value]
     found: dict[str, Any] = {}
@@ -33,13 +39,17 @@ def _plain(node: yaml.Node, depth: int = 0) -> Any:
 
 def from_yaml(text: str, name: str) -> Mapping:
     try:
-        if alias := next((t for t in yaml.scan(text, yaml.BaseLoader) if isinstance(t, yaml.AliasToken)), None):
-            raise yaml.MarkedYAMLError(problem="an alias (*) is not allowed", problem_mark=alias.start_mark)
+        if token := next((t for t in yaml.scan(text, yaml.BaseLoader) if isinstance(t, _NOT_TEXT)), None):
+            problem = f"an alias, anchor or tag is not allowed, so {_QUOTE} starts with *, & or !"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=token.start_mark)
         node = yaml.compose(text, yaml.BaseLoader)
         data = node and _plain(node)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise UsageError(f"{name}{line}: {error.problem}.") from None
+        cure = ' Indent with spaces, and put quotes around a text with marks such as % , : or ".' * isinstance(
+            error, yaml.scanner.ScannerError | yaml.parser.ParserError
+        )
+        raise UsageError(f"{name}{line}: {error.problem}.{cure}") from None
     except (yaml.YAMLError, RecursionError):
         raise UsageError(f"{name} is not YAML.") from None
     if not isinstance(data, dict) or "version" not in data:

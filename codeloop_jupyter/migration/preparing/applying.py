@@ -1,10 +1,10 @@
 """Runs a mapping over every row of its source."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from ...errors import UsageError
-from ..describe import Describe
+from ..describe import NUMBER_TYPES, Describe
 from ..engines.confined import Confined
 from ..engines.duck import check_count, identifier
 from ..ledger import packed_key
@@ -24,10 +24,19 @@ class Applied:
         self._keys = [identifier(table.column(name)) for name in mapping.key]
         self._sql.seal({"source": table})
         self._inputs = {name: self._input(name) for name in mapping.fields}
-        for name, converter in self.converters.items():
-            column = mapping.fields[name].column
-            numeric = bool(column and table.column(column) in table.numeric)
-            converter.settle(self._distinct(name), came_as_numbers=numeric)
+        settled = (converter.settle(self._distinct(n), self._texts(n)) for n, converter in self.converters.items())
+        self.notes = list(filter(None, settled))
+
+    def _texts(self, name: str) -> Collection[str] | None:
+        """A field's values that may be text, where others are numbers and so have a decimal point."""
+        rule, numeric = self._mapping.fields[name], self._table.numeric
+        if not rule.expression or self.converters[name].type not in NUMBER_TYPES:
+            return numeric.get(self._table.column(rule.column)) if rule.column else None
+        ((_, kind, *_),) = self._sql.fetch(f"DESCRIBE SELECT (\n{rule.expression}\n) FROM source")
+        if kind != "VARCHAR":
+            return ()
+        uses_numbers = any(column.casefold() in rule.expression.casefold() for column in numeric)
+        return [value for value in self._distinct(name) if "." in value or "," in value] if uses_numbers else None
 
     def _input(self, name: str) -> str:
         rule = self._mapping.fields[name]

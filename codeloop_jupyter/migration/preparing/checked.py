@@ -12,6 +12,7 @@ from ..problems import UnfitError
 from ..reading import Table
 from ..reading.table import store
 from .applying import Applied
+from .dependent import dependencies
 from .parents import Link, Parents
 from .values import CLEAR
 
@@ -63,7 +64,8 @@ class Checked:
         self.deferred = [name for name in self._fields if mapping.is_deferred(name)]
         self.first_pass = [name for name in self._fields if name not in self.deferred]
         applied = Applied(table, mapping, describe)
-        self.unused_columns = applied.unused_columns()
+        unused = applied.unused_columns()
+        self.notes = applied.notes + [f"Columns that go nowhere: {', '.join(unused)}."] * bool(unused)
         self.links: dict[str, Link] = {
             name: parents.link(describe, name, lookup)
             for name in self.first_pass
@@ -87,7 +89,10 @@ class Checked:
 
     def _converted(self, applied: Applied) -> Iterator[tuple[int, list[str]]]:
         match, has_key = self.mapping.match_field, self.has_key
+        dependent = dependencies(self.describe, self._fields)
         for number, (key, values) in enumerate(applied.rows()):
+            for place, controller, dependency in dependent:
+                values[place] = dependency.checked(values[place], None if controller is None else values[controller])
             cells, faults = [key], []
             for name, (text, remark, problem) in zip(self._fields, values, strict=True):
                 if name in self.links and not problem:
@@ -151,7 +156,9 @@ class Checked:
 
     def blank(self, field: str) -> str:
         """What stands in a load file for a blank value."""
-        return CLEAR if self.mapping.fields[field].blank == "clear" else ""
+        if self.mapping.fields[field].blank == "keep":
+            return ""
+        return "false" if self.describe.field(field).type == "boolean" else CLEAR
 
     def first_pass_rows(self) -> Iterator[tuple[int, str, list[str]]]:
         blanks = list(map(self.blank, self.first_pass))

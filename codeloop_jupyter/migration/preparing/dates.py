@@ -121,8 +121,8 @@ def in_utc(moment: datetime, zone: tzinfo) -> datetime:
     return moment.astimezone(UTC)
 
 
-def date_order(field: str, values: Iterable[str]) -> list[str]:
-    """The order that a column's own values prove, as a date_format."""
+def date_order(field: str, values: Iterable[str]) -> tuple[list[str], bool]:
+    """The order that a column's own values prove, as a date_format, and whether any could be read in the other."""
     proof: dict[str, str] = {}
     doubtful = ""
     for value in values:
@@ -136,4 +136,4 @@ def date_order(field: str, values: Iterable[str]) -> list[str]:
         problem = "mixes day-first and month-first dates" if proof else "has an ambiguous date order"
         message = f"{field} {problem}. Set date_format to DMY or MDY in the mapping"
         raise DataError(message, " and ".join(proof.values()) or doubtful)
-    return list(proof)
+    return list(proof), bool(doubtful)

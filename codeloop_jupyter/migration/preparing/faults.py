@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ..mappings import REPORT_COLUMNS
 from ..outputs import Output, report_files
 from ..page import Bar, Page, quoted
 from ..reading import Table
@@ -49,7 +50,7 @@ class Faults:
 
     @property
     def header(self) -> list[str]:
-        return ["line", "reasons", *self.table.columns, "unreadable text"]
+        return [*REPORT_COLUMNS[:2], *self.table.columns, REPORT_COLUMNS[2]]
 
     def report_rows(self, *, quoting: bool = False) -> Iterator[list[object]]:
         """With the rows that could not be read. `quoting` puts each fault's value among the reasons."""

@@ -38,9 +38,9 @@ def read_number(text: str, mark: str) -> tuple[Decimal, str]:
     return number.copy_negate() if number and signs in ("-", "()") else number, before or after
 
 
-def decimal_mark(field: str, values: Iterable[str], *, has_points: bool) -> str:
-    """The mark that a column's own values prove. It `has_points` where some came as numbers, not as text."""
-    proof = {".": "cells that are numbers"} if has_points else {}
+def decimal_mark(field: str, values: Iterable[str]) -> tuple[str, bool]:
+    """The mark that a column's own values prove, and whether any value could be read with the other."""
+    proof: dict[str, str] = {}
     doubtful = ""
     for value in values:
         # Once the point is proven, only a comma or a second point could speak against it.
@@ -55,4 +55,4 @@ def decimal_mark(field: str, values: Iterable[str], *, has_points: bool) -> str:
         problem = "mixes decimal points and commas" if proof else "has an ambiguous decimal mark"
         message = f'{field} {problem}. Set decimal to "." or "," in the mapping'
         raise DataError(message, " and ".join(proof.values()) or doubtful)
-    return next(iter(proof), ".")
+    return next(iter(proof), "."), bool(doubtful)

@@ -21,7 +21,7 @@ class Prepared(Shown):
 
     def __init__(self, checked: Checked, parents: Parents) -> None:
         self._checked, self._table, self.object = checked, checked.table, checked.describe.name
-        self._notes: list[str] = []
+        self._notes = list(checked.notes)
         self._links = self._second_pass_links(parents)
         self._unlinked: dict[int, list[Fault]] = {}
         self._link_rows = sum(1 for _ in self._second_pass())
@@ -29,8 +29,6 @@ class Prepared(Shown):
         for name, link in (*checked.links.items(), *zip(checked.deferred, self._links, strict=False)):
             if not link.index:
                 self._notes.append(f"The parents in {name} were not checked. Name the org, or the parents' load file.")
-        if checked.unused_columns:
-            self._notes.append(f"Columns that go nowhere: {', '.join(checked.unused_columns)}.")
         self.rows = self._table.rows + self._table.rejected
         self.rejected = len(checked.faults) + self._table.rejected
         self.ready, self.unlinked = self.rows - self.rejected, len(self._unlinked)

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import UTC, datetime, time
 from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import NamedTuple
@@ -22,6 +22,7 @@ _MAX_CHOICES = 100
 _WIDE = Context(prec=400, rounding=ROUND_HALF_UP)
 _EMAIL, _ID, _EXCEL_ERROR = map(re.compile, (patterns.EMAIL, patterns.RECORD_ID, patterns.EXCEL_ERROR))
 _DAMAGE = re.compile(f"^{patterns.EXCEL_ROUNDED}$|{patterns.GARBLED}")
+_STAND_IN = re.compile(f"{patterns.NULL_WORD}|{patterns.TEXT_FORMULA}")
 TYPES = (
     *NUMBER_TYPES,
     *(
@@ -70,28 +71,48 @@ class Converter:
         self._typed: Callable[[str], Value] = getattr(self, f"_as_{kind}", self._as_text)
         self.convert = functools.lru_cache(maxsize=4096)(self._convert)
 
-    def settle(self, distinct: Iterable[str], *, came_as_numbers: bool) -> None:
-        """Find the date order or decimal mark that the mapping leaves open, where the column's values prove it."""
-        values = (self._mapped(value).strip(SPACE) for value in distinct)
-        if self.type in NUMBER_TYPES and not self._decimal:
-            self._decimal = decimal_mark(self._name, values, has_points=came_as_numbers)
-        elif self.type in NUMBER_TYPES and came_as_numbers and self._decimal == ",":
-            if text := next((value for value in values if "," in value), None):
-                raise DataError(
-                    f"{self._name} has cells that are numbers, and text with a comma. Make all numbers", text
-                )
-            self._decimal = "."
+    def settle(self, distinct: Iterable[str], texts: Collection[str] | None = None) -> str:
+        """Find the date order or decimal mark that the mapping leaves open. Says so, where that decides a value.
+
+        Where some values came as numbers, `texts` is those that did not.
+        """
+        values = (self._mapped(value).strip(SPACE) for value in (distinct if texts is None else sorted(texts)))
+        form, decides = "", False
+        if self.type in NUMBER_TYPES:
+            if not self._decimal:
+                self._decimal, decides = decimal_mark(self._name, values)
+            elif texts and self._decimal == ",":
+                texts = [value for value in values if re.search("[0-9][.,][0-9]", value)]
+            if texts and self._decimal == ",":
+                words = f"{self._name} has cells that are numbers, and text with a decimal comma. Make all numbers"
+                raise DataError(words, min(texts))
+            self._decimal = self._decimal if texts is None else "."
+            form = f"with a decimal {'comma' if self._decimal == ',' else 'point'}"
         elif self.type in ("date", "datetime") and not self._formats:
-            self._formats = dates.date_order(self._name, values)
+            self._formats, decides = dates.date_order(self._name, (self._mapped(v).strip(SPACE) for v in distinct))
+            form = "day first" if self._formats == ["DMY"] else "month first"
+        return f"{self._name} is read {form}, as some of its values show. Others could be read either way." * decides
 
     def _mapped(self, text: str) -> str:
         if not self._loose_values:
             return text
         return self._rule.values.get(text, self._loose_values.get(text.strip(SPACE).casefold(), text)) or ""
 
+    def _parts(self, text: str) -> list[str]:
+        whole = text.strip(SPACE).casefold() in self._choices
+        return [text] if whole else text.replace(self._rule.split or ";", ";").split(";")
+
+    def _mapped_choices(self, text: str) -> str:
+        """The value map applies once: to the whole cell if it names that, and else to each choice."""
+        if text.strip(SPACE).casefold() in self._loose_values:
+            return self._mapped(text)
+        mapped = list(map(self._mapped, parts := self._parts(text)))
+        return text if mapped == parts else ";".join(filter(None, mapped))
+
     def _convert(self, source: str | None) -> Value:
-        text = self._mapped(source or "")
-        remark = "was replaced by the value map" * (text != (source or ""))
+        source = source or ""
+        text = self._mapped_choices(source) if self.type == "multipicklist" else self._mapped(source)
+        remark = "was replaced by the value map" * (text != source)
         if not text.strip(SPACE) and self._rule.default is not None:
             text, remark = self._rule.default, "was set to the default"
         if not (bare := text.strip(SPACE)):
@@ -104,6 +125,8 @@ class Converter:
             return Value(text, problem=str(error))
         if not bare.isascii() or "E+" in bare:
             remark = "looks damaged by Excel or by an encoding" if _DAMAGE.search(bare) else remark
+        elif _STAND_IN.fullmatch(bare):
+            remark = 'is NULL, ="…" or the like, and is stored as that text'
         return value._replace(remark=remark) if remark and not value.remark else value
 
     def _as_text(self, text: str) -> Value:
@@ -158,9 +181,18 @@ class Converter:
             raise UnfitError("is outside the years 1700 to 4000")
         return moment
 
+    def _century(self, moment: datetime) -> str:
+        guessed = any("%y" in form for form in self._formats) and moment.year > datetime.now(UTC).year
+        return "is in a future year: %y reads 00 to 68 as 20xx" * guessed
+
     def _as_date(self, text: str) -> Value:
         moment = self._moment(text)
-        return Value(moment.date().isoformat(), "lost its time of day" * (moment.time() != time()))
+        # Some systems export a local midnight in UTC, which is the day before.
+        if moment.tzinfo and self._rule.time_zone:
+            moment = moment.astimezone(self._zone)
+        return Value(
+            moment.date().isoformat(), self._century(moment) or "lost its time of day" * (moment.time() != time())
+        )
 
     def _as_datetime(self, text: str) -> Value:
         moment = self._moment(text)
@@ -169,7 +201,9 @@ class Converter:
                 f"{self._name} has times with no zone. Set time_zone in the mapping, such as Europe/London or UTC."
             )
         utc = dates.in_utc(moment, self._zone or UTC)
-        return Value(f"{utc:%Y-%m-%dT%H:%M:%S}.000Z", "lost a fraction of a second" * bool(utc.microsecond))
+        return Value(
+            f"{utc:%Y-%m-%dT%H:%M:%S}.000Z", self._century(utc) or "lost a fraction of a second" * bool(utc.microsecond)
+        )
 
     def _as_time(self, text: str) -> Value:
         clock = dates.read_clock(text.strip())
@@ -186,8 +220,7 @@ class Converter:
         return Value(self._as_text(text).text, "is not in the picklist, and is stored anyway")
 
     def _as_multipicklist(self, text: str) -> Value:
-        parts = [self._mapped(part.strip(SPACE)) for part in text.replace(self._rule.split or ";", ";").split(";")]
-        values = [self._as_picklist(part) for part in parts if part.strip(SPACE)]
+        values = [self._as_picklist(part) for part in self._parts(text) if part.strip(SPACE)]
         if len(chosen := dict.fromkeys(value.text for value in values)) > _MAX_CHOICES:
             raise UnfitError(f"has more than {_MAX_CHOICES} choices")
         return Value(self._as_text(";".join(chosen)).text, max((value.remark for value in values), default=""))

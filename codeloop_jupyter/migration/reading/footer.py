@@ -1,4 +1,4 @@
-"""Tells a report's footer from its last rows. In doubt, a line is a row."""
+"""Tells a report's footer from its last rows. In doubt, a line is rejected, which loses nothing."""
 
 import re
 from collections.abc import Sequence
@@ -12,7 +12,11 @@ _WORDING = re.compile(
     r"|(?:total (?:rows|records)|(?:row|record) count):? ?\d",
     re.IGNORECASE,
 )
-_TOTAL = re.compile(r"(?:grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"(?:(?:grand |sub-?)?tota(?:ls?|le|al)(?: g[eé]n[eé]ral)?|sum(?:a|ma)?|somme|(?:gesamt|zwischen)?summe"
+    r"|gesamt(?:ergebnis)?) ?:?",
+    re.IGNORECASE,
+)
 
 
 def is_footer_wording(record: Record) -> bool:
@@ -23,6 +27,30 @@ def is_footer_wording(record: Record) -> bool:
 def is_totals(record: Record) -> bool:
     label, *rest = filled(record) or [""]
     return bool(_TOTAL.fullmatch(label) and rest and all(map(is_value, rest)))
+
+
+def is_underline(record: Record) -> bool:
+    """As a database's console puts below the header."""
+    return len(record.cells) > 1 and all(re.fullmatch(" *-{2,} *", cell) for cell in record.cells)
+
+
+def doubts(tail: Sequence[tuple[Record, bool]], width: int) -> dict[int, str]:
+    """By place, the last records that are too like a footer to load, and too like rows to pass over."""
+    found: dict[int, str] = {}
+    end = lone = len(tail)
+    while lone > 1 and width > 2 and len(filled(tail[lone - 1][0])) == 1:
+        lone -= 1
+        # Some files have a blank line after every row.
+        if tail[lone][1] and not all(apart for _, apart in tail[1:lone] or [(None, False)]):
+            end = lone
+    found |= dict.fromkeys(range(end, len(tail)), "stands apart, like a footer. If it is a record, move it up")
+    for place in range(end - 1, 0, -1):
+        record = tail[place][0]
+        if is_totals(record):
+            found[place] = "looks like a totals row. If it is a record, move it up"
+        elif len(record.cells) >= width:
+            break
+    return found
 
 
 def footer_start(tail: Sequence[tuple[Record, bool]], width: int) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ...errors import UsageError
 from ...text import plural
-from .footer import MAX_FOOTER_LINES, footer_start, is_totals
+from .footer import MAX_FOOTER_LINES, doubts, footer_start, is_underline
 from .header import column_names, find_header, header_notes
 from .records import Options, Record, filled, first_records, reach
 from .table import LeftOut, Table, store
@@ -72,11 +72,12 @@ class _Body:
             if len(tail) > MAX_FOOTER_LINES and (cells := self._cells(oldest := tail.popleft()[0])):
                 yield oldest.line, cells
         start = footer_start(list(tail), self.width)
+        doubtful = doubts(list(tail)[:start], self.width)
         for place, (record, _) in enumerate(tail):
             if place >= start:
                 self.skipped.append(LeftOut(record.line, "footer", record.text.rstrip("\r\n")))
-            elif place == start - 1 > 0 and is_totals(record):
-                self._reject(record, "looks like a totals row. If it is a record, move it up")
+            elif place in doubtful:
+                self._reject(record, doubtful[place])
             elif cells := self._cells(record):
                 yield record.line, cells
 
@@ -89,8 +90,11 @@ def table_of(name: str, records: Iterator[Record], options: Options, notes: list
     else:
         header = find_header(name, sample, options.header_line)
         notes += header_notes(header)
-    body = _Body(name, header.cells, [r for r in sample if r.line > header.line], options.pad_short_rows)
-    stored = store(name, body.width, body.rows(itertools.chain((r for r in first if r.line > header.line), records)))
+    below = [record for record in sample if record.line > header.line]
+    body, top = _Body(name, header.cells, below, options.pad_short_rows), header.line
+    if below and is_underline(below[0]):
+        body.skipped.append(LeftOut(top := below[0].line, "underlines the header", below[0].text.rstrip("\r\n")))
+    stored = store(name, body.width, body.rows(itertools.chain((r for r in first if r.line > top), records)))
     titles = [LeftOut(r.line, "above the header", r.text.rstrip("\r\n")) for r in sample if r.line < header.line]
     places = {column: p for p, column in enumerate(column_names(header.cells, notes)) if p not in body.unused}
     if body.padded:

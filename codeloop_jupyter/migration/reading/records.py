@@ -8,7 +8,8 @@ from typing import NamedTuple
 from .. import patterns
 
 SAMPLE_RECORDS = 200
-_VALUE = re.compile(rf"[-+(]?[{patterns.CURRENCY_SIGNS}]?[0-9][0-9.,:/ TZ+-]*[%)]?|{patterns.EMAIL}")
+_SIGN = f"[{patterns.CURRENCY_SIGNS}]"
+_VALUE = re.compile(rf"[-+(]?(?:{_SIGN}\s?)?[0-9][0-9.,:/'\sTZ+-]*(?:[%)]|{_SIGN})?|{patterns.EMAIL}")
 
 
 class Record(NamedTuple):

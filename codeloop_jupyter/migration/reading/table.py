@@ -119,8 +119,8 @@ class Table(Shown):
     notes: list[str] = field(default_factory=list)
     origin: Path | None = None
     origin_stamp: tuple[int, int] | None = None
-    # Columns with fractions that came as numbers, not as text, and so are written with a point.
-    numeric: frozenset[str] = frozenset()
+    # Columns with fractions that came as numbers, and so have a point. With each, its text cells that have a mark.
+    numeric: dict[str, set[str]] = field(default_factory=dict)
     # How it was read, where that was not left to be found out.
     options: dict[str, Any] = field(default_factory=dict)
 

@@ -5,45 +5,26 @@ import re
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from datetime import datetime, time
 from pathlib import Path
 from typing import Any
 
 import openpyxl
-from openpyxl.utils.escape import unescape
 
 from ...errors import UsageError
+from ...text import plural
 from ..problems import find_name
+from .cells import cell_text
 from .layout import table_of
 from .records import Options, Record, first_records, reach
 from .table import Table
-from .typed import as_text
+from .typed import Numbers
 
 _MAX_UNPACKED_BYTES = 4_000_000_000
-_DIGIT_MASK = re.compile(r"0[0 -]*0")
-
-
-def _cell_text(cell: Any) -> str:
-    value = cell.value
-    if isinstance(value, str):
-        return unescape(value)
-    if isinstance(value, datetime) and value.time() == time() and "h" not in cell.number_format.lower():
-        return value.date().isoformat()
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return as_text(value)
-    mask = re.sub(r'\\|"[^"]*"|;.*', "", cell.number_format)
-    if "%" in mask:
-        return as_text(float(f"{value * 100:.15g}")) + "%"
-    # Excel keeps 15 digits, and never shows the noise of binary arithmetic below them.
-    if isinstance(value, float) and not value.is_integer() and f"{value:.15g}" == f"{value:.12g}":
-        value = float(f"{value:.15g}")
-    text = as_text(value)
-    if text.isdigit() and _DIGIT_MASK.fullmatch(mask) and len(text) <= mask.count("0"):  # Such as a ZIP code's 00000.
-        digits = iter(text.zfill(mask.count("0")))
-        return "".join(next(digits) if mark == "0" else mark for mark in mask)
-    return text
+_BLOCK_BYTES = 1 << 20
+_MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+([0-9]+):[A-Z]+([0-9]+))"')
+_HIDDEN = re.compile(rb'<(?:\w+:)?row [^>]*hidden="(?:1|true)"')
 
 
 def _rows(book: Any, title: str) -> Iterator[Any]:
@@ -73,7 +54,7 @@ class _Sheet:
         self._book = self._open(results=False)
         self.title = _sheet(self._book, path.name, chosen)
         self.notes = [f"Sheet {self.title!r}, of {len(self._book.worksheets)}."] * (len(self._book.worksheets) > 1)
-        self.numeric: set[int] = set()
+        self.numbers = Numbers()
 
     def _open(self, *, results: bool) -> Any:
         file = self._files.enter_context(self._path.open("rb"))
@@ -88,8 +69,8 @@ class _Sheet:
                 results = itertools.islice(_rows(self._open(results=True), self.title), line - 1, None)
             row = next(results) if results else row
             unknown = [place for place in formulas if row[place].value is None and row[place].data_type == "n"]
-            cells = list(map(_cell_text, row))
-            self.numeric |= {place for place, cell in enumerate(row) if cell.data_type == "n" and "." in cells[place]}
+            cells = list(map(cell_text, row))
+            self.numbers.note((cell.value for cell in row), cells)
             problem = "a formula has no saved result. Open and save the workbook in Excel" * bool(unknown)
             yield Record(line, cells, ",".join(cells).rstrip(","), problem)
 
@@ -101,6 +82,21 @@ class _Sheet:
         for record in itertools.chain(first, records):
             cells = record.cells[: reach(record.cells)] if len(record.cells) > width else record.cells
             yield record._replace(cells=cells + [""] * (width - len(cells)))
+
+    def unseen(self, lines: Sequence[int]) -> Iterator[str]:
+        """Where Excel shows the rows otherwise than they are read. openpyxl tells this only of a sheet in memory."""
+        merged, hidden = [], 0
+        with self._book[self.title]._get_source() as file:
+            rest = b""
+            while block := file.read(_BLOCK_BYTES):
+                tags, _, rest = (rest + block).rpartition(b">")
+                hidden += len(_HIDDEN.findall(tags))
+                merged += _MERGED.findall(tags)
+        if lines and (among := [name for name, top, end in merged if lines[0] <= int(end) and int(top) <= lines[-1]]):
+            ranges = plural(len(among), "merged range")
+            yield f"{ranges}, as at {among[0].decode()}: only the first cell has the value, and the others are blank."
+        if hidden:
+            yield f"{plural(hidden, 'hidden or filtered row')} read like any other."
 
 
 def read_workbook(path: Path, options: Options) -> Table:
@@ -116,6 +112,7 @@ def read_workbook(path: Path, options: Options) -> Table:
                     raise UsageError(f"{path.name} unpacks to over {_MAX_UNPACKED_BYTES // 10**9} GB. Save it as CSV.")
             sheet = _Sheet(path, files, options.sheet)
             table = table_of(path.name, sheet.records(), options, sheet.notes)
+            table.notes += sheet.unseen(table.stored.lines)
     except (
         zipfile.BadZipFile,
         zlib.error,
@@ -127,5 +124,5 @@ def read_workbook(path: Path, options: Options) -> Table:
         EOFError,
     ) as error:
         raise UsageError(f"{path.name} is damaged, or is not an xlsx workbook ({type(error).__name__}).") from None
-    table.numeric = frozenset(name for name, place in table.places.items() if place in sheet.numeric)
+    table.numeric = sheet.numbers.by_name(table.places)
     return table

@@ -108,6 +108,11 @@ def _card(load: Load, folder: Folder) -> str:
         f"Fields: {', '.join(checked.header)}",
         *[f"Second pass: {', '.join(checked.deferred)}"] * bool(checked.deferred),
         *[f"A blank clears: {', '.join(cleared)}"] * bool(cleared),
+        *checked.notes,
+        *(
+            f"{name}, in {plural(n, 'row')}: the value {remark}"
+            for (name, remark), n in sorted(checked.remarks.items())
+        ),
         f"Id table and results: {folder.path}{os.sep}",
     ]
     return "\n".join(lines)
