@@ -14,6 +14,11 @@ from .problems import find_name
 from .reading import existing_file
 
 NUMBER_TYPES = ("int", "long", "double", "currency", "percent")
+TYPES = (
+    *NUMBER_TYPES,
+    *("string", "textarea", "phone", "url", "email", "boolean", "date", "datetime", "time", "picklist"),
+    *("multipicklist", "combobox", "id", "reference", "encryptedstring", "base64", "anytype"),
+)
 API_NAME = r"^[A-Za-z][A-Za-z0-9_]{0,127}$"
 _MAX_BYTES = 32_000_000
 _PLAINER = {

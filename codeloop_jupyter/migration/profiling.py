@@ -18,7 +18,7 @@ _TIME = f"(?:(?:T|,? ){p.CLOCK}(?:{p.ZONE})?)?"
 _SMALL, _LARGE, _YEAR = "(?:0?[1-9]|1[0-2])", "(?:1[3-9]|2[0-9]|3[01])", "(?:[0-9]{4}|[0-9]{2})"
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]{0,6}[.]?"
 _SIGN = rf"(?:-?[{p.CURRENCY_SIGNS}] ?-?|-|\([{p.CURRENCY_SIGNS}]?)?"
-_UNIT = rf"(?: ?[{p.CURRENCY_SIGNS}%]|\))?"
+_UNIT = rf"(?: ?[{p.CURRENCY_SIGNS}%]|[)-])?"
 # A value is of the first kind that it matches.
 _KINDS = {
     "bit": "[01]",

@@ -123,6 +123,7 @@ def test_what_is_ambiguous_is_named(field, rule, values, message):
 @pytest.mark.parametrize(
     ("field", "rule", "value", "remark"),
     [
+        ("Name", {}, "Acme\nLtd", "line break"),
         ("Phone", {}, "NULL", "stored as that text"),
         ("BillingPostalCode", {}, '="01067"', "stored as that text"),
         ("Birthdate", {"date_format": "%d/%m/%y"}, "01/02/68", "future year"),
@@ -288,6 +289,17 @@ def test_a_form_that_was_inferred_is_said(write, describes):
     assert [note.split(",")[0] for note in prepared.to_dict()["notes"]] == [
         "AnnualRevenue is read with a decimal comma"
     ]
+
+
+@pytest.mark.parametrize("by", ["key", "Name"])
+def test_a_parents_file_that_cannot_serve_is_refused(write, describes, by):
+    lookup = {"column": "Name", "lookup": {"object": "Account", "by": by}}
+    mapping, file = (
+        Mapping(object="Contact", fields={"LastName": "Name", "AccountId": lookup}),
+        write("a.csv", "Name\nx\n"),
+    )
+    with pytest.raises(CodeLoopError, match="Load the parents first"):
+        codeloop_jupyter.prepare(file, mapping, describe="Contact.json", parents={"Account": file})
 
 
 def test_a_rejects_file_is_no_source(write, describes, root):

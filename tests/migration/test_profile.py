@@ -8,7 +8,7 @@ from codeloop_jupyter import CodeLoopError, migration
 
 MESSY = """Id,Zip,Card,Mail,Born,Seen,Price,Weight,Name,Active,Empty
 1,01067,1.23457E+15,a@x.org,13/01/1990,01/02/2024 10:00,"1.234,50",1.234,JosÃ©,Y,
-2,10115,12,b@x.org,02/03/1991,03/04/2024 11:00,"7,5",2.500,Bo ,n,
+2,10115,12,b@x.org,02/03/1991,03/04/2024 11:00,"7,5-",2.500,Bo ,n,
 3,10115,#REF!,,04/05/1992,05/06/2024 12:00,3,3.000,Bo,Y,
 4,x
 """
@@ -29,7 +29,7 @@ def test_the_command(user, write):
     assert columns["Zip"]["top"][0] == {"value": "10115", "count": 2}
     assert columns["Zip"]["patterns"] == [{"pattern": "99999", "count": 3}]
     assert [columns["Mail"][name] for name in ("blanks", "distinct", "min_length", "personal")] == [1, 2, 7, True]
-    assert not columns["Price"]["personal"]
+    assert (columns["Price"]["personal"], columns["Price"]["misfits"]) == (False, 0)
     assert ["Id"] in data["candidate_keys"]
     assert "date order is ambiguous" in user.screen
 

@@ -113,6 +113,11 @@ def test_a_row_is_never_taken_for_a_title_or_a_footer(write, text, rows, rejecte
     assert (table.rows, table.rejected, table.skipped) == (rows, rejected, [])
 
 
+def test_a_footer_is_not_padded_into_a_row(write):
+    table = read(write("a.csv", "a,b,c\n1,2,3\n4,5\nErstellt von Jo\n"), pad_short_rows=True)
+    assert (table.rows, [reject.line for reject in table.rejects]) == (2, [4])
+
+
 def test_one_column_below_a_title(write):
     assert read(write("a.csv", "Report\n\nId\n1\n2\n")).columns == ["Id"]
 
@@ -256,9 +261,9 @@ def test_a_code_is_read_as_excel_shows_it(root, value, number_format, text):
     assert rows_of(read("a.xlsx")) == [(text,)]
 
 
-def test_merged_cells_and_hidden_rows_are_told(root):
+def test_merged_cells_long_numbers_and_hidden_rows_are_told(root):
     book = openpyxl.Workbook()
-    for row in (["Title"], ["Firm", "Who"], ["Acme", "Jo"], [None, "Al"], ["Bo", "Cy"]):
+    for row in (["Title"], ["Firm", "Who"], ["Acme", "Jo"], [None, "Al"], ["Bo", 4.111111111111110e15]):
         book.active.append(row)
     book.active.merge_cells("A1:B1")
     book.active.merge_cells("A3:A4")
@@ -266,6 +271,7 @@ def test_merged_cells_and_hidden_rows_are_told(root):
     book.save("a.xlsx")
     assert [note[:27] for note in read("a.xlsx").notes] == [
         "1 merged range, as at A3:A4",
+        "1 number of over 15 digits,",
         "1 hidden or filtered row re",
     ]
 

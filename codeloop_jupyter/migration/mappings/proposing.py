@@ -102,7 +102,7 @@ class _Proposal:
                 choices[_spelling(text)].add(choice.value)
         strangers = []
         for value in (value for value in values if value.casefold() not in known):
-            if len(same := choices.get(_spelling(value), ())) == 1:
+            if len(same := choices.get(_spelling(value), set())) == 1:
                 (rule.values[value],) = same
             else:
                 # Only a hint, since Inactive is as near to Active as a slip is.

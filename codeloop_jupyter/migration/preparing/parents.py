@@ -88,7 +88,12 @@ class Parents:
         needs_org = UsageError(
             f"{name} finds its {lookup.object} by {lookup.by}, which needs the org. Add --target-org."
         )
+        needs_ids = UsageError(
+            f"{name} finds its {lookup.object} by {lookup.by}, so a file will not do. Load the parents first."
+        )
         if by == SOURCE_KEY:
+            if parent in self.files:
+                raise needs_ids
             if not self.org:
                 raise needs_org
             records = Ledger.read(self.folder, self.org.login.id, lookup.object).records
@@ -104,6 +109,8 @@ class Parents:
             table = self.org.table(f"SELECT {by_field.name}, Id FROM {lookup.object} WHERE {by_field.name} != null")
             known += [(value, record_id) for batch in table.batches() for value, record_id in batch]
         if self.prefers_ids or not findable:
+            if parent in self.files:
+                raise needs_ids
             if not self.org:
                 raise needs_org
             return Link(name, Index(lookup, known, form), True)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...errors import UsageError
 from .. import patterns
-from ..describe import NUMBER_TYPES, OrgField
+from ..describe import NUMBER_TYPES, TYPES, OrgField
 from ..mappings.model import Mapping
 from ..patterns import SPACE
 from ..problems import DataError, UnfitError
@@ -23,23 +23,6 @@ _WIDE = Context(prec=400, rounding=ROUND_HALF_UP)
 _EMAIL, _ID, _EXCEL_ERROR = map(re.compile, (patterns.EMAIL, patterns.RECORD_ID, patterns.EXCEL_ERROR))
 _DAMAGE = re.compile(f"^{patterns.EXCEL_ROUNDED}$|{patterns.GARBLED}")
 _STAND_IN = re.compile(f"{patterns.NULL_WORD}|{patterns.TEXT_FORMULA}")
-TYPES = (
-    *NUMBER_TYPES,
-    *(
-        "string",
-        "textarea",
-        "phone",
-        "url",
-        "email",
-        "boolean",
-        "date",
-        "datetime",
-        "time",
-        "picklist",
-        "multipicklist",
-    ),
-    *("combobox", "id", "reference", "encryptedstring", "base64", "anytype"),
-)
 
 
 class Value(NamedTuple):
@@ -76,20 +59,19 @@ class Converter:
 
         Where some values came as numbers, `texts` is those that did not.
         """
-        values = (self._mapped(value).strip(SPACE) for value in (distinct if texts is None else sorted(texts)))
+        values = (self._mapped(value).strip(SPACE) for value in distinct)
         form, decides = "", False
         if self.type in NUMBER_TYPES:
+            marked = [text for text in sorted(texts or ()) if re.search("[0-9][.,][0-9]", self._mapped(text))]
             if not self._decimal:
-                self._decimal, decides = decimal_mark(self._name, values)
-            elif texts and self._decimal == ",":
-                texts = [value for value in values if re.search("[0-9][.,][0-9]", value)]
-            if texts and self._decimal == ",":
+                self._decimal, decides = decimal_mark(self._name, values if texts is None else marked)
+            if marked and self._decimal == ",":
                 words = f"{self._name} has cells that are numbers, and text with a decimal comma. Make all numbers"
-                raise DataError(words, min(texts))
+                raise DataError(words, marked[0])
             self._decimal = self._decimal if texts is None else "."
             form = f"with a decimal {'comma' if self._decimal == ',' else 'point'}"
         elif self.type in ("date", "datetime") and not self._formats:
-            self._formats, decides = dates.date_order(self._name, (self._mapped(v).strip(SPACE) for v in distinct))
+            self._formats, decides = dates.date_order(self._name, values)
             form = "day first" if self._formats == ["DMY"] else "month first"
         return f"{self._name} is read {form}, as some of its values show. Others could be read either way." * decides
 
@@ -134,7 +116,8 @@ class Converter:
         # Salesforce counts UTF-16 units, so an emoji is two.
         if limit and len(text) > limit // 2 and len(text.strip(SPACE).encode("utf-16-le")) > 2 * limit:
             raise UnfitError(f"is longer than {limit:,} characters")
-        return Value(text)
+        broken = "\n" in text and self.type in ("string", "phone", "url") and "\n" in text.strip(SPACE)
+        return Value(text, "has a line break, and the field has one line" * broken)
 
     def _as_name(self, text: str) -> Value:
         return Value(text.strip(SPACE))

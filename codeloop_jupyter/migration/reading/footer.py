@@ -41,13 +41,15 @@ def doubts(tail: Sequence[tuple[Record, bool]], width: int) -> dict[int, str]:
     while lone > 1 and width > 2 and len(filled(tail[lone - 1][0])) == 1:
         lone -= 1
         # Some files have a blank line after every row.
-        if tail[lone][1] and not all(apart for _, apart in tail[1:lone] or [(None, False)]):
+        if tail[lone][1] and (lone == 1 or not all(apart for _, apart in tail[1:lone])):
             end = lone
     found |= dict.fromkeys(range(end, len(tail)), "stands apart, like a footer. If it is a record, move it up")
     for place in range(end - 1, 0, -1):
         record = tail[place][0]
         if is_totals(record):
             found[place] = "looks like a totals row. If it is a record, move it up"
+        elif len(record.cells) == 1 and width > 2:  # Not to be padded.
+            found[place] = "is one cell at the file's end, like a footer"
         elif len(record.cells) >= width:
             break
     return found

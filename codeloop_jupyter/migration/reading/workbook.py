@@ -54,7 +54,7 @@ class _Sheet:
         self._book = self._open(results=False)
         self.title = _sheet(self._book, path.name, chosen)
         self.notes = [f"Sheet {self.title!r}, of {len(self._book.worksheets)}."] * (len(self._book.worksheets) > 1)
-        self.numbers = Numbers()
+        self.numbers, self._long_numbers = Numbers(), 0
 
     def _open(self, *, results: bool) -> Any:
         file = self._files.enter_context(self._path.open("rb"))
@@ -71,6 +71,7 @@ class _Sheet:
             unknown = [place for place in formulas if row[place].value is None and row[place].data_type == "n"]
             cells = list(map(cell_text, row))
             self.numbers.note((cell.value for cell in row), cells)
+            self._long_numbers += sum(cell.data_type == "n" and abs(cell.value or 0) >= 1e15 for cell in row)
             problem = "a formula has no saved result. Open and save the workbook in Excel" * bool(unknown)
             yield Record(line, cells, ",".join(cells).rstrip(","), problem)
 
@@ -84,7 +85,7 @@ class _Sheet:
             yield record._replace(cells=cells + [""] * (width - len(cells)))
 
     def unseen(self, lines: Sequence[int]) -> Iterator[str]:
-        """Where Excel shows the rows otherwise than they are read. openpyxl tells this only of a sheet in memory."""
+        """What the values alone do not tell. openpyxl knows merged and hidden cells only of a sheet in memory."""
         merged, hidden = [], 0
         with self._book[self.title]._get_source() as file:
             rest = b""
@@ -95,6 +96,8 @@ class _Sheet:
         if lines and (among := [name for name, top, end in merged if lines[0] <= int(end) and int(top) <= lines[-1]]):
             ranges = plural(len(among), "merged range")
             yield f"{ranges}, as at {among[0].decode()}: only the first cell has the value, and the others are blank."
+        if self._long_numbers:
+            yield f"{plural(self._long_numbers, 'number')} of over 15 digits, of which Excel keeps only the first 15."
         if hidden:
             yield f"{plural(hidden, 'hidden or filtered row')} read like any other."
 
