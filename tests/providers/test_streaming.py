@@ -71,7 +71,8 @@ def test_reasoning_stays_out_of_the_text(api, server):
 
 
 @given(
-    st.sampled_from([("<think>a</b></think> x</think>", "x</think>"), (" <thin", " <thin"), ("<think>a", "")]),
+    st.sampled_from([("<think>a</b></think> x</think>", "x</think>"), (" <thin", " <thin"), ("<think>a", "")])
+    | st.sampled_from([("<thinking>a</thinking>\nx", "x"), ("[THINK]a[/THINK]x", "x"), ("[T001] x", "[T001] x")]),
     st.lists(st.integers(0, 30)),
 )
 def test_the_think_filter_does_not_depend_on_how_text_is_cut(case, cuts):
