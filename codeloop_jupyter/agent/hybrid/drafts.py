@@ -13,20 +13,24 @@ from ...tools.elision import refuse_elision
 from ...tools.matching import NoMatchError, nearest, replace_once
 from ...tools.textfile import TextFile
 from .. import edit_formats
+from ..unfencing import file_in
 from . import outline
 from .relevance import words_of
 
 # Words with which a step asks for code to go.
 _TAKES_AWAY = re.compile(
-    r"\b(remov|delet|drop|strip|renam|replac|mov(e|ing)|inlin|merg|extract|rewrit|refactor|simplif|split|dedup|clean)",
-    re.IGNORECASE,
+    r"\b(remov|delet|drop|strip|mov(e|ing)|inlin|merg|extract|rewrit|refactor|simplif|split|dedup|clean)", re.IGNORECASE
 )
+# With these, only code that the step speaks of may go.
+_SWAPS = re.compile(r"\b(renam|replac)", re.IGNORECASE)
+_STUB = re.compile(r"pass|\.\.\.|raise NotImplementedError.*|(#|//) *TODO.*")
 _MAX_LINES_LOST = 5
 
 
 def dropped_code(path: str, old: str, new: str, instruction: str) -> str:
     """What the new text has lost that the step did not ask to lose."""
-    may_remove = bool(_TAKES_AWAY.search(instruction))
+    takes_away, swaps = _TAKES_AWAY.search(instruction), _SWAPS.search(instruction)
+    may_remove = takes_away or swaps
     kept, spoken_of = {symbol.name for symbol in outline.symbols(path, new)}, f" {' '.join(words_of(instruction))} "
 
     gone = dict.fromkeys(symbol.name for symbol in outline.symbols(path, old) if symbol.name not in kept)
@@ -35,14 +39,16 @@ def dropped_code(path: str, old: str, new: str, instruction: str) -> str:
     lost = [n for n in outermost if not (may_remove and f" {' '.join(words_of(n.rpartition('.')[2]))} " in spoken_of)]
     if lost:
         return f"it drops {', '.join(lost[:5])}"
-    if may_remove:
+    if takes_away:
         return ""
+    swapped = {word for word in spoken_of.split() if swaps and len(word) > 2}
     before, after = ([line.strip() for line in text.split("\n") if line.strip()] for text in (old, new))
     still_there = set(after)
     for edit in edits(before, after):
         missing = [line for line in before[edit.old_start : edit.old_end] if line not in still_there]
-        added = edit.new_end - edit.new_start
-        if len(missing) > (added + _MAX_LINES_LOST if added else 0):
+        added = sum(not _STUB.fullmatch(line) for line in after[edit.new_start : edit.new_end])
+        is_too_much = len(missing) > (added + _MAX_LINES_LOST if added else 0)
+        if is_too_much and swapped.isdisjoint(words_of(" ".join(missing))):
             return f"it drops {plural(len(missing), 'line')}, from {one_line(missing[0], 80)!r} on"
     return ""
 
@@ -62,13 +68,6 @@ def _edited(file: TextFile, blocks: list[edit_formats.Block]) -> str:
     return text
 
 
-def _whole_file(text: str, old: str) -> str:
-    """A model that was asked for three backticks also uses them around Markdown that has fences of its own."""
-    if outer := re.fullmatch(r"\s*(`{3,})(?:markdown|md)\n(.*\n)\1\s*", text.replace("\r\n", "\n"), re.DOTALL):
-        return outer[2]
-    return edit_formats.whole_file(text, old)
-
-
 def draft(file: TextFile, reply: Reply, instruction: str, *, trusted: bool, last_try: bool) -> FileWrite:
     """Raises RefusedError for a reply that is cut off, does not parse or drops code.
 
@@ -77,7 +76,7 @@ def draft(file: TextFile, reply: Reply, instruction: str, *, trusted: bool, last
     if reply.cut_off:
         raise RefusedError("the reply was cut off at the token limit")
     blocks = edit_formats.search_replace_blocks(reply.message.text)
-    text = _edited(file, blocks) if blocks else _whole_file(reply.message.text, file.text)
+    text = _edited(file, blocks) if blocks else file_in(reply.message.text, file.path, file.text)
     refuse_elision(file.text, text)
     write = file.rewritten(text, "file_edit" if file.state else "file_write")
     if write.problem:

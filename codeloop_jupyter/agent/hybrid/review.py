@@ -1,8 +1,10 @@
 """Stage 7: PRIMARY's review, and what the user may do about a blocking issue."""
 
 from collections.abc import Sequence
+from typing import Self
 
 from pydantic import Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from ...errors import RefusedError
 from ...events import ChatOffer, FileDiff, Listing, Notice, Question, Stage
@@ -32,13 +34,14 @@ class Found(Shape):
 class Review(Shape):
     summary: str = ""
     issues: list[Found] = Field(max_length=_MAX_ISSUES)
+    # Nobody asks for it, but models add it.
+    approved: SkipJsonSchema[bool] = True
 
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_a_silent_no(cls, value: dict[str, object]) -> dict[str, object]:
-        if value.get("approved") is False and not value.get("issues"):
+    @model_validator(mode="after")
+    def _refuse_a_silent_no(self) -> Self:
+        if not self.approved and not any(issue.blocking for issue in self.issues):
             raise ValueError("a change that is not approved needs a blocking issue")
-        return value
+        return self
 
 
 def _told(check: Check) -> str:
@@ -73,13 +76,16 @@ def offer_remedies(run: Run, task: str, record: Record, standing: Standing) -> N
     blocking = [issue for issue in record.issues if issue.blocking]
     issues = "\n".join(f"- {issue.path}: {issue.problem}" if issue.path else f"- {issue.problem}" for issue in blocking)
     gate, entries = run.gate, run.gate.entries()
-    run.trace.show(Stage("user", f"Decide on {plural(len(blocking), 'blocking issue')}"))
+    count = plural(len(blocking), "blocking issue")
+    run.trace.show(Stage("user", f"Decide on {count}"))
     _list(run, "Blocking issues", blocking)
     run.trace.show(ChatOffer("Fix in chat", prompt("hybrid_fix", issues=issues, task=one_line(task, 2000))))
     paths = list(dict.fromkeys(entry.path for entry in entries))
+    names = ", ".join(paths[:10]) + ", …" * (len(paths) > 10)
     question = Question(
         "Revert all of this run's changes?",
-        explanation=f"That restores {', '.join(paths[:10])}{', …' * (len(paths) > 10)}. To go on in chat, keep them.",
+        # In the chat, the question's dialog may cover the list.
+        explanation=f"The review found {count}. Reverting restores {names}. To fix it in chat, keep the changes.",
         approve_label="Revert all",
         reject_label="Keep the changes",
     )

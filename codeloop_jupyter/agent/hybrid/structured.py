@@ -1,8 +1,10 @@
 """Asks PRIMARY for one JSON object, and holds it to a schema."""
 
+import itertools
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
@@ -35,20 +37,30 @@ class UnusableReplyError(RefusedError):
 def _parsed(reply: Reply, shape: type[Wanted]) -> Wanted:
     if reply.cut_off:
         raise RefusedError("the reply was cut off at the token limit")
-    text = reply.message.text
-    # Prose or a code fence may stand around it.
-    for start in list(re.finditer(r'\{\s*"', text))[:_MAX_STARTS_TRIED]:
-        try:
-            value, _ = json.JSONDecoder(strict=False).raw_decode(text, start.start())
-        except (ValueError, RecursionError):
-            continue
-        if value.keys() & shape.model_fields.keys():
-            try:
-                return shape.model_validate(value)
-            except ValidationError as error:
-                problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
-                raise RefusedError("; ".join(problems)) from None
-    raise RefusedError(f"the reply holds no valid JSON object with {', '.join(shape.model_fields)}")
+    found = _objects_in(reply.message.text, shape)
+    if not found:
+        raise RefusedError(f"the reply holds no valid JSON object with {', '.join(shape.model_fields)}")
+    if any(value != found[0] for value in found):  # One may be an echo of the format, or a first thought.
+        raise RefusedError("the reply holds several JSON objects, and must hold one")
+    try:
+        return shape.model_validate(found[0])
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}".lstrip(": ") for e in error.errors()[:5])
+        raise RefusedError("; ".join(problems)) from None
+
+
+def _objects_in(text: str, shape: type[Shape]) -> list[dict[str, object]]:
+    """Prose or a code fence may stand around them. A null counts as a key that is left out."""
+    decoder = json.JSONDecoder(strict=False, object_pairs_hook=lambda pairs: {k: v for k, v in pairs if v is not None})
+    found, read_to = [], 0
+    starts = (match.start() for match in re.finditer(r'\{\s*"', text) if match.start() >= read_to)
+    for start in itertools.islice(starts, _MAX_STARTS_TRIED):
+        with suppress(ValueError, RecursionError):
+            value, end = decoder.raw_decode(text, start)
+            if value.keys() & shape.model_fields.keys():
+                found.append(value)
+                read_to = end
+    return found
 
 
 def ask_for(

@@ -15,6 +15,7 @@ from ...tools.textfile import TextFile
 from .. import edit_formats, tokens
 from ..prompts import prompt
 from ..run import Run
+from ..unfencing import is_markdown
 from . import changes, router
 from .drafts import draft
 from .models import label
@@ -82,7 +83,7 @@ class Writer:
         whole = not text.strip() or self._wants_whole_file(run, role, text)
         messages: list[Message] = [UserMessage(self._request(run, role, step, text, whole))]
         system = "\n\n".join(filter(None, (prompt("single_shot_system"), self.guidance * (not run.capabilities.weak))))
-        constrained = whole and "```" not in text and ending_of(step.path) != "md"
+        constrained = whole and "```" not in text and not is_markdown(step.path)
         # A small model can run on for ever.
         limit = tokens.of_text(text) * 2 + 1500 if whole and run.capabilities.weak else None
         for attempt in range(1, _TRIES + 1):

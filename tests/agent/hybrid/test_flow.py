@@ -208,7 +208,27 @@ def test_a_bad_plan_goes_back_twice(user, calc, model, reply, problem):
     assert problem in model.requests[1]["messages"][-1]["content"]
 
 
-@pytest.mark.parametrize("reply", ["Looks fine.", '{"summary": "Fine"}', '{"approved": false, "issues": []}'])
+def test_nulls_an_empty_file_and_a_readme_with_samples(user, root, model):
+    readme = "# Greet\n```sh\nls\n```\nMore.\n"
+    steps = (GREET | {"path": "pkg/__init__.py", "see": None, "impact": None}, GREET | {"path": "README.md"})
+    remark = '{"issues": [{"path": null, "problem": "Terse.", "blocking": false}], "approved": true}'
+    model.script(plan(*steps), fenced(""), f"Here:\n```markdown\n{readme}```", remark)
+    assert hybrid(user.will(YES), *AUTO).exit_status == 0
+    assert [(root / step["path"]).read_text() for step in steps] == ["", readme]
+    assert "approved" not in json.dumps(model.requests[-1]["response_format"])
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Looks fine.",
+        '{"summary": "Fine"}',
+        '{"issues": null}',
+        '{"approved": false, "issues": []}',
+        '{"approved": "no", "issues": [{"problem": "It overflows.", "blocking": false}]}',
+        f"At first sight: {review()}\nBut on reflection: {review('It overflows.')}",
+    ],
+)
 def test_an_unusable_review_is_no_approval(user, calc, model, local, reply):
     model.script(plan(FIX), reply, reply, reply)
     local.script(fenced(FIXED))

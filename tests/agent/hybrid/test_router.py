@@ -63,6 +63,9 @@ NO_METHOD = APEX.replace("  void oldOne() {}\n", "")
         ("a.md", "One\nTwo\nThree\n", "One\nThree\n", "Fix the title", "it drops 1 line, from 'Two' on"),
         ("a.md", "".join(f"{n}\n" for n in range(20)), "0\nnew\n", "Fix the title", "it drops 19 lines, from '1' on"),
         ("a.md", "One\nTwo\n", "One\n2\n", "Use digits", ""),
+        ("a.py", "def f():\n    g()\n", "def f():\n    pass\n", "Add a flag", "it drops 1 line, from 'g()' on"),
+        ("a.py", "import os\nx = 1\n", "x = 1\ny = 2\n", "Rename y", "it drops 1 line, from 'import os' on"),
+        ("a.py", "import math\n\nx = 1\ny = math.pi\n", "x = 1\ny = 3\n", "Replace math.pi with 3", ""),
     ],
 )
 def test_dropped_code(path, old, new, instruction, loss):
