@@ -1,13 +1,12 @@
 """From a description to spec.md, plan.md and tasks.md, and from a task to a tick."""
 
 import json
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from ..errors import RefusedError, UsageError
 from ..events import Notice, Question
-from ..messages import Request, ToolCall, UserMessage
+from ..messages import AssistantMessage, Request, ToolCall, UserMessage
 from ..redaction import redact
 from ..safety.actions import Action, FileWrite, Outcome
 from ..safety.proposals import Write
@@ -15,7 +14,7 @@ from ..text import decode, with_newlines
 from ..tools import Tool, ToolContext
 from ..tools.textfile import TextFile
 from .hybrid.discovery import discover
-from .loop import ending_of
+from .loop import FINAL, ending_of
 from .prompts import prompt
 from .run import Ending, Run
 from .session import Work
@@ -23,10 +22,10 @@ from .specs_checklist import Task, read_tasks, ticked
 from .specs_folders import DOCUMENTS, document
 from .strategy import carry_out
 from .turn import Turn
+from .unfencing import markdown_in
 
 _CONSTITUTION = ".specify/memory/constitution.md"
 _NEXT = {"spec": "plan", "plan": "tasks", "tasks": "start-task"}
-_OUTER_FENCE = re.compile(r"(`{3,})\w*\n(.*\n)\1", re.DOTALL)
 
 
 def _guard_writes(context: ToolContext, objection: Callable[[Write], str]) -> None:
@@ -118,7 +117,10 @@ def _in_one_reply(run: Run, request: str, path: str, sources: list[str], words: 
     content = reply.message.text.strip()
     if reply.cut_off or not content:
         return replace(ending_of(run, reply), status="failed")
-    content = fenced[2] if (fenced := _OUTER_FENCE.fullmatch(content)) else f"{content}\n"
+    try:
+        content = markdown_in(content)
+    except RefusedError:
+        return Ending("failed", warning="The reply leaves a code fence open, so the document may be incomplete.")
     arguments = json.dumps({"path": path, "content": content, "overwrite": True})
     Turn(run.gate, context, [ToolCall("document", "file_write", arguments)]).run()
     return Ending("done")
@@ -149,12 +151,14 @@ class Doing:
 
     def _is_done(self, run: Run, ending: Ending) -> bool:
         """A model's word is not enough: it must have changed something, with nothing denied."""
-        changed, asks_back = bool(run.gate.entries()), ending.report.rstrip().endswith("?")
-        if changed and not run.setbacks and not asks_back:
+        changed, last = bool(run.gate.entries()), run.conversation.messages[-1]
+        # The prompt keeps plain text for a task that could not be finished.
+        says_done = not _can_loop(run) or (isinstance(last, AssistantMessage) and FINAL.search(last.text))
+        if changed and not run.setbacks and says_done and not ending.report.rstrip().endswith("?"):
             return True
         if not changed and (run.setbacks or ending.status == "answered"):
             return False
-        doubt = "A call was denied" if run.setbacks else "The model asks back" if changed else "No file changed"
+        doubt = "A call was denied" if run.setbacks else "The model did not sign off" if changed else "No file changed"
         question = Question(
             f"Tick {self.task.id} as done?",
             explanation=f"{doubt}, so the task may be unfinished.",

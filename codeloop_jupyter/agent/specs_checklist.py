@@ -1,5 +1,6 @@
 """Reads and ticks the checklist in a tasks.md, as Spec Kit, a model or a person writes it."""
 
+import itertools
 import re
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ from markdown_it import MarkdownIt
 from ..errors import UsageError
 
 _ITEM = re.compile(r"[ \t>]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]*)?\[(?P<mark>[ \t]*[xX✓✔]?[ \t]*)](?![(:])\s*(?P<text>\S.*)")
-_ID = re.compile(r"[*_`\[]*T-?(\d{1,9})\b", re.IGNORECASE)
+_ID = re.compile(r"(?:\[\w+] *){0,3}[*_`(\[]*(?:task +)?T-?(\d{1,9})\b", re.IGNORECASE)
 SELECTOR = re.compile(r"(?:T-?|#)?(\d{1,9})", re.IGNORECASE)
 
 
@@ -26,7 +27,7 @@ class Task:
 
 
 def read_tasks(text: str) -> list[Task]:
-    """Where any item has an id, those without one are notes on it. Else the items are numbered in order."""
+    """Where any item has an id, indented ones without are notes on it. The others take the next free numbers."""
     hidden = {
         line
         for token in MarkdownIt().parse(text)
@@ -35,11 +36,12 @@ def read_tasks(text: str) -> list[Task]:
     }
     items = [(n, item) for n, line in enumerate(text.split("\n")) if n not in hidden and (item := _ITEM.match(line))]
     ids = [_ID.match(item["text"]) for _, item in items]
-    numbered = any(ids)
+    numbers = [int(found[1]) for found in ids if found]
+    free = itertools.count(max(numbers, default=0) + 1)
     return [
-        Task(int(found[1]) if found else position, item["text"].strip(), bool(item["mark"].strip()), line)
-        for position, ((line, item), found) in enumerate(zip(items, ids, strict=True), 1)
-        if found or not numbered
+        Task(int(found[1]) if found else next(free), item["text"].strip(), bool(item["mark"].strip()), line)
+        for (line, item), found in zip(items, ids, strict=True)
+        if found or not numbers or not item[0][0].isspace()
     ]
 
 
@@ -53,7 +55,8 @@ def choose(tasks: list[Task], selector: str | None, path: str) -> Task | None:
         raise UsageError(f"{selector!r} is not a task's id, such as T003.")
     found = [task for task in tasks if task.number == int(wanted[1])]
     if not found:
-        raise UsageError(f"{path} has no task {selector}. Its tasks run from {tasks[0].id} to {tasks[-1].id}.")
+        first, last = (end(tasks, key=lambda task: task.number).id for end in (min, max))
+        raise UsageError(f"{path} has no task {selector}. Its tasks run from {first} to {last}.")
     if len(found) > 1:
         lines = " and ".join(str(task.line + 1) for task in found[:2])
         raise UsageError(f"{path} has {found[0].id} more than once, on lines {lines}. Renumber one.")

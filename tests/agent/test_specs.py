@@ -72,7 +72,7 @@ def test_a_model_without_the_loop_gets_the_material_and_writes_in_one_reply(user
     monkeypatch.setenv("CODELOOP_USE_AGENT_LOOP", "false")
     (root / "report.py").write_text("def export_rows(): ...\n")
     folder = feature(root, spec="# Export the rows")
-    model.script("```markdown\n# Plan\n```python\nx\n```\n```")
+    model.script("Here it is:\n```markdown\n# Plan\n```python\nx\n```\n```\nShall I go on?")
     assert user.will(YES).do("plan").exit_status == 0
     assert "def export_rows()" in sent(model, 0)
     assert "# Export the rows" in sent(model, 0)
@@ -87,6 +87,7 @@ def test_a_model_without_the_loop_gets_the_material_and_writes_in_one_reply(user
         (["FINAL: It was there already."], [NO], False),
         (["FINAL: It was there already."], [YES], True),
         ([writes("out.py"), Turn(calls=[("bash", {"command": "true"})]), "FINAL: ok"], [YES, NO, NO], False),
+        ([writes("out.py"), "I made a start, but the parser is missing."], [YES, NO], False),
         ([writes("out.py"), "Shall I go on?"], [YES, NO], False),
         ([writes("specs/001-csv/tasks.md", TASKS.replace("[ ]", "[x]")), "Ticked."], [], False),
     ],
@@ -113,6 +114,7 @@ def test_a_tick_keeps_every_other_byte_and_follows_a_moved_line(user, root, mode
     ("text", "expected"),
     [
         ("* [X] t001 a\n+ [] **T002** b\n1. [ ] [T003] c\n\t-[ x ] T4: d", [(1, 1), (2, 0), (3, 0), (4, 1)]),
+        ("- [x] [P] T001 a\n- [ ] Added by hand\n- [ ] Task T002: b", [(1, 1), (3, 0), (2, 0)]),
         ("- [ ] a\n\n\n- [x] b\n- [x](link) c", [(1, 0), (2, 1)]),
         ("- [ ] T005 a\n  - [ ] a note\n```\n- [ ] T006 example\n```\n<!--\n- [ ] T007 b\n-->", [(5, 0)]),
     ],
