@@ -18,9 +18,16 @@ from .turn import Turn
 
 MAX_BOUNCES = 2
 _LONGEST_CYCLE = 4
+_KEPT_MALFORMING = "The model kept making malformed tool calls. Try a stronger model."
+_KEPT_OVERRUNNING = "The model's reply reached its token limit. Ask for a smaller step, or give it a longer context."
 FINAL = re.compile(r"^[ \t]*(?:#+ *)?\**FINAL\**:\**\s*", re.MULTILINE)
 _CALL_TAG = re.compile(r"^\s*(?:<\|?(?:tool_call|function[=_ ]|invoke )|\[TOOL_CALLS])", re.MULTILINE)
-_CALL_JSON = re.compile(r'\s*(?:```\w*\s*)?\[?\s*\{\s*"(?:name|tool)"\s*:\s*"(\w+)"')
+# As JSON with either quote, or as a function call that is all of the reply.
+_CALL_OF = re.compile(
+    r"""["'](?:name|tool|tool_name|action)["']\s*:\s*["']([\w-]+)["']\s*,\s*["'](?:arg|param|(?:action_)?input)"""
+    r'|\A[\s`]*(?:json\s*)?\{\s*"(?:name|tool)"\s*:\s*"([\w-]+)"'
+    r"|\A[\s`]*(\w+)\(.*\)[\s`]*\Z"
+)
 _CODE_BLOCK = re.compile(r"^```.*?^```", re.MULTILINE | re.DOTALL)
 
 
@@ -65,8 +72,9 @@ def run_loop(run: Run, calling: Calling, instructions: str = "") -> Ending:
         try:
             reply = ask_within_window(run, partial(calling.request, system, tools=tools), calling.ask)
         except MalformedReplyError:
-            correction, malformed = prompt(calling.bounce), True
+            correction, malformed, cut_off = prompt(calling.bounce), True, False
         else:
+            cut_off = reply.cut_off
             run.conversation.add(reply.message)
             if reply.message.calls:
                 correction, malformed = "", _run_calls(run, reply, turns)
@@ -77,13 +85,14 @@ def run_loop(run: Run, calling: Calling, instructions: str = "") -> Ending:
 
         bounces = bounces + 1 if malformed else 0
         if bounces > MAX_BOUNCES:
-            return Ending("failed", warning="The model kept making malformed tool calls. Try a stronger model.")
+            return Ending("failed", warning=_KEPT_OVERRUNNING if cut_off else _KEPT_MALFORMING)
         if correction:
             run.trace.show(Notice("The model's reply was malformed. Asking it again."))
             run.conversation.add(UserMessage(correction))
         elif not malformed and _is_stuck(turns):
             return Ending("no-progress", warning="No progress: the model repeats the same calls with the same results.")
-    return Ending("cap", warning=f'Reached the cap of {limit} iterations. Say "continue", or raise --max-iterations.')
+    advice = 'Raise --max-iterations or, in a notebook or the chat, say "continue".'
+    return Ending("cap", warning=f"Reached the cap of {limit} iterations. {advice}")
 
 
 def ending_of(run: Run, reply: Reply) -> Ending:
@@ -98,8 +107,8 @@ def _correction(text: str, tools: Sequence[ToolSpec], bounce: str) -> str:
     """What to tell a model whose reply is empty, or is a tool call written out as text."""
     if not text.strip():
         return prompt("bounce_empty")
-    as_json = _CALL_JSON.match(text)
-    is_call = _CALL_TAG.search(_CODE_BLOCK.sub("", text)) or (as_json and any(t.name == as_json[1] for t in tools))
+    named = {name for names in _CALL_OF.findall(text) for name in names}
+    is_call = _CALL_TAG.search(_CODE_BLOCK.sub("", text)) or any(tool.name in named for tool in tools)
     return prompt(bounce) if is_call and not FINAL.search(text) else ""
 
 

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from ..errors import ToolsUnsupportedError
 from ..events import Notice
-from ..messages import Request, UserMessage
+from ..messages import AssistantMessage, Request, UserMessage
 from .instructions import project_instructions
 from .loop import NativeCalls, run_loop
 from .named_files import named_files
+from .prompts import prompt
 from .run import Ending, Run
 from .shortening import fit
 from .single_shot import SingleShot
@@ -24,9 +25,15 @@ def carry_out(run: Run, task: str) -> Ending:
     instructions = project_instructions(run)
     if run.capabilities.tool_calling:
         try:
-            return run_loop(run, NativeCalls(run), instructions)
+            ending = run_loop(run, NativeCalls(run), instructions)
+            last = run.conversation.messages[-1]
+            if not (ending.status == "failed" and isinstance(last, AssistantMessage) and last.text.strip()):
+                return ending
+            # It keeps writing its calls as text, as models do whose server cannot parse them.
+            run.conversation.add(UserMessage(prompt(TextCalls.bounce)))
         except ToolsUnsupportedError:
-            run.capabilities = replace(run.capabilities, tool_calling=False)
+            pass
+        run.capabilities = replace(run.capabilities, tool_calling=False)
     if run.context.settings.fallback_notice:
         run.trace.show(Notice(f"{run.provider.model} has no tool calling, so it writes its calls as text."))
     ending = run_loop(run, TextCalls(run), instructions)

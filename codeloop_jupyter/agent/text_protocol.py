@@ -28,11 +28,15 @@ from .run import Ending, Run
 # A small model can run on for ever.
 _WEAK_REPLY_TOKENS = 2048
 _NAME_KEYS, _ARGUMENT_KEYS = ("tool", "name"), ("arguments", "args", "parameters", "input")
-_OPENING = r"(?:<tool_call>|```(?:json|tool\w*)?)?\s*"
+_TAG = r"<tool_call>|<\|python_tag\|>|\[TOOL_CALLS]"
+_OPENING = rf"(?:{_TAG}|```(?i:json|tool\w*)?)?\s{{0,20}}(?:\[\s*)?"
+# It opens a line or follows a tag. In the midst of a line, only the protocol's own form counts.
 _OBJECT = re.compile(
-    rf'(?:^[ \t]*|(?=<tool_call>)){_OPENING}(?=\{{\s*"(?:tool|name|arguments|answer)"\s*:)', re.MULTILINE
+    rf'(?:^[ \t]*|(?={_TAG})){_OPENING}(?=\{{\s*"(?:tool|name|arguments|answer|thought|reasoning)"\s*:)'
+    r'|`?(?=\{\s*"tool"\s*:)',
+    re.MULTILINE,
 )
-_MIGHT_OPEN_ONE = re.compile(r"^[ \t]*[{`<]|<tool_call>", re.MULTILINE)
+_MIGHT_OPEN_ONE = re.compile(r"^[ \t]*[`\[]|`?[{<]", re.MULTILINE)
 _ANSWER = re.compile(r'\s*\{\s*"answer"')
 # Models put raw line breaks into strings.
 _LENIENT = json.JSONDecoder(strict=False)
@@ -76,15 +80,15 @@ def _read(text: str) -> AssistantMessage | None:
     except (ValueError, RecursionError):
         return None
     before = text[: found.start()].strip()
-    if "answer" in fields and "tool" not in fields:
+    if "answer" in fields and not fields.get("tool"):
         answer = fields["answer"]
         return AssistantMessage(answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False))
     name = next((fields[key] for key in _NAME_KEYS if key in fields), None)
     arguments = next((fields[key] for key in _ARGUMENT_KEYS if key in fields), None)
-    if arguments is None and "tool" not in fields:
+    if "tool" not in fields and (name is None or arguments is None):
         return AssistantMessage(text)  # Data with a name, such as a package.json.
     if arguments is None:
-        arguments = {key: value for key, value in fields.items() if key != "tool"}
+        arguments = {key: value for key, value in fields.items() if key not in ("tool", "thought", "reasoning")}
     written = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
     return AssistantMessage(before, (ToolCall(secrets.token_hex(5)[:9], str(name), written),))
 

@@ -121,6 +121,7 @@ class Turn:
         except ValidationError as error:
             problems = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}".lstrip(": ") for e in error.errors()[:5])
             names = ", ".join(tool.spec().parameters.get("properties", ()))
+            problems = problems.replace("Value error, ", "")
             raise MalformedCallError(f"has bad arguments ({problems}). It takes a JSON object of: {names}") from None
 
     def _risk_of(self, call: ToolCall) -> str:

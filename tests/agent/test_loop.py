@@ -88,8 +88,6 @@ MALFORMED = [
     Turn(calls=[("file_read", {"file": "calc.py"})]),
     Turn(calls=[("read_file", {"path": "calc.py"})]),
     Turn(calls=[("file_read", "[" * 5000)]),
-    Turn('<tool_call>{"name": "file_read"'),
-    Turn('```json\n{"name": "file_read", "arguments": {}}\n```'),
     Turn(""),
     Turn(calls=[EDIT], cut_off=True),
 ]
@@ -102,6 +100,34 @@ def test_a_malformed_call_gets_two_bounces(user, model, calc, turn):
     assert user.run("go", *AUTO)["status"] == "failed"
     assert len(model.requests) == 7
     assert "a - b" in calc.read_text()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '<tool_call>{"name": "file_read"',
+        'I will look.\n```json\n{"name": "file_read", "arguments": {}}\n```',
+        '{"type": "function", "name": "file_read", "parameters": {}}',
+        "{'tool': 'file_read', 'arguments': {}}",
+        'file_read(path="calc.py")',
+    ],
+)
+def test_calls_written_as_text_get_two_bounces_and_then_the_text_protocol(user, model, calc, text):
+    model.script(text, text, text, '{"tool": "file_read", "arguments": {"path": "calc.py"}}', '{"answer": "ok"}')
+    assert user.run("go")["report"] == "ok"
+    assert ["tools" in request for request in model.requests] == [True, True, True, False, False]
+    assert user.decisions() == [("file_read", "allowed")]
+
+
+def test_a_model_that_thinks_up_to_its_token_limit_is_said_to(user, model):
+    model.script(*[Turn("<think>On and on", cut_off=True)] * 3)
+    assert user.run("go")["status"] == "failed"
+    assert "reached its token limit" in user.screen
+
+
+def test_data_that_has_a_tools_name_is_an_answer(user, model):
+    model.script('The kernel is:\n```json\n{"name": "bash", "language": "bash"}\n```')
+    assert user.run("Which kernel?")["status"] == "answered"
 
 
 def test_ask_mode_offers_and_runs_read_tools_only(user, model, calc):
