@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 _VENDORS = {"claude": "anthropic", "copilot": "github-copilot"}
 # Their remote hosts are the user's own machines, or sell subscriptions.
 _UNPRICED = ("ollama", "lmstudio")
+# Their weights are not published. A gateway may put a vendor's name in front.
+_HOSTED = re.compile(
+    r"(?:[\w-]+[/.]){0,3}((?:claude-|gpt-[3-9]|o[1-9]\b|gemini-|grok-[3-9]).*)(?<!\.gguf)", re.IGNORECASE
+)
 _VERSION = re.compile(r"\d+(?:[.-]\d{1,2})*(?!\d)")
 
 
@@ -24,11 +28,16 @@ class Price:
     priced_as: str = ""
 
 
+def runs_elsewhere(provider: str, model: str, host: str | None) -> bool:
+    """Also true of a hosted model behind a proxy on this machine, which only its name gives away."""
+    return host is not None or (provider not in (*_UNPRICED, "embedded") and bool(_HOSTED.fullmatch(model)))
+
+
 def price(provider: str, model: str, host: str | None, usage: Usage, at: datetime | None = None) -> Price | None:
     """The price of one request. A model on this machine is free; None means that no price is known."""
-    if host is None:
+    if not runs_elsewhere(provider, model, host):
         return Price(0.0)
-    if provider in _UNPRICED or not (found := _listed(provider, model, host)):
+    if not (found := _listed(provider, model, host)):
         return None
     import genai_prices
 
@@ -40,7 +49,7 @@ def price(provider: str, model: str, host: str | None, usage: Usage, at: datetim
 
 
 def listed_context_window(provider: str, model: str, host: str | None) -> int | None:
-    found = _listed(provider, model, host) if host and provider not in _UNPRICED else None
+    found = _listed(provider, model, host) if runs_elsewhere(provider, model, host) else None
     return found[1].context_window if found else None
 
 
@@ -51,12 +60,16 @@ def dollars(amount: float | None) -> str:
 
 
 @functools.lru_cache(maxsize=256)
-def _listed(provider: str, model: str, host: str) -> "tuple[Provider, ModelInfo, bool] | None":
+def _listed(provider: str, model: str, host: str | None) -> "tuple[Provider, ModelInfo, bool] | None":
+    if provider in _UNPRICED:
+        return None
+    if host is None and (hosted := _HOSTED.fullmatch(model)):
+        model = hosted[1]
     from genai_prices.data_snapshot import get_snapshot
 
     snapshot, model = get_snapshot(), model.lower()
     # A gateway's host says nothing, so then the model's name decides.
-    for vendor_id, url in ((None, f"https://{host}/"), (_VENDORS.get(provider), None)):
+    for vendor_id, url in ((None, host and f"https://{host}/"), (_VENDORS.get(provider), None)):
         try:
             vendor = snapshot.find_provider(model, vendor_id, url)
         except LookupError:

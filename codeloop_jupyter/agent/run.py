@@ -101,11 +101,12 @@ class Run:
             self._show(self._news(whole) if whole.startswith(self.partial_text) else f"\n\n{whole}")
         self.trace.end_text()
         self.partial_text = ""
-        if reply.usage.output_tokens:
+        if reply.usage.input_tokens and reply.usage.output_tokens:
             self.meter.record(self.provider, reply.usage)
             self.window.note_count(estimate, reply.usage.input_tokens)
         else:
-            self.meter.record(self.provider, Usage(estimate, tokens.of_message(reply.message)), estimated=True)
+            written = reply.usage.output_tokens or tokens.of_message(reply.message)
+            self.meter.record(self.provider, Usage(estimate, written), estimated=True)
         return reply
 
     def _news(self, visible: str) -> str:

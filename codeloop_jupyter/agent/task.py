@@ -15,6 +15,7 @@ from ..settings import Settings
 from ..text import plural
 from .conversation import Conversation
 from .meter import Meter, ModelUsage
+from .prices import runs_elsewhere
 from .run import Ending, Run
 from .session import Flags, Session, Work
 from .strategy import carry_out
@@ -96,7 +97,7 @@ def open_provider(work: Work, settings: Settings, sources: dict[str, str]) -> tu
     _confirm_host(work, provider, sources)
     capabilities = provider.open(_AuditedQuestions(work))
     _confirm_host(work, provider, sources)  # Only now may it be known that a local server forwards to a remote one.
-    work.context.remote_model |= provider.remote_host is not None
+    work.context.remote_model |= runs_elsewhere(provider.name, provider.model, provider.remote_host)
     return provider, capabilities
 
 

@@ -42,7 +42,7 @@ def test_usage_adds_up_runs_and_prices_them(user, claude, tmp_path):
 def test_a_local_model_is_free_and_an_unlisted_one_is_unknown(user, model, pose_as):
     assert user.do("usage").data["models"] == []
     model.script("FINAL: ok", "FINAL: ok")
-    user.run("go", "--model", "gpt-4o")
+    user.run("go", "--model", "gpt-oss-20b")
     pose_as("gateway.example")
     user.run("go")
     report = user.do("usage").data
@@ -67,6 +67,23 @@ def test_a_budget_stops_the_run_and_the_next_can_go_on(user, claude, monkeypatch
     assert user.run("continue", *HAIKU)["ok"]
 
 
+@pytest.mark.parametrize("name", ["claude-haiku-4-5", "anthropic/claude-haiku-4-5"])
+def test_a_hosted_model_behind_a_local_proxy_costs_money(user, model, monkeypatch, name):
+    monkeypatch.setenv("CODELOOP_BUDGET", "0.2")
+    model.script(look(1), look(2), "FINAL: ok")
+    assert user.run("go", "--model", name)["status"] == "budget"
+    assert user.do("usage").data["cost"] == pytest.approx(2 * DOLLARS, abs=1e-4)
+
+
+@pytest.mark.parametrize(("name", "is_sent"), [("gpt-4o", False), ("openai/gpt-oss-20b", True), ("gpt-4.gguf", True)])
+def test_a_hosted_model_behind_a_local_proxy_counts_as_remote(user, root, model, monkeypatch, name, is_sent):
+    monkeypatch.setenv("CODELOOP_SHARE_DATA", "false")
+    (root / "people.csv").write_text("name\nLovelace\n")
+    model.script(Turn(calls=[("file_read", {"path": "people.csv"})]), "FINAL: ok")
+    user.run("go", "--model", name)
+    assert ("Lovelace" in json.dumps(model.requests)) == is_sent
+
+
 def test_a_budget_without_a_price_sends_nothing(user, claude, monkeypatch):
     monkeypatch.setenv("CODELOOP_BUDGET", "1")
     with pytest.raises(UsageError, match="Set token_budget"):
@@ -74,9 +91,10 @@ def test_a_budget_without_a_price_sends_nothing(user, claude, monkeypatch):
     assert claude.requests == []
 
 
-def test_a_server_that_counts_nothing_still_meets_the_budget(user, model, monkeypatch):
+@pytest.mark.parametrize("counts", [(0, 0), (0, 7)])
+def test_a_server_that_counts_no_prompt_still_meets_the_budget(user, model, monkeypatch, counts):
     monkeypatch.setenv("CODELOOP_TOKEN_BUDGET", "100")
-    model.script(Turn(calls=[("list_dir", {})], tokens=(0, 0)))
+    model.script(Turn(calls=[("list_dir", {})], tokens=counts))
     result = user.run("go")
     assert (result["status"], result["usage"][0]["estimated"]) == ("budget", True)
 
