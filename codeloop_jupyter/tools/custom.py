@@ -2,26 +2,37 @@
 
 import inspect
 import re
+import sys
 import typing
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
-from pydantic import Field, PydanticUserError, create_model
+from pydantic import Field, PydanticInvalidForJsonSchema, PydanticSchemaGenerationError, PydanticUserError, create_model
+from pydantic.fields import FieldInfo
 
 from ..errors import StoppedError, UsageError
+from ..events import Notice
 from ..safety.actions import Action, Outcome
 from ..safety.policy import Risk
-from .base import MAX_RESULT_BYTES, Tool, ToolContext, ToolGroup
+from ..text import plural
+from .base import Tool, ToolContext, ToolGroup
+from .bounding import bounded
 
 REGISTERED: dict[str, type[Tool]] = {}
 _NAME = re.compile(r"[A-Za-z]\w{0,63}", re.ASCII)
+_MAX_ROWS = 10_000
+
+
+def _tools(context: ToolContext) -> tuple[type[Tool], ...]:
+    for name, tool in REGISTERED.items():
+        if context.loaded.get(name, tool) is not tool:
+            text = f"Your function {name} is not offered, as a built-in tool has that name. Rename it."
+            context.gate.front_end.show(Notice(text, "warning"))
+    return tuple(REGISTERED.values())
+
 
 GROUP = ToolGroup(
-    "custom",
-    "the user's own functions",
-    lambda context: tuple(REGISTERED.values()),
-    fits=lambda context: True,
-    available=lambda context: bool(REGISTERED),
+    "custom", "the user's own functions", _tools, fits=lambda context: True, available=lambda context: bool(REGISTERED)
 )
 
 
@@ -44,24 +55,37 @@ class _FunctionTool(Tool):
     def _call(self, arguments: dict[str, object], context: ToolContext) -> Outcome:
         try:
             value = context.host.interruptible(lambda: type(self).function(**arguments), context.gate.front_end)
-            text = "" if value is None else value if isinstance(value, str) else repr(value)
+            text = _as_text(value)
         except StoppedError:
             raise
         except (Exception, SystemExit) as error:  # The user's code can raise anything.
-            return Outcome(f"raised {type(error).__name__}", str(error) if context.shares_data else "", "error")
+            return Outcome(
+                f"raised {type(error).__name__}", bounded(str(error)) if context.shares_data else "", "error"
+            )
         if not context.shares_data:
             return Outcome(f"returned a {type(value).__name__}, which share_data=false withholds")
-        return Outcome("returned", text[:MAX_RESULT_BYTES] + "\n[Cut at 50 KB.]" * (len(text) > MAX_RESULT_BYTES))
+        return Outcome("returned", bounded(text))
+
+
+def _as_text(value: Any) -> str:
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(value, pandas.DataFrame | pandas.Series):  # Its repr leaves out rows and columns.
+        return f"{plural(len(value), 'row')}:\n{value.head(_MAX_ROWS).to_csv()}" + "[…]" * (len(value) > _MAX_ROWS)
+    return "" if value is None else value if isinstance(value, str) else repr(value)
 
 
 def _fields(function: Callable[..., object]) -> dict[str, Any]:
-    hints, fields = typing.get_type_hints(function, include_extras=True), {}
+    hints, fields = typing.get_type_hints(function, include_extras=True), dict[str, Any]()
     for position, (name, parameter) in enumerate(inspect.signature(function).parameters.items()):
         if name not in hints or parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
             raise TypeError(f"its parameter {name} must have a type annotation, and be passed by name")
         default = ... if parameter.default is parameter.empty else parameter.default
         # Under an alias, since a parameter may be called `name` or `risk`.
-        fields[f"argument_{position}"] = (hints[name], Field(default, alias=name))
+        if isinstance(default, FieldInfo):  # As in `limit: int = Field(10, description="…")`.
+            fields[f"argument_{position}"] = Annotated[hints[name], default, Field(alias=name)]
+        else:  # `limit: int = None` takes a null too.
+            kind = hints[name] | None if default is None else hints[name]
+            fields[f"argument_{position}"] = (kind, Field(default, alias=name))
     return fields
 
 
@@ -75,6 +99,11 @@ def register(function: Callable[..., object], risk: Risk, taken: frozenset[str])
         tool = create_model(name, __base__=_FunctionTool, __doc__=function.__doc__ or name, **_fields(function))
         tool.name, tool.risk, tool.function = name, risk, function
         tool.spec()
+    except (PydanticSchemaGenerationError, PydanticInvalidForJsonSchema):
+        raise UsageError(
+            f"{name!r} cannot be a tool: a model writes arguments as JSON, so each needs a type such as str, int, "
+            "date, list, dict or a pydantic model."
+        ) from None
     except (TypeError, NameError, PydanticUserError) as error:
         raise UsageError(f"{name or function!r} cannot be a tool: {str(error).splitlines()[0]}") from None
     REGISTERED[name] = tool

@@ -1,4 +1,5 @@
 import pytest
+from pydantic import Field
 
 import codeloop_jupyter
 from codeloop_jupyter.errors import UsageError
@@ -67,6 +68,35 @@ def test_a_read_function_runs_unasked_and_its_error_goes_to_the_model(user):
 
     assert (divide(1, 2), user.tool("divide", a=1, b=4)["content"]) == (0.5, "0.25")
     assert user.tool("divide", a=1, b=0)["summary"] == "raised ZeroDivisionError"
+
+
+def test_a_field_gives_its_default_and_description_and_none_takes_a_null(user):
+    @codeloop_jupyter.tool(risk="read")
+    def page(size: int = Field(5, description="Rows", gt=0), after: int = None):  # noqa: RUF013 - as people write it
+        return size, after
+
+    assert user.tool("page", after=None)["content"] == "(5, None)"
+    assert custom.REGISTERED["page"].spec().parameters["properties"]["size"]["description"] == "Rows"
+
+
+def test_a_table_is_given_whole_and_a_long_text_is_cut_in_bytes(user):
+    import pandas as pd
+
+    @codeloop_jupyter.tool(risk="read")
+    def fetch(as_table: bool):
+        return pd.DataFrame({"n": range(100), "note": "x" * 80}) if as_table else "é" * 40_000
+
+    assert f"\n50,50,{'x' * 80}\n" in user.tool("fetch", as_table=True)["content"]
+    assert user.tool("fetch", as_table=False)["content"] == "é" * 25_000 + "\n[Cut at 50 KB.]"
+
+
+def test_a_function_that_a_built_in_tool_hides_is_pointed_out(user, model):
+    @codeloop_jupyter.tool
+    def notebook_read(path: str): ...
+
+    model.script("FINAL: ok")
+    user.run("Look", "--tools", "notebook,custom")
+    assert "Your function notebook_read is not offered" in user.screen
 
 
 def untyped(a): ...

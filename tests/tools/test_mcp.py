@@ -13,7 +13,7 @@ import pytest
 
 from codeloop_jupyter.errors import StoppedError, UsageError
 from codeloop_jupyter.tools.mcp import servers
-from tests.support import mcp_server
+from tests.support import mcp_plain_server, mcp_server
 from tests.support.lab import wait_until
 from tests.support.model_server import Turn
 from tests.support.user import AUTO, NO, YES
@@ -119,6 +119,17 @@ def test_a_server_that_dies_or_hangs_is_a_tool_error_and_starts_again(user, conf
     wait_until(lambda: not psutil.pid_exists(second))
 
 
+def test_an_older_and_untidy_server_from_another_clients_file(user, model, configure):
+    configure(mcpServers={"demo": STDIO | {"args": ["-P", mcp_plain_server.__file__], "env": None}})
+    model.script(Turn(calls=[("mcp__demo__find", {}), ("mcp__demo__find", {"slug": "a"})]), "FINAL: ok")
+    user.will(YES).run("go")
+    (spec,) = (tool["function"] for tool in model.requests[0]["tools"] if tool["function"]["name"].endswith("find"))
+    assert (spec["parameters"], '"slug"' in spec["description"]) == ({"type": "object", "properties": {}}, True)
+    assert [decision for _, decision in user.decisions()] == ["refused", "approved"]
+    assert "team is missing" in call(user, "refuse")["summary"]
+    assert "breaks the protocol at content" in call(user, "garble")["summary"]
+
+
 def test_stop_ends_a_call(user, root, configure):
     configure(demo=STDIO)
     threading.Thread(target=lambda: wait_until((root / "hanging").exists, 120) and user.stop.set()).start()
@@ -126,8 +137,10 @@ def test_stop_ends_a_call(user, root, configure):
         call(user, "hang")
 
 
-def test_streamable_http(user, model, configure, http_server, monkeypatch):
+def test_streamable_http(user, model, configure, http_server, monkeypatch, closed_port):
     monkeypatch.setenv("DEMO", mcp_server.KEY)
+    monkeypatch.setenv("http_proxy", closed_port)  # A server on this machine is reached without it.
+    monkeypatch.setenv("no_proxy", "other.example")
     entry = {"type": "http", "url": http_server, "startup_timeout": 120}
     configure(demo=entry | {"headers": {"Authorization": "Bearer ${env:DEMO}"}}, keyless=entry)
     assert call(user, "add", a=20, b=22)["content"] == "42"
@@ -148,11 +161,14 @@ def test_data_is_withheld_from_a_remote_model():
 
 
 def test_broken_servers_never_stop_a_run(user, model, configure, closed_port):
+    like_node = r"raise SystemExit('Error: Cannot find module\n    at load (node:internal)\n\nNode.js v24.0.0')"
     configure(
         slow=SILENT,
         missing={"command": "no-such-program-here"},
         crashing={"command": sys.executable, "args": ["-c", "raise SystemExit('no licence')"], "startup_timeout": 120},
         closed={"url": closed_port, "startup_timeout": 120},
+        node={"command": sys.executable, "args": ["-c", like_node], "startup_timeout": 120},
+        asking={"command": "x", "env": {"KEY": "${input:key}"}},
         empty={},
         old={"type": "sse", "url": closed_port},
         unset={"command": "${NOT_SET_ANYWHERE}"},
@@ -164,6 +180,8 @@ def test_broken_servers_never_stop_a_run(user, model, configure, closed_port):
         "slow is still starting",
         "missing did not start: No such file or directory: no-such-program-here",
         "its last output: no licence",
+        "its last output: Error: Cannot find module",
+        "does not ask for ${input:",
         "closed did not start",
         "empty is not set up right: it needs either a `command` or a `url`",
         "its type is sse",

@@ -44,6 +44,8 @@ class ServerConfig(BaseModel):
     def _check(self) -> Self:
         if re.sub("[-_]", "", self.type.lower()) not in _TYPES:
             raise ValueError(f"its type is {self.type}, and CodeLoop speaks stdio and streamable HTTP")
+        if "${input:" in str((self.args, self.env, self.url, self.headers)):
+            raise ValueError("CodeLoop does not ask for ${input:…}. Use an environment variable, as in ${NAME}")
         if bool(self.command) == bool(self.url):
             raise ValueError("it needs either a `command` or a `url`")
         if self.url and not (urlsplit(self.url).scheme in ("http", "https") and self.host):
@@ -66,7 +68,7 @@ def _expanded(value: Any, variables: Mapping[str, str]) -> Any:
         return found or match[2] or ""
 
     if isinstance(value, dict):
-        return {key: _expanded(item, variables) for key, item in value.items()}
+        return {key: _expanded(item, variables) for key, item in value.items() if item is not None}
     if isinstance(value, list):
         return [_expanded(item, variables) for item in value]
     return _VARIABLE.sub(filled, value) if isinstance(value, str) else value

@@ -4,6 +4,7 @@ import asyncio
 import concurrent.futures
 import logging
 import os
+import re
 import sys
 import tempfile
 import threading
@@ -19,14 +20,19 @@ from mcp import Client, StdioServerParameters, types
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
+from pydantic import ValidationError
 
 from ...errors import RefusedError
+from ...text import one_line
 from ...version import __version__
 from .config import ServerConfig
 
 MAX_TOOLS = 1000
 _POLL_SECONDS = 0.05
 _STDERR_TAIL_BYTES = 8192
+_MAX_CAUSE = 500
+# Node follows the error with a stack and its own version.
+_ERROR_LINE = re.compile(r"^(?:[\w.]*(?:Error|Exception)\b|npm (?:error|ERR!) \d).*", re.MULTILINE)
 
 # Without a handler, Python prints the SDK's tracebacks into the user's cell.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
@@ -41,7 +47,10 @@ def _cause(error: BaseException) -> str:
         error = error.exceptions[0]
     if isinstance(error, OSError) and error.filename:
         return f"{error.strerror}: {error.filename}"
-    return str(error).partition("\n")[0] or type(error).__name__
+    if isinstance(error, ValidationError):
+        problem = error.errors()[0]
+        return f"its answer breaks the protocol at {'.'.join(map(str, problem['loc']))}: {problem['msg']}"
+    return one_line(" ".join(str(error).split()), _MAX_CAUSE) or type(error).__name__
 
 
 class Connection:
@@ -95,7 +104,8 @@ class Connection:
         with suppress(ValueError, OSError):  # Closed meanwhile.
             log = self._stderr
             log.seek(max(0, log.seek(0, os.SEEK_END) - _STDERR_TAIL_BYTES))
-            last_words = log.read().decode(errors="replace").strip().rpartition("\n")[2]
+            output = log.read().decode(errors="replace").strip()
+            last_words = one_line((_ERROR_LINE.findall(output) or output.split("\n"))[-1].strip(), _MAX_CAUSE)
         cause = self._http_refusal or _cause(error)
         return f"{cause} (its last output: {last_words})" if last_words else cause
 
@@ -116,7 +126,8 @@ class Connection:
         if config.url:
             # The call's own time limit applies, so that a quiet stream is never taken for a dead one.
             timeout, hooks = httpx2.Timeout(30, read=None), {"response": [self._note_refusal]}
-            http = httpx2.AsyncClient(headers=config.headers, timeout=timeout, event_hooks=hooks)
+            by_proxy = not config.is_on_this_machine
+            http = httpx2.AsyncClient(headers=config.headers, timeout=timeout, event_hooks=hooks, trust_env=by_proxy)
             return streamable_http_client(config.url, http_client=await stack.enter_async_context(http))
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
         parameters = StdioServerParameters(

@@ -67,10 +67,16 @@ _tools_by_run: weakref.WeakKeyDictionary[Gate, list[type[Tool]]] = weakref.WeakK
 _lock = threading.Lock()
 
 
+def _entries(given: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """Another client's whole file may have been pasted, with `mcpServers` around the entries."""
+    inner = {name: entry for name, entry in given.get("mcpServers", {}).items() if isinstance(entry, dict)}
+    return {name: entry for name, entry in given.items() if not (inner and name == "mcpServers")} | inner
+
+
 def _started(context: ToolContext) -> list[Server]:
     """Start all that the settings name, side by side, and end those that they no longer name."""
     root, configs = context.workspace.root, {}
-    for name, entry in context.settings.mcp_servers.items():
+    for name, entry in _entries(context.settings.mcp_servers).items():
         if entry.get("disabled") is not True and entry.get("enabled") is not False:
             try:
                 configs[name] = read_config(entry, root)

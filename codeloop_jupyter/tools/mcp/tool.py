@@ -15,11 +15,11 @@ from referencing.exceptions import Unresolvable
 
 from ...errors import RefusedError
 from ...messages import Image, ToolSpec
-from ...redaction import redact
 from ...safety.actions import Action, Outcome
 from ...safety.policy import Risk
 from ...text import one_line, plural
-from ..base import MAX_RESULT_BYTES, Tool, ToolContext
+from ..base import Tool, ToolContext
+from ..bounding import CUT_NOTE, bounded
 from .config import ServerConfig
 
 Caller = Callable[[str, dict[str, Any], Callable[[], None]], types.CallToolResult]
@@ -30,8 +30,8 @@ _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _MAX_IMAGE_CHARACTERS = 5_000_000
 _MAX_IMAGES = 4
 _MAX_DESCRIPTION = 4000
-# Read past the cut, so that a secret which straddles it is still recognised.
-_LOOK_PAST = 4096
+# Claude's API refuses a whole request over one of these at a schema's top, so they go into the description.
+_UNIONS = ("anyOf", "oneOf", "allOf")
 
 
 class _McpTool(Tool):
@@ -47,6 +47,8 @@ class _McpTool(Tool):
     def spec(cls) -> ToolSpec:  # type: ignore[override]
         schema = {key: value for key, value in cls.listed.input_schema.items() if key not in ("$schema", "title")}
         description = (cls.listed.description or cls.listed.title or cls.listed.name).strip()[:_MAX_DESCRIPTION]
+        if unions := {key: schema.pop(key) for key in _UNIONS if key in schema}:
+            description += f"\nIts arguments must also fit {json.dumps(unions, ensure_ascii=False)}"
         return ToolSpec(
             cls.name, description, schema | {"type": "object", "properties": schema.get("properties") or {}}
         )
@@ -97,14 +99,13 @@ def _outcome(result: types.CallToolResult, shares_data: bool) -> Outcome:
     summary = "reported an error" if result.is_error else f"returned {size}"
     if not shares_data:
         return Outcome(f"{summary}, which share_data=false withholds", status="error" if result.is_error else "ok")
-    data = redact(text[: MAX_RESULT_BYTES + _LOOK_PAST]).encode(errors="replace")
-    complete = len(text) <= MAX_RESULT_BYTES and len(data) <= MAX_RESULT_BYTES
+    text = bounded(text)
     return Outcome(
         summary,
-        data[:MAX_RESULT_BYTES].decode(errors="ignore") + "\n[Cut at 50 KB.]" * (not complete),
+        text,
         "error" if result.is_error else "ok",
         images=tuple(Image(i.mime_type, i.data) for i in images if isinstance(i, types.ImageContent)),
-        complete=complete,
+        complete=not text.endswith(CUT_NOTE),
     )
 
 
