@@ -1,9 +1,10 @@
 """Spots shell commands and kernel code that may write to an org. A guard against slips, not a sandbox."""
 
 import json
+import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
 
@@ -14,13 +15,17 @@ from .base import ToolContext
 
 UNKNOWN_ORG = "unknown org"
 _MAX_SCRIPT_BYTES = 1_000_000
-_MAX_SCRIPT_DEPTH = 3
+_MAX_SCRIPTS, _MAX_COMMANDS, _MAX_FOLDERS = 50, 1000, 10
 _LIBRARY = r"simple[_-]salesforce|@salesforce/cli\b|sfdx-cli\b"
 # Not sfdx-project.json, a .sf folder, or norm.sf().
-_CLI = r"(?<![\w.-])(?:sf|sfdx)(?:\.(?:cmd|exe|ps1))?(?![\w/-]|\.\w)"
+_CLI = r"(?:(?<![\w.-])|(?<=:-))(?:sf|sfdx)(?:\.(?:cmd|exe|ps1))?(?![\w/-]|\.\w)"
 _MENTION = re.compile(f"{_CLI}|{_LIBRARY}")
 # In Python, `sf.Account.delete(…)` is the usual way to a write.
 _CODE_MENTION = re.compile(rf"{_CLI}|{_LIBRARY}|(?<![\w./])sf\.")
+# In a Python or Node script, where `sf` is a common variable too.
+_CALL = re.compile(rf"""{_LIBRARY}|["'`]([^"'`\n]{{0,200}}[/;&|] ?)?(sf|sfdx)["' ]""")
+_PROGRAMS = (".py", ".js", ".mjs", ".cjs", ".ts")
+_SHELLS = ("sh", "bash", "zsh", "source", ".")
 _SEPARATORS = ";&|()`\n"
 _PREFIXES = ("if", "then", "else", "elif", "do", "while", "until", "time", "exec", "!", "{", "env", "nohup")
 # Programs that run none of their arguments, so that `grep sf README.md` is no alarm.
@@ -78,46 +83,64 @@ def _is_read(command: list[str]) -> bool:
     return known and (bool(words) or all(re.match(r"-|\d?[<>]", word) for word in command[1:]))
 
 
-def _scripts(command: list[str], root: Path) -> Iterator[tuple[str, str]]:
-    """The workspace's own scripts that a command may run: each one's name and text."""
-    is_npm = command[0] in ("npm", "yarn", "pnpm")
-    for name in ["package.json"] if is_npm else ["Makefile"] if command[0] == "make" else command[:20]:
+def _scripts(command: list[str], folder: Path, root: Path) -> Iterator[tuple[Path, str]]:
+    """The workspace's own scripts that a command may run from this folder: each one's file and text."""
+    is_npm, is_make = command[0] in ("npm", "yarn", "pnpm"), command[0] == "make"
+    words = command[:20]
+    # Any word may be the folder of --prefix or -C, or the file of -f.
+    names = [f"{word}/package.json" for word in (".", *words)] if is_npm else words
+    names = [*names, *(f"{word}/{file}" for word in (".", *words) for file in ("Makefile", "makefile") if is_make)]
+    for name in names:
         try:
-            location = (root / name).resolve()
-            state = location.is_relative_to(root) and read_state(location, _MAX_SCRIPT_BYTES)
-            text = state.data.decode(errors="replace") if state else ""
+            location = (folder / name).resolve()
+            if not (state := location.is_relative_to(root) and read_state(location, _MAX_SCRIPT_BYTES)):
+                continue
+            text = state.data.decode(errors="replace")
             if is_npm:
                 scripts = json.loads(text)["scripts"]
-                names = (stage + word for word in command[1:] for stage in ("pre", "", "post"))
-                yield from ((script, str(scripts[script])) for script in names if script in scripts)
-            elif name in (command[0], "Makefile") or name.endswith((".sh", ".bash", ".py")) or text.startswith("#!"):
-                yield name, text
+                stages = (stage + word for word in command[1:] for stage in ("pre", "", "post"))
+                yield from ((location, str(scripts[script])) for script in stages if script in scripts)
+            elif is_make or command[0] in (name, *_SHELLS) or name.endswith((".sh", *_PROGRAMS)) or text[:2] == "#!":
+                yield location, text
         except (OSError, ValueError, KeyError, TypeError, RuntimeError, RefusedError):
             continue  # It is no script that can be read.
 
 
-def _suspects(line: str, root: Path, depth: int = 0) -> list[list[str]]:
-    """The commands that may write to an org."""
+def _is_active(command: list[str]) -> bool:
+    return command[0] not in _INERT and not _is_read(command)
+
+
+def _scripts_run(commands: list[list[str]], root: Path, folders: Sequence[Path]) -> Iterator[tuple[Path, str]]:
+    """A `cd` may fail or end with its subshell, so every folder so far counts."""
+    places = dict.fromkeys((root, *folders))
+    for command in commands[:_MAX_COMMANDS]:
+        if command[0] in ("cd", "pushd") and len(places) < _MAX_FOLDERS:
+            places |= dict.fromkeys(new for old in places if os.path.isdir(new := old / command[-1]))  # noqa: PTH112
+        for place in places if _is_active(command) else ():
+            yield from _scripts(command, place, root)
+
+
+def _suspects(line: str, root: Path, folders: Sequence[Path] = (), seen: set[str] | None = None) -> list[list[str]]:
+    """The commands that may write to an org. `folders` are those besides the root that the line may run in."""
     try:
         commands = _commands(line)
     except ValueError:
         return [[line]] if _MENTION.search(line) else []
     # A mention is harmless only where nothing on the line could run it, as `echo … | sh` would.
-    active = [command for command in commands if command[0] not in _INERT and not _is_read(command)]
+    active = any(map(_is_active, commands))
     suspects = []
     for command in commands:
         mentions = [word for word in command[_is_read(command) :] if _MENTION.search(word)]
         may_run = active and (mentions or _is_cli(command)) and not _is_read(command)
         if may_run or any(re.search(r"\$\(|`", word) for word in mentions):
             suspects.append(command)
-    for command in active if depth < _MAX_SCRIPT_DEPTH else ():
-        for name, text in _scripts(command, root):
-            if (
-                re.search(rf"{_LIBRARY}|[\"'](sf|sfdx)[\"' ]", text)
-                if name.endswith(".py")
-                else _suspects(text, root, depth + 1)
-            ):
-                suspects.append([name])
+    seen = set() if seen is None else seen
+    for file, text in _scripts_run(commands, root, folders):
+        if text not in seen and len(seen) < _MAX_SCRIPTS:
+            seen.add(text)
+            inner = [*folders, file.parent]
+            if _CALL.search(text) if file.suffix in _PROGRAMS else _suspects(text, root, inner, seen):
+                suspects.append([str(file)])
     return suspects
 
 
@@ -152,9 +175,11 @@ def red_gate_for_shell(command: str, context: ToolContext) -> RedGate | None:
 def red_gate_for_code(code: str, context: ToolContext) -> RedGate | None:
     namespace = context.host.namespace() or {}
     values = (namespace[name] for name in set(re.findall(r"[^\W\d]\w*", code)) if name in namespace)
-    if _CODE_MENTION.search(code) or any(
-        str(type(value).__module__).startswith("simple_salesforce") for value in values
-    ):
+    connected = any(str(type(value).__module__).startswith("simple_salesforce") for value in values)
+    # A script may be run, as in `!./ship.sh`, `%run load.py` or `subprocess.run(["npm", "start"])`.
+    lines = re.findall(r"(?m)(?:^\s*!|= ?!|^\s*%(?:run|sx|system) |(?:subprocess\.\w+|os\.system)\()(.+)", code)
+    commands = "\n".join(re.sub(r"""[][,"']""", " ", line) for line in lines)
+    if connected or _CODE_MENTION.search(code) or _suspects(commands, context.workspace.root, [context.host.folder()]):
         why = "This code may write to a Salesforce org. CodeLoop cannot tell which, save a backup or roll it back."
         return RedGate(UNKNOWN_ORG, why)
     return None

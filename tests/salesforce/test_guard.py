@@ -44,6 +44,7 @@ def context(user, monkeypatch):
         'sf data query --query "`sf apex run`"',
         "CI=1 env A=b sf apex run",
         "CLI=sf; $CLI apex run",
+        "${CLI:-sf} apex run",
         "sudo -u me sf apex run",
         "for o in a b; do sf apex run -o $o; done",
         "ls *.apex | xargs -n1 sf apex run -f",
@@ -72,6 +73,7 @@ def test_what_may_write_gets_the_red_gate(context, command):
         "grep -rn 'sf project deploy' .",
         "git commit -m 'Explain sf project deploy'",
         "which sf",
+        "ln -sf a b",
         "python report.py --city SF --out sf.csv",
         "pytest -q",
     ],
@@ -87,6 +89,44 @@ def test_the_workspaces_own_scripts_are_looked_into(context, root):
     (root / "package.json").write_text(json.dumps({"scripts": {"ship": "sh ship.sh", "test": "jest"}}))
     commands = ("./ship.sh", "bash ship.sh", "npm run ship", "python load.py", "cat ship.sh", "sh look.sh", "npm test")
     assert [bool(red_gate_for_shell(command, context)) for command in commands] == [True] * 4 + [False] * 3
+
+
+@pytest.mark.parametrize(
+    ("command", "is_red"),
+    [
+        ("cd app && ./ship", True),
+        ("cd app; cd jobs; python load.py", True),
+        ("bash app/ship", True),
+        ("sh app/all.sh", True),
+        ("cd app && npm run ship", True),
+        ("npm --prefix app run ship", True),
+        ("make -C app", True),
+        ("node app/ship.js", True),
+        ("cd app && npm test", False),
+        ("cd app && python sound.py ship", False),
+    ],
+)
+def test_scripts_in_other_folders(context, root, command, is_red):
+    (root / "app/jobs").mkdir(parents=True)
+    scripts = {
+        "ship": "sf project deploy start\n",
+        "all.sh": 'cd "$(dirname "$0")"\n./ship\n',
+        "package.json": json.dumps({"scripts": {"ship": "./ship", "test": "jest"}}),
+        "Makefile": "all:\n\t@sf project deploy start\n",
+        "ship.js": "execSync(`sf project deploy start -o ${org}`)",
+        "jobs/load.py": "os.system('cd .. && sf apex run')",
+        "sound.py": "import soundfile as sf\nsf.read('a.wav')",
+    }
+    for name, text in scripts.items():
+        (root / "app" / name).write_text(text)
+    assert bool(red_gate_for_shell(command, context)) == is_red
+    assert bool(red_gate_for_code(f"x = 1\n!{command}", context)) == is_red
+
+
+def test_kernel_code_that_runs_a_script(context, root):
+    (root / "load.py").write_text("import simple_salesforce\n")
+    codes = ("%run load.py", "subprocess.run([sys.executable, 'load.py'], check=True)", "open('load.py').read()")
+    assert [bool(red_gate_for_code(code, context)) for code in codes] == [True, True, False]
 
 
 @pytest.mark.parametrize(
