@@ -9,7 +9,7 @@ from ..redaction import redact
 from ..text import plural
 from . import _reads, _saved_rows
 from ._cli import Cli, OrgError, checked, scratch
-from ._jobs import Status, wait
+from ._jobs import Status, poll, resumable
 from ._report import Report, Table
 
 _MAX_TESTS = 1000
@@ -60,13 +60,14 @@ def finish_tests(cli: Cli, job_id: str) -> Report:
 
     def look() -> Status:
         if not (runs := _reads.records(cli, soql, tooling=True)):
-            raise OrgError(f"The org has no test run {job_id}.")
+            raise OrgError(f"The org has no test run {job_id}.", "NOT_FOUND")
         run = runs[0]
         finished = run["Status"] in ("Completed", "Failed", "Aborted")
         return Status(finished, run["MethodsCompleted"] or 0, run["MethodsEnqueued"] or 0, "tests", run["Status"])
 
-    state = wait(cli, "Test run", job_id, look)
-    result = cli.run("apex get test", f"--test-run-id={job_id}", "--code-coverage", note="Fetching the results")
+    with resumable(cli, job_id):
+        state = poll(cli, f"Test run {job_id}", look)
+        result = cli.run("apex get test", f"--test-run-id={job_id}", "--code-coverage", note="Fetching the results")
     tests, totals = result["tests"], result["summary"]
     passed = sum(test["Outcome"] == "Pass" for test in tests)
     failures = [(t["FullName"], t["Message"], t["StackTrace"]) for t in tests if t["Outcome"] not in ("Pass", "Skip")]

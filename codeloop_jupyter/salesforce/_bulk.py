@@ -8,7 +8,7 @@ from ..errors import UsageError
 from ..text import byte_size, plural
 from . import _orgs
 from ._cli import Cli, checked, scratch
-from ._jobs import Status, wait
+from ._jobs import Status, poll, resumable
 from ._report import Report, Table
 from ._rows import Rows
 
@@ -32,7 +32,7 @@ class BulkJob:
 
     @property
     def ok(self) -> bool:
-        return self.state == "JobComplete" and not self.failures
+        return self.state == "JobComplete" and not (self.failures or self.unprocessed)
 
 
 def check_size(rows: Rows) -> None:
@@ -72,11 +72,11 @@ def finish(cli: Cli, job_id: str, sent: Rows | None = None) -> BulkJob:
         finished = job["state"] in ("JobComplete", "Failed", "Aborted")
         return Status(finished, job.get("numberRecordsProcessed") or 0, len(sent or ()), "rows", job)
 
-    job = wait(cli, "Bulk job", job_id, look)
-    names = (job_id, job["operation"], job["object"], job["state"], job.get("errorMessage") or "")
-    if not job.get("numberRecordsProcessed"):
-        return BulkJob(*names, unprocessed=sent or Rows())
-    with scratch() as folder:
+    with resumable(cli, job_id), scratch() as folder:
+        job = poll(cli, f"Bulk job {job_id}", look)
+        names = (job_id, job["operation"], job["object"], job["state"], job.get("errorMessage") or "")
+        if not job.get("numberRecordsProcessed"):
+            return BulkJob(*names, unprocessed=sent or Rows())
         files = cli.run("data bulk results", f"--job-id={job_id}", folder=folder, note="Fetching the results")
         successes, failures, unprocessed = (
             Rows((folder / files[name]).read_bytes() if files.get(name) else b"")

@@ -39,7 +39,13 @@ _EXPIRED = re.compile(
     r"INVALID_SESSION_ID|RefreshTokenAuthError|invalid_grant|expired access/refresh token|Session expired"
     r"|Unable to refresh session|Bad_OAuth_Token"
 )
-_UNREACHABLE = re.compile(r"fetch failed|socket hang up|ECONN(REFUSED|RESET)|ENOTFOUND|ETIMEDOUT|EAI_AGAIN|DomainNot")
+_UNREACHABLE = re.compile(
+    r"fetch failed|socket hang up|ECONN(REFUSED|RESET)|ENOTFOUND|ETIMEDOUT|EAI_AGAIN|DomainNot|HTTP[_ ]50[234]"
+    r"|SERVER_UNAVAILABLE"
+)
+_REFUSAL = re.compile(
+    r"(?i)(sf:)?(INVALID(?!JOBSTATE)|INSUFFICIENT|MALFORMED|API_ERROR|FEATURE_?NOT|(REQUEST_)?LIMIT_?EXCEEDED)"
+)
 
 
 class OrgError(UsageError):
@@ -53,7 +59,12 @@ class OrgError(UsageError):
     @property
     def is_refusal(self) -> bool:
         """Whether the org found fault with the request. Other failures may come after the CLI has started a job."""
-        return bool(re.match(r"(?i)(sf:)?(INVALID|INSUFFICIENT|MALFORMED|API_ERROR|FEATURE_?NOT)", self.code))
+        return bool(_REFUSAL.match(self.code))
+
+    @property
+    def is_unknown_job(self) -> bool:
+        """An org forgets a bulk job after a week, and a deploy after a month."""
+        return self.code in ("NOT_FOUND", "InvalidDeployIdError")
 
 
 def no_default_org() -> OrgError:
@@ -161,12 +172,12 @@ class Cli:
             return no_default_org()
         if code == "NamedOrgNotFoundError":
             return no_such_org(name)
+        # An org quotes the query above its complaint, with a caret that means nothing on one line.
+        message = re.sub(r"(?s)^.*\^\nERROR at Row:\d+:Column:\d+\n", "", message)
         if _EXPIRED.search(f"{code} {message}") and not code.startswith("execute"):
             return OrgError(f"The login to {name} has expired. Log in again in a terminal: sf org login web", "expired")
         if _UNREACHABLE.search(f"{code} {message}") and not code.startswith("execute"):
             return OrgError(f"The connection to {name} failed: {message}", "no answer")
-        # An org quotes the query above its complaint, with a caret that means nothing on one line.
-        message = re.sub(r"(?s)^.*\^\nERROR at Row:\d+:Column:\d+\n", "", message)
         return OrgError(f"{code}: {message}" if code.isupper() and code not in message else message, code, data)
 
     def rest(self, path: str, *arguments: str) -> Any:

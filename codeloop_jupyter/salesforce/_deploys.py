@@ -1,64 +1,18 @@
-"""Deploys, and the org's own copy of what one would replace. `start` and `cancel` are raw writes."""
+"""Deploys. `start` and `cancel` are raw writes."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from ..errors import UsageError
 from ..text import byte_size, plural
 from ._apex import coverage_table, failure_table
-from ._cli import Cli, OrgError, as_list, scratch
-from ._jobs import Status, wait
-from ._package import Component, Package, manifest, unzip
+from ._cli import Cli, as_list, scratch
+from ._jobs import Status, poll, resumable
+from ._package import Component, Package
 from ._report import Report, Table
 
 TEST_LEVELS = ("NoTestRun", "RunSpecifiedTests", "RunLocalTests", "RunAllTestsInOrg")
 _MAX_ZIP_BYTES = 39_000_000
-_ABSENT = re.compile(r"Entity of type '(\w+)' named '(.+)' cannot be found")
-# The Metadata API deletes a flow only version by version once it is inactive, and a record type not at all.
-UNDELETABLE = ("Flow", "FlowDefinition", "RecordType")
-
-
-@dataclass(frozen=True)
-class Snapshot:
-    """What the org has now, of the components that a package names."""
-
-    present: Package
-    absent: tuple[Component, ...]
-    # The org's reasons for what it has, and did not send.
-    problems: tuple[str, ...]
-
-    def undoing(self, deployed: Package) -> Package:
-        """The package that brings this state back after `deployed`."""
-        new = [part for part in self.absent if part in deployed.components and part.type not in UNDELETABLE]
-        # An object takes its fields, rules and layouts with it, and the org refuses to delete those twice.
-        inside = tuple(part.name + mark for part in new if part.type == "CustomObject" for mark in ".-")
-        deletions = tuple(part for part in new if not part.name.startswith(inside))
-        return Package(self.present.files, self.present.components, deployed.version, deletions)
-
-
-def snapshot(cli: Cli, package: Package) -> Snapshot:
-    wanted = (*package.components, *package.deletions)
-    with scratch() as folder:
-        (folder / "wanted.xml").write_bytes(manifest(wanted, package.version))
-        flags = (f"--manifest={folder / 'wanted.xml'}", f"--target-metadata-dir={folder}", "--single-package")
-        result = cli.run("project retrieve start", *flags, seconds=2400, note="Reading the org's version")
-        if result.get("status") != "Succeeded":
-            raise OrgError(f"The org's version could not be read: {result.get('errorMessage') or result.get('status')}")
-        files = Package.of(unzip((folder / result["zipFilePath"]).read_bytes())).files
-    messages = [message["problem"] for message in as_list(result.get("messages"))]
-    absent = {(found[1], found[2].lower()) for message in messages if (found := _ABSENT.match(message))}
-    problems = tuple(message for message in messages if not _ABSENT.match(message))
-    sent = {(item["type"], item["fullName"].lower()) for item in as_list(result.get("fileProperties"))}
-
-    def is_present(part: Component) -> bool:
-        # Fields and the like arrive inside their parent's file, and are not listed by themselves.
-        key = (part.type, part.name.lower())
-        return key in sent or not (key in absent or any(part.name in problem for problem in problems))
-
-    present = Package(files, tuple(filter(is_present, wanted)), package.version)
-    return Snapshot(present, tuple(part for part in wanted if (part.type, part.name.lower()) in absent), problems)
 
 
 def check_size(package: Package) -> None:
@@ -94,7 +48,8 @@ def finish(cli: Cli, job_id: str) -> Report:
         done, total = (int(job.get(name) or 0) for name in names)
         return Status(_is(job["done"]), done, total, "tests" if testing else "components", job)
 
-    return _report(wait(cli, "Deploy", job_id, look))
+    with resumable(cli, job_id):
+        return _report(poll(cli, f"Deploy {job_id}", look))
 
 
 def _change(message: dict[str, Any]) -> str:

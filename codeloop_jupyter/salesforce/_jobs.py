@@ -2,7 +2,8 @@
 
 import itertools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from ..errors import StoppedError
@@ -30,7 +31,8 @@ def _pause(cli: Cli, seconds: float) -> None:
         time.sleep(0.05)
 
 
-def _poll(cli: Cli, label: str, look: Callable[[], Status]) -> Any:
+def poll(cli: Cli, label: str, look: Callable[[], Status]) -> Any:
+    """The finished job's details."""
     missed = 0
     for seconds in itertools.chain(_PAUSES, itertools.repeat(_LONGEST_PAUSE)):
         try:
@@ -46,17 +48,19 @@ def _poll(cli: Cli, label: str, look: Callable[[], Status]) -> Any:
     return status.details
 
 
-def wait(cli: Cli, label: str, job_id: str, look: Callable[[], Status]) -> Any:
-    """The finished job's details. Where the waiting ends first, the user is told how to pick the job up."""
+@contextmanager
+def resumable(cli: Cli, job_id: str) -> Iterator[None]:
+    """Where the waiting ends before the result has come, the user is told how to pick the job up."""
     target = f" --target-org {cli.target}" if cli.target else ""
     resume = f"`codeloop org resume {job_id}{target}` waits for its result"
     try:
-        return _poll(cli, f"{label} {job_id}", look)
+        yield
     except (StoppedError, KeyboardInterrupt):
         cancel = "" if job_id.startswith("707") else f", and `codeloop org cancel {job_id}{target}` ends it"
         cli.show(Notice(f"Job {job_id} goes on in the org. {resume}{cancel}.", "warning"))
         raise
     except OrgError as error:
-        if error.code not in ("expired", "no answer"):
+        if error.is_unknown_job:
             raise
-        raise OrgError(f"Job {job_id} goes on in the org; {resume}. {error}", error.code) from None
+        message = f"Job {job_id} was started, and its result did not come; {resume}. {error}"
+        raise OrgError(message, error.code) from None

@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from string import ascii_uppercase
 from typing import Any
 
 from ..errors import UsageError
@@ -35,11 +36,19 @@ def field_for(described: dict[str, Any], column: str) -> Field:
     raise UsageError(f"{described['name']} has no field named {column!r}. {hint}")
 
 
+def short_id(text: str) -> str:
+    """The 15 characters whose case matters. An id of 18 may come all in one case, since its last three spell it."""
+    if not (re.fullmatch(r"(?ai)[a-z0-9]{15}[a-z0-5]{3}", text) and (text.islower() or text.isupper())):
+        return text[:15]
+    cases = [(ascii_uppercase + "012345").index(letter) for letter in text[15:].upper()]
+    return "".join(c.upper() if cases[n // 5] >> n % 5 & 1 else c.lower() for n, c in enumerate(text[:15]))
+
+
 def key_of(field: Field, text: str) -> str:
     """Equal for values that the org takes for the same key."""
     text = text.strip()
     if field["type"] in ("id", "reference"):
-        return text[:15]
+        return short_id(text)
     if field["type"] in _NUMBERS:
         return repr(float(text)) if re.fullmatch(r"-?\d+(\.\d*)?([eE][+-]?\d+)?", text) else ""
     return text if field.get("caseSensitive") else text.lower()
@@ -48,7 +57,7 @@ def key_of(field: Field, text: str) -> str:
 def _literal(field: Field, text: str) -> str:
     """Empty for a value that can match no record, and would fail the whole query."""
     if field["type"] == "id":
-        return f"'{text[:15]}'" if RECORD_ID.fullmatch(text) else ""
+        return f"'{short_id(text)}'" if RECORD_ID.fullmatch(text) else ""
     if field["type"] in _NUMBERS:
         return key_of(field, text) and (text if "e" not in text.lower() else f"{float(text):f}")
     return "'" + re.sub(r"['\"\\]", r"\\\g<0>", text).replace("\n", r"\n").replace("\r", r"\r") + "'"

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from ._rows import CLEAR, Rows
-from ._saved_rows import Field, field_for, find_field, key_of
+from ._saved_rows import Field, field_for, find_field, key_of, short_id
 
 # By object, record id and field.
 Values = dict[str, dict[str, dict[str, str]]]
@@ -28,7 +28,7 @@ def _as_stored(definition: Field, text: str) -> object:
     if kind == "boolean":
         return text.lower() in ("true", "1", "yes")
     if kind in ("reference", "date"):
-        return text[: 15 if kind == "reference" else 10]
+        return short_id(text) if kind == "reference" else text[:10]
     return (
         set(text.lower().split(";")) if kind.endswith("picklist") else text.lower() if kind == "email" else text.split()
     )

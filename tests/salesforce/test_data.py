@@ -130,7 +130,7 @@ def test_a_job_whose_id_was_lost_can_still_be_rolled_back(org, user, monkeypatch
             "org_data", operation="upsert", external_id="Ext__c", sobject="Account", records=rows
         )
     assert ("has expired" in told["summary"], org.data["Account"][record]["Name"]) == (True, "New")
-    assert "the job may have started" in user.screen
+    assert "the job may have started" in told["summary"]
     org.expired = False
     assert user.will(YES).type("org rollback").exit_status == 0
     assert org.data["Account"][record]["Name"] == "Acme"
@@ -179,6 +179,13 @@ def prepared(root, text, operation="insert", key=None, sobject="Contact", shares
         ("LastName,Birthdate\nLee,01/02/1990\n", {}, "Line 2 of rows.csv: Birthdate '01/02/1990' is not written like"),
         ("LastName,Birthdate\nLee,01/02/1990\n", {"shares_data": False}, "Birthdate is not written like"),
         ('Name,AnnualRevenue\nA,"1,5"\n', {"sobject": "Account"}, "AnnualRevenue '1,5' is not written like 1234.5"),
+        ("LastName,HasOptedOutOfEmail\nLee,ja\n", {}, "'ja' is not written like true or false"),
+        ("Name,Regions__c\nA,['EMEA']\n", {"sobject": "Account"}, "is not written like Red;Green"),
+        (
+            "Id,Title\n0035g00000aBcDe,x\n0035g00000abcdeaak,y\n",
+            {"operation": "update", "key": "Id"},
+            "Lines 2 and 3 of rows.csv have the same Id",
+        ),
         ("AccountId,Account.Ext__c\na,b\n", {}, "both write AccountId"),
         ("LastName\nLee\n", {"operation": "update", "key": "Id"}, "needs a column Id"),
         (
@@ -195,5 +202,5 @@ def test_rows_that_would_be_misread_are_refused(root, text, options, message):
 
 
 def test_values_are_sent_as_written(root):
-    rows = prepared(root, "LastName,Phone,LastSeen__c\n=1+1,007,2026-01-31 09:00:00\nNA,,#N/A\n")
+    rows = prepared(root, "LastName,Phone,LastSeen__c\n=1+1,007,2026-01-31 09:00:00\nNA, ,#N/A\n")
     assert rows == [["=1+1", "007", "2026-01-31T09:00:00"], ["NA", "", "#N/A"]]

@@ -5,8 +5,8 @@ import pytest
 from codeloop_jupyter.errors import RefusedError, StoppedError
 from codeloop_jupyter.salesforce import _project
 from codeloop_jupyter.salesforce._cli import Cli
-from codeloop_jupyter.salesforce._deploys import Snapshot
 from codeloop_jupyter.salesforce._package import Component, Package
+from codeloop_jupyter.salesforce._snapshots import Snapshot, left_behind
 from tests.support.org import install_classes, write_classes
 from tests.support.user import YES
 
@@ -118,9 +118,11 @@ def test_a_package_holds_only_the_named_fields_and_lists_each(org, root, classes
 
 def test_a_rollback_deletes_only_what_the_org_lets_it():
     names = ["CustomObject:Car__c", "CustomField:Car__c.Seats__c", "Layout:Car__c-Main", "Flow:Sell", "ApexClass:Car"]
+    names += ["Workflow:Case", "WorkflowRule:Case.Late"]
     parts = tuple(Component(*name.split(":")) for name in names)
     undo = Snapshot(Package({}, (), "64.0"), parts, ()).undoing(Package({}, parts, "64.0"))
-    assert list(map(str, undo.deletions)) == ["CustomObject:Car__c", "ApexClass:Car"]
+    assert list(map(str, undo.deletions)) == ["CustomObject:Car__c", "ApexClass:Car", "WorkflowRule:Case.Late"]
+    assert left_behind(Package({}, parts, "64.0"), undo) == [Component("Flow", "Sell")]
 
 
 def test_a_test_run_has_failures_and_coverage(org, user):

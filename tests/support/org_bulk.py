@@ -63,7 +63,8 @@ def _stored(org, field, text):
 
 def _by_key(org, sobject, name, text):
     def same(value):
-        return value[:15] == text[:15] if name == "Id" else value.lower() == text.strip().lower()
+        # An id of 15 characters has case, and one of 18 has none.
+        return value[:15] == text if name == "Id" and len(text) == 15 else value.lower() == text.strip().lower()
 
     return next((record for record in org.records(sobject) if text and same(record[name])), None)
 

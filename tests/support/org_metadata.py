@@ -6,7 +6,7 @@ import zipfile
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
-from tests.support import org_apex
+from tests.support import org_apex, org_shared
 from tests.support.org_schema import OrgFaultError
 
 # Where each type's files lie in a package. A bundle is a folder.
@@ -17,7 +17,7 @@ _PLACES = {
     "Flow": "flows/{}.flow",
     "PermissionSet": "permissionsets/{}.permissionset",
 }
-_NAMESPACE = "http://soap.sforce.com/2006/04/metadata"
+_NAMESPACE = org_shared.NAMESPACE
 
 
 def _xml(name, value):
@@ -86,15 +86,28 @@ def _test_result(org, job, after):
     return counts | {"failures": failures, "successes": passed, "codeCoverage": covered if tests else []}
 
 
+def _applied(after, files, kind, name, deleted):
+    """The org's files with one component deployed or deleted; its file; its old content and its new."""
+    if kind in _PLACES:
+        old, new = _files_of(after, kind, name), _files_of(files, kind, name)
+        kept = {path: data for path, data in after.items() if path not in old}
+        return kept | new, _PLACES[kind].format(name).rstrip("/"), old, new
+    old, new = org_shared.held(after, kind, name), org_shared.held(files, kind, name)
+    after = org_shared.merged(after, kind, name, new, old if deleted else ())
+    return after, org_shared.locate(kind, name)[1], old, {key: text.encode() for key, text in new.items()}
+
+
 def process(org, job):
     files, after = job["files"], dict(org.metadata)
     added = _members(ElementTree.fromstring(files["package.xml"]))
     removed = _members(ElementTree.fromstring(files.get("destructiveChangesPost.xml", "<none/>")))
     successes, failures = [], []
+    named = {org_shared.locate(kind, name)[1] for kind, name in added if kind not in _PLACES}
+    for path in {path for path in files if path.endswith((".object", ".labels"))} - named:
+        message = {"componentType": "CustomObject", "fullName": path, "fileName": path}
+        failures.append(message | {"problem": "Not in package.xml", "problemType": "Error"})
     for kind, name in added + removed:
-        old, new = _files_of(after, kind, name), _files_of(files, kind, name)
-        path, deleted = _PLACES[kind].format(name).rstrip("/"), (kind, name) in removed
-        after = {other: data for other, data in after.items() if other not in old} | new
+        after, path, old, new = _applied(after, files, kind, name, deleted := (kind, name) in removed)
         message = {"componentType": kind, "fullName": name, "fileName": path, "deleted": deleted}
         message |= {"created": not old, "changed": bool(new) and old != new, "success": True}
         code, mark, _ = b"".join(new.values()).partition(b"SYNTAX_ERROR")
@@ -146,13 +159,19 @@ def _cancel(org, call):
 
 def _retrieve(org, call):
     folder = "" if call.findtext(".//{*}singlePackage") == "true" else "unpackaged/"
-    archive, properties, messages, found = io.BytesIO(), [], [], []
+    archive, properties, messages, found, shared = io.BytesIO(), [], [], [], {}
     with zipfile.ZipFile(archive, "w") as package:
         for kind, name in _members(call):
-            files = _files_of(org.metadata, kind, name)
+            files = (_files_of if kind in _PLACES else org_shared.held)(org.metadata, kind, name)
+            # An object's file comes back, empty, for a field that it lacks.
+            if kind not in _PLACES and org_shared.locate(kind, name)[1] in org.metadata:
+                shared = org_shared.merged(shared, kind, name, files)
             if name in org.withheld or not (files or name == "*"):
                 problem = org.withheld.get(name, f"Entity of type '{kind}' named '{name}' cannot be found")
                 messages.append({"fileName": f"{folder}package.xml", "problem": problem})
+                continue
+            if kind not in _PLACES:
+                found.append({"members": name, "name": kind})
                 continue
             for path, data in files.items():
                 package.writestr(folder + path, data)
@@ -160,6 +179,10 @@ def _retrieve(org, call):
                 place = folder + _PLACES[kind].format(unit).rstrip("/")
                 properties.append({"fileName": place, "fullName": unit, "type": kind, "id": org.new_id("01p")})
                 found.append({"members": unit, "name": kind})
+        for path, data in shared.items():
+            package.writestr(folder + path, data)
+            kind = "CustomObject" if path.endswith(".object") else "CustomLabels"
+            properties.append({"fileName": folder + path, "fullName": path.split("/")[1].split(".")[0], "type": kind})
         manifest = f'<Package xmlns="{_NAMESPACE}">{_xml("types", found)}<version>64.0</version></Package>'
         package.writestr(f"{folder}package.xml", f'<?xml version="1.0" encoding="UTF-8"?>\n{manifest}')
     properties.append({"fileName": f"{folder}package.xml", "fullName": f"{folder}package.xml", "type": "Package"})

@@ -114,6 +114,17 @@ class Backups:
             for row in self._store.rows(sql, change.id)
         ]
 
+    def files(self, change: Change) -> dict[str, bytes]:
+        """What the change overwrote, by file name."""
+        files = {
+            f"{change.name}.zip" if step.kind == "deploy" else f"{change.name}-{number}-{step.subject}.csv": step.backup
+            for number, step in enumerate(self.steps(change), 1)
+            if step.backup
+        }
+        if not files:
+            raise RefusedError(f"{change.name} has no backup.")
+        return files
+
     def report(self) -> Report:
         rows = []
         for change in self._changes("1"):

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
@@ -30,6 +31,9 @@ _SPELLINGS = {
     **dict.fromkeys(("int", "long", "double", "currency", "percent"), _NUMBER),
     "date": (re.compile(r"\d{4}-\d\d-\d\d(Z|[+-]\d\d:?\d\d|T.+)?"), "2026-01-31"),
     "datetime": (re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:?\d\d)?)?"), "2026-01-31T09:00:00Z"),
+    "boolean": (re.compile(r"(?i)true|false|[01]"), "true or false"),
+    # A Python list would be stored as one new value.
+    "multipicklist": (re.compile(r"""(?s)(?!\[["'\]]).+"""), "Red;Green"),
     "id": (_saved_rows.RECORD_ID, "an id of 15 or 18 characters"),
 }
 
@@ -72,7 +76,8 @@ def _checked_rows(
     places = [table.columns.index(column) for column in fields]
     seen: dict[str, int] = {}
     for line, row in zip(table.stored.lines, (row for batch in table.batches() for row in batch), strict=True):
-        cells = [row[place] or "" for place in places]
+        # An org trims text, so a cell that only looks empty would clear its field.
+        cells = [cell if (cell := row[place] or "").strip() else "" for place in places]
         for place, field in enumerate(fields.values()):
             text = cells[place].strip()
             if (spelling := _SPELLINGS.get(field["type"])) and (
@@ -119,7 +124,7 @@ def _preview(writer: OrgWriter, operation: str, sobject: str, rows: Rows, key: F
         old = existing.get(key_of(key, row[key["name"]])) if key else None
         if operation == "delete":
             return {name: value for name, value in (old or row).items() if value}, None
-        new = {column: "" if value == CLEAR else value for column, value in row.items() if value}
+        new = {column: "" if value.strip() == CLEAR else value for column, value in row.items() if value}
         names = [field_for(described, column)["name"] for column in new]
         return old and {name: old.get(name, "") for name in names}, new
 
@@ -156,6 +161,11 @@ def plan_rows(
     warnings = [AUTOMATION, *[DELETION] * (operation == "delete")]
     if operation == "delete" and not described.get("undeletable"):
         warnings[1] = f"{sobject} records skip the Recycle Bin, so this cannot be rolled back."
+    # A spreadsheet's failed look-up is spelled the same way.
+    cleared = Counter(name for row in rows for name, cell in row.items() if cell.strip() == CLEAR) if key else {}
+    if cleared and operation != "delete":
+        counts = ", ".join(f"{name} in {plural(count, 'row')}" for name, count in cleared.items())
+        warnings.append(f"{CLEAR} clears {counts}.")
     warnings += ["No backup is saved, so the old values cannot be restored."] * bool(key and not backup)
     warnings += [f"Line {left.line} is not sent: {left.reason}" for left in table.skipped[:10]]
     explanation = "The rows' present values are saved first." if key and backup else ""

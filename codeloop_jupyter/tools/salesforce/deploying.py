@@ -10,8 +10,9 @@ from ...events import FileDiff
 from ...safety.actions import Action
 from ...safety.diffs import file_diff, text_diff
 from ...safety.files import FileState
-from ...salesforce import _apex, _deploys, _project
+from ...salesforce import _apex, _deploys, _project, _snapshots
 from ...salesforce._package import Package
+from ...salesforce._report import Report
 from ...text import decode, plural, with_newlines
 from ..base import ToolContext
 from .writer import OrgWriter
@@ -25,7 +26,7 @@ _CODE = (
 _SCHEMA = ("CustomObject", "CustomField")
 _CAVEATS = {
     _SCHEMA: "Data that is lost by changing or deleting a field or object cannot be restored.",
-    _deploys.UNDELETABLE: "A rollback deletes no new flow, flow version or record type.",
+    _snapshots.UNDELETABLE: "A rollback deletes no new flow, flow version or record type, and a flow may stay active.",
     ("Profile", "PermissionSet"): "The backup of a profile or permission set may not hold all of its permissions.",
 }
 
@@ -38,29 +39,31 @@ def comparable(data: bytes) -> str | bytes:
         return data
 
 
-def _diffs(old: dict[str, bytes], new: dict[str, bytes]) -> Iterator[FileDiff]:
+def differences(old: dict[str, bytes], new: dict[str, bytes]) -> Iterator[FileDiff]:
     # Names in an org have no case.
     paths = {path.lower(): path for path in (*old, *new)}
     sides = [{path.lower(): data for path, data in files.items()} for files in (old, new)]
     for key, path in sorted(paths.items()):
         if sides[0].get(key) == sides[1].get(key):
             continue
-        before, after = (comparable(side[key]) if key in side else None for side in sides)
+        # A file that is merged into is neither created nor deleted for the parts that it holds here.
+        lacking = "" if _snapshots.is_merged(key) else None
+        before, after = (comparable(side[key]) if key in side else lacking for side in sides)
         if isinstance(before, bytes) or isinstance(after, bytes):
             yield file_diff(path, *(FileState(side[key]) if key in side else None for side in sides))
         elif before != after:
             yield text_diff(path, before, after)
 
 
-def _caveats(package: Package, snapshot: _deploys.Snapshot) -> list[str]:
+def _caveats(package: Package, snapshot: _snapshots.Snapshot) -> list[str]:
     types = {part.type for part in (*package.components, *package.deletions)}
     caveats = [text for kinds, text in _CAVEATS.items() if types & set(kinds)]
-    if any(part.type not in (*_CODE, *_deploys.UNDELETABLE) for part in snapshot.present.components):
+    if any(part.type not in (*_CODE, *_snapshots.UNDELETABLE) for part in snapshot.present.components):
         caveats.append("What is added inside a component, such as a picklist value, may stay after a rollback.")
     return caveats + [f"Not in the backup: {problem}" for problem in snapshot.problems[:20]]
 
 
-def _listing(package: Package, snapshot: _deploys.Snapshot | None, tests: Sequence[str], level: str) -> str:
+def _listing(package: Package, snapshot: _snapshots.Snapshot | None, tests: Sequence[str], level: str) -> str:
     new = set(snapshot.absent if snapshot else ())
     lines = [
         f"{'check' if not snapshot else 'create' if part in new else 'replace'} {part}" for part in package.components
@@ -73,26 +76,32 @@ def plan_package(
     writer: OrgWriter,
     title: str,
     package: Package,
-    snapshot: _deploys.Snapshot | None,
+    snapshot: _snapshots.Snapshot | None,
     tests: Sequence[str] = (),
     level: str = "",
     warnings: Sequence[str] = (),
+    notes: Sequence[str] = (),
 ) -> Action:
-    """With no snapshot, a check-only deploy."""
+    """With no snapshot, a check-only deploy. Notes go on the card and under the result."""
     _deploys.check_size(package)
     level, diffs = "RunSpecifiedTests" if tests else level, []
     explanation = "Compiles and tests in the org, and saves nothing there."
     if snapshot:
-        diffs = list(_diffs(snapshot.present.files, package.files))
-        warnings = [*warnings, *_caveats(package, snapshot)]
+        diffs = list(differences(snapshot.present.files, package.files))
+        warnings = [*warnings, *notes, *_caveats(package, snapshot)]
         explanation = (
             f"{plural(len(diffs), 'file differs', 'files differ')} from the org's version, which is saved first."
         )
         explanation += f" The first {_MAX_DIFFS} are shown in full." * (len(diffs) > _MAX_DIFFS)
         diffs[_MAX_DIFFS:] = [replace(diff, hunks=()) for diff in diffs[_MAX_DIFFS:]]
+
+    def run() -> Report:
+        report = writer.deploy(package, snapshot, tests, level)
+        return replace(report, notes=(*report.notes, *notes))
+
     return writer.action(
         title,
-        lambda: writer.deploy(package, snapshot, tests, level),
+        run,
         risk="destructive" if package.deletions else "org-write",
         literal=_listing(package, snapshot, tests, level),
         explanation=explanation,
@@ -138,6 +147,6 @@ def plan_deploy(
     writer = OrgWriter(context, target, project)
     package = _project.pack(writer.cli, paths)
     title = f"{'Validate' if check_only else 'Deploy'} {plural(len(package.components), 'component')}"
-    snapshot = None if check_only else _deploys.snapshot(writer.cli, package)
+    snapshot = None if check_only else _snapshots.snapshot(writer.cli, package)
     replaced = f"{_project.PROJECT_FILE} has `replacements`, which put other files or variables into what is sent."
     return plan_package(writer, title, package, snapshot, names, level, [replaced] * _project.has_replacements(project))

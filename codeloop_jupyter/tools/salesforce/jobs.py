@@ -31,7 +31,7 @@ def plan_apex(context: ToolContext, code: str, target: str | None = None) -> Act
     writer = OrgWriter(context, target)
     return writer.action(
         "Run anonymous Apex",
-        lambda: _apex.execute(writer.approved, code),
+        lambda: writer.submit(lambda cli: _apex.execute(cli, code)),
         literal=code,
         warnings=[
             "It can change or delete anything that this user can. Nothing is saved first, and it has no rollback."

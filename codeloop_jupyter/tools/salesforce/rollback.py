@@ -5,43 +5,59 @@ from dataclasses import replace
 
 from ...errors import RefusedError
 from ...safety.actions import Action, Outcome
-from ...salesforce import _bulk, _deploys, _reads, _saved_rows
+from ...salesforce import _bulk, _deploys, _reads, _saved_rows, _snapshots
+from ...salesforce._cli import OrgError
 from ...salesforce._package import Package, unzip
 from ...salesforce._report import Report
 from ...salesforce._rows import CLEAR, Rows
 from ...salesforce._undo import Undo
-from ...text import plural
+from ...text import one_line, plural
 from ..base import ToolContext
 from .backups import Backups, Change, Step, change_name
 from .data import DELETION, rows_diff
-from .deploying import comparable, plan_package
+from .deploying import differences, plan_package
 from .writer import AUTOMATION, OrgWriter
 
-_UNSURE = "A job's id never came back, so it may or may not have run."
+_UNSURE = "A job's result never came back, so it may or may not have run."
+
+
+def _settled(writer: OrgWriter, change: Change, step: Step) -> Step:
+    """With its result, if nobody waited for it and the org still knows the job."""
+    if step.result is not None or not step.job_id:
+        return step
+    try:
+        if step.kind != "deploy":
+            result = _bulk.finish(writer.cli, step.job_id).successes.data
+        elif _deploys.finish(writer.cli, step.job_id).facts["changed_org"]:
+            result = b""
+        else:
+            writer.backups.drop_step(step.id)
+            raise RefusedError(f"The deploy of {change.name} did not succeed, so there is nothing to roll back.")
+    except OrgError as error:
+        if not error.is_unknown_job:
+            raise
+        return step
+    writer.backups.finished(step.id, result)
+    return replace(step, result=result)
 
 
 def _plan_deploy(writer: OrgWriter, change: Change, step: Step) -> Action:
-    if step.result is None and step.job_id and not _deploys.finish(writer.cli, step.job_id).facts["changed_org"]:
-        writer.backups.drop_step(step.id)
-        raise RefusedError(f"The deploy of {change.name} did not succeed, so there is nothing to roll back.")
     undo, sent = (Package.of(unzip(data or b"")) for data in (step.backup, step.sent))
+    left = one_line(", ".join(map(str, _snapshots.left_behind(sent, undo))), 1000)
+    stays = [f"This does not undo {left}. See to that in Setup."] * bool(left)
     if not (undo.components or undo.deletions):
-        raise RefusedError(f"{change.name} holds nothing that a rollback can restore or delete.")
-    now = _deploys.snapshot(writer.cli, undo)
+        raise RefusedError(" ".join([f"{change.name} holds nothing that a rollback can restore or delete.", *stays]))
+    now = _snapshots.snapshot(writer.cli, undo)
     undo = replace(undo, deletions=tuple(part for part in undo.deletions if part not in now.absent))
-    # An org rewrites XML as it saves it, so only other files can be compared with what was sent.
-    edited = [
-        path
-        for path, data in now.present.files.items()
-        if not data.lstrip().startswith(b"<?xml") and not path.endswith(".xml")
-        if comparable(data) != comparable(sent.files.get(path, b""))
-    ]
-    warnings = [f"{path} has changed in the org since {change.name}. That change is overwritten." for path in edited]
-    gone = {part.name.lower() for part in undo.deletions}
+    if step.result:
+        edits = differences(Package.of(unzip(step.result)).files, now.present.files)
+        warnings = [f"{e.path} has changed in the org since {change.name}. That change is overwritten." for e in edits]
+    else:
+        warnings = [_UNSURE] * (step.result is None)
+        warnings.append(f"It is not known what has changed in the org since {change.name}. Read the differences.")
+    gone = {part.name.lower() for part in undo.deletions if part.type == "ApexClass"}
     tests = [name for name in step.subject.split(",") if name and name.lower() not in gone]
-    return plan_package(
-        writer, f"Roll back {change.name}", undo, now, tests, warnings=warnings if step.job_id else [_UNSURE]
-    )
+    return plan_package(writer, f"Roll back {change.name}", undo, now, tests, warnings=warnings, notes=stays)
 
 
 def _gather(writer: OrgWriter, steps: list[Step]) -> tuple[Undo, list[str]]:
@@ -49,10 +65,7 @@ def _gather(writer: OrgWriter, steps: list[Step]) -> tuple[Undo, list[str]]:
     for step in steps:
         described = _reads.describe(writer.cli, step.subject)
         saved, written = Rows(step.backup or b""), Rows(step.result or b"")
-        if step.result is None and step.job_id:
-            written = _bulk.finish(writer.cli, step.job_id).successes
-            writer.backups.finished(step.id, written.data)
-        elif step.result is None:
+        if step.result is None:
             written = Rows.of(["sf__Id"], ([record["Id"]] for record in saved))
             warnings.append(f"{_UNSURE} All saved rows are restored; any that it created stay.")
         undo.add(step.kind, described, written, saved, Rows(step.sent or b""), step.key)
@@ -73,6 +86,15 @@ def _joined(change: Change, reports: list[Report]) -> Report:
     return Report(summary, not failed, {"job_ids": [r.facts["job_id"] for r in reports if r.facts]}, tables)
 
 
+def _job_report(job: _bulk.BulkJob) -> Report:
+    """A row that is to be deleted may be gone already: with its parent, by hand, or by an earlier try."""
+    failures = [row for row in job.failures if not row["sf__Error"].startswith("ENTITY_IS_DELETED")]
+    if job.operation != "delete" or not (gone := len(job.failures) - len(failures)):
+        return _bulk.job_report(job)
+    report = _bulk.job_report(replace(job, failures=Rows.of(job.failures.columns, ([*r.values()] for r in failures))))
+    return replace(report, summary=f"{report.summary} ({gone:,} gone already)")
+
+
 def _plan_rows(writer: OrgWriter, change: Change, steps: list[Step]) -> Action:
     undo, warnings = _gather(writer, steps)
     work: list[Callable[[], Report]] = []
@@ -80,7 +102,7 @@ def _plan_rows(writer: OrgWriter, change: Change, steps: list[Step]) -> Action:
 
     def add_job(operation: _bulk.Operation, sobject: str, rows: Rows) -> None:
         lines.append(f"{'restore' if operation == 'update' else 'DELETE'} {plural(len(rows), f'{sobject} row')}")
-        work.append(lambda: _bulk.job_report(writer.bulk(operation, sobject, rows.data)))
+        work.append(lambda: _job_report(writer.bulk(operation, sobject, rows.data)))
 
     def add_undelete(sobject: str, ids: list[str]) -> None:
         lines.append(f"undelete {plural(len(ids), f'{sobject} row')} from the Recycle Bin, with anonymous Apex")
@@ -98,6 +120,8 @@ def _plan_rows(writer: OrgWriter, change: Change, steps: list[Step]) -> Action:
             warnings.append(
                 f"{plural(count, f'{sobject} row has', f'{sobject} rows have')} changed {since}. That is overwritten."
             )
+        if count := sum(value == CLEAR for values in old.values() for value in values.values()):
+            warnings.append(f"{plural(count, 'cell')} held the text {CLEAR}, which can be restored only as empty.")
         pairs = (
             (now.get(id_) and {"Id": id_} | {name: now[id_].get(name, "") for name in values}, {"Id": id_} | values)
             for id_, values in old.items()
@@ -129,7 +153,7 @@ def plan_rollback(context: ToolContext, name: str = "last") -> Action:
     writer = OrgWriter(context, change.username)
     if writer.org.id != change.org_id:
         raise RefusedError(f"{change.username} is now another org than {change.name} was made in, as after a refresh.")
-    writer.undoes, steps = change.id, backups.steps(change)
+    writer.undoes, steps = change.id, [_settled(writer, change, step) for step in backups.steps(change)]
     action = _plan_deploy(writer, change, steps[0]) if steps[0].kind == "deploy" else _plan_rows(writer, change, steps)
 
     def run() -> Outcome:
@@ -139,17 +163,3 @@ def plan_rollback(context: ToolContext, name: str = "last") -> Action:
         return outcome
 
     return replace(action, run=run, explanation=f"{change.name} was: {change.title}. {action.explanation}")
-
-
-def saved_copy(context: ToolContext, name: str) -> tuple[Change, list[tuple[str, bytes]]]:
-    """A change's backups, as file names and contents."""
-    backups = Backups(context.gate)
-    change = backups.find(name)
-    files = [
-        (f"{change.name}.zip" if step.kind == "deploy" else f"{change.name}-{number}-{step.subject}.csv", step.backup)
-        for number, step in enumerate(backups.steps(change), 1)
-        if step.backup
-    ]
-    if not files:
-        raise RefusedError(f"{change.name} has no backup.")
-    return change, files

@@ -15,7 +15,7 @@ from .backups import Backups
 from .data import plan_rows
 from .deploying import plan_deploy
 from .fetching import user_paths
-from .rollback import plan_rollback, saved_copy
+from .rollback import plan_rollback
 from .writer import connect, perform
 
 
@@ -87,7 +87,7 @@ def carry_out(context: ToolContext, verb: str, given: Namespace) -> Report:
         case "changes":
             return Backups(context.gate).report()
         case "backup":
-            change, saved = saved_copy(context, first)
-            files = {output / name: data for name, data in saved}
+            change = (backups := Backups(context.gate)).find(first)
+            files = {output / name: data for name, data in backups.files(change).items()}
             return fetching.save(context, "org_backup", files, f"What {change.name} overwrote", ordered=True).report
     return _write(context, verb, given)

@@ -1,8 +1,10 @@
 """The one road to a write in an org: pin the org, put it on the card, save what is overwritten, then send."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeVar
 
 from ...errors import RefusedError, StoppedError
 from ...events import FileDiff, Notice
@@ -13,6 +15,8 @@ from ...salesforce._cli import Cli, OrgError
 from ...salesforce._package import Package
 from ...salesforce._report import Report
 from ...salesforce._rows import Rows
+from ...salesforce._snapshots import Snapshot, snapshot
+from ...text import plural
 from ..base import ToolContext
 from . import has_cli
 from .backups import Backups, change_name
@@ -20,6 +24,8 @@ from .backups import Backups, change_name
 __all__ = ["AUTOMATION", "OrgOutcome", "OrgWriter", "connect", "has_cli", "outcome_of", "perform", "working_folder"]
 
 AUTOMATION = "Triggers, flows, workflow rules and emails will fire. What they do cannot be undone."
+_UNSURE = "No result came back, but the job may have started. Look in the org's Setup before you send it again."
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -123,20 +129,23 @@ class OrgWriter:
         self.change_id = self.change_id or self.backups.begin(self.org, self._running, self.undoes)
         return self.backups.add_step(self.change_id, kind, subject, key, backup, sent)
 
-    def submit(self, start: Callable[[Cli], str], step: int | None = None) -> str:
+    def submit(self, start: Callable[[Cli], _Result], step: int | None = None) -> _Result:
         """Start a job. Its step is stored already, so that the backup is there whatever happens from here on."""
         cli = self.approved
         try:
             job_id = start(cli)
-        except (OrgError, StoppedError, KeyboardInterrupt) as error:
-            if step and isinstance(error, OrgError) and error.is_refusal:
+        except (StoppedError, KeyboardInterrupt):
+            cli.show(Notice(_UNSURE, "warning"))
+            raise
+        except OrgError as error:
+            if step and error.is_refusal:
                 self.backups.drop_step(step)
-            elif step or not isinstance(error, OrgError) or error.code == "no answer":
-                text = "No job id came back, but the job may have started. Look in the org's Setup."
-                cli.show(Notice(text, "warning"))
+            elif step or error.code == "no answer":
+                # In the error, since a model or a script that saw only its cause would try again.
+                raise OrgError(f"{_UNSURE} {error}", "no answer") from None
             raise
         if step:
-            self.backups.started(step, job_id)
+            self.backups.started(step, str(job_id))
         return job_id
 
     def _settle(self, step: int, result: bytes | None) -> None:
@@ -168,6 +177,10 @@ class OrgWriter:
             on_job(job_id)
         job = _bulk.finish(cli, job_id, rows)
         self._settle(step, job.successes.data if job.successes else None)
+        changed = {row["sf__Id"] for row in job.successes if row["sf__Created"] != "true"} if saved else set()
+        if unsaved := changed - {record["Id"] for record in Rows(saved or b"")}:
+            text = f"The backup lacks {plural(len(unsaved), 'written row')}, which the org's query did not return."
+            cli.show(Notice(text, "warning"))
         return job
 
     def undelete(self, sobject: str, ids: Sequence[str]) -> Report:
@@ -179,18 +192,23 @@ class OrgWriter:
         self._settle(step, Rows.of(["sf__Id"], ([id_] for id_ in back)).data if back else None)
         return report
 
-    def deploy(self, package: Package, shown: _deploys.Snapshot | None, tests: Sequence[str], level: str) -> Report:
+    def deploy(self, package: Package, shown: Snapshot | None, tests: Sequence[str], level: str) -> Report:
         """With no snapshot of what it replaces, the package is only checked."""
         cli, step = self.approved, None
         if shown:
-            now = _deploys.snapshot(cli, package)
+            now = snapshot(cli, package)
             if (now.present, now.absent) != (shown.present, shown.absent):
                 raise RefusedError("These components changed in the org after the preview, so nothing was deployed.")
-            step = self._add_step("deploy", ",".join(tests), now.undoing(package).zipped(), package.zipped())
+            undo = now.undoing(package)
+            step = self._add_step("deploy", ",".join(tests), undo.zipped(), package.zipped())
         job_id = self.submit(
             lambda cli: _deploys.start(cli, package, check_only=not shown, tests=tests, level=level), step
         )
         report = _deploys.finish(cli, job_id)
         if step:
             self._settle(step, b"" if report.facts["changed_org"] else None)
+            if report.facts["changed_org"] and (undo.components or undo.deletions):
+                # An org rewrites what it saves, so only its own copy can show a rollback what has changed since.
+                with suppress(OrgError):
+                    self.backups.finished(step, snapshot(cli, undo).present.zipped())
         return report
