@@ -15,7 +15,7 @@ _ABSENT = re.compile(r"Entity of type '(\w+)' named '(.+)' cannot be found")
 # The Metadata API deletes a flow only version by version once it is inactive, and a record type not at all.
 UNDELETABLE = ("Flow", "FlowDefinition", "RecordType")
 # A deploy merges its fields, labels or rules into these files, and leaves their other parts alone.
-_MERGED = {
+MERGED = {
     "CustomObject": "objects/{}.object",
     "CustomLabels": "labels/{}.labels",
     "Workflow": "workflows/{}.workflow",
@@ -29,7 +29,7 @@ _HOLDERS = (
 
 
 def is_merged(path: str) -> bool:
-    return path.lower().startswith(tuple(place.partition("{")[0].lower() for place in _MERGED.values()))
+    return path.lower().startswith(tuple(place.partition("{")[0].lower() for place in MERGED.values()))
 
 
 def _plain(name: str) -> str:
@@ -74,7 +74,7 @@ def _without(data: bytes, unwanted: list[bool]) -> bytes:
 
 
 def _file_of(part: Component) -> str:
-    return _MERGED.get(part.type, "").format(part.name).lower()
+    return MERGED.get(part.type, "").format(part.name).lower()
 
 
 def _narrowed(files: dict[str, bytes], package: Package) -> Iterator[tuple[str, bytes]]:
@@ -141,7 +141,7 @@ def snapshot(cli: Cli, package: Package) -> Snapshot:
     paths, reasons = {path.lower() for path in files}, "\n".join(problems)
 
     def is_present(part: Component) -> bool:
-        if part.type in _MERGED:
+        if part.type in MERGED:
             return _file_of(part) in paths
         # Fields and the like arrive inside their parent's file, and are not listed by themselves.
         withheld = reasons and re.search(rf"(?<![\w.]){re.escape(part.name)}(?!\w)", reasons)

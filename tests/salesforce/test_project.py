@@ -72,7 +72,8 @@ def test_a_rollback_touches_only_what_was_deployed(org, user, project):
 
     assert user.will(a_colleague_edits_another_field).type("org deploy .").exit_status == 0
     assert "Theirs" not in str(user.questions[0].diffs)
-    assert "create CustomField:Account.New__c\n" in user.questions[0].literal
+    listed = set(user.questions[0].literal.split("\n"))
+    assert {"create CustomField:Account.New__c", "merge into CustomObject:Car__c"} <= listed
     edit_in_the_org("labels/CustomLabels.labels", "Größe".encode(), b"Edited")
     edit_in_the_org("objects/Car__c.object", b"Places", b"Chairs")
     deployed = dict(org.metadata)

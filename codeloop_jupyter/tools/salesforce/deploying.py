@@ -65,8 +65,10 @@ def _caveats(package: Package, snapshot: _snapshots.Snapshot) -> list[str]:
 
 def _listing(package: Package, snapshot: _snapshots.Snapshot | None, tests: Sequence[str], level: str) -> str:
     new = set(snapshot.absent if snapshot else ())
+    verbs = dict.fromkeys(_snapshots.MERGED, "merge into")
     lines = [
-        f"{'check' if not snapshot else 'create' if part in new else 'replace'} {part}" for part in package.components
+        f"{'check' if not snapshot else 'create' if part in new else verbs.get(part.type, 'replace')} {part}"
+        for part in package.components
     ]
     lines += [f"DELETE {part}" for part in package.deletions]
     return "\n".join([*lines, f"Tests: {', '.join(tests) or level or 'as the org requires'}"])
