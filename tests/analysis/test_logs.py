@@ -117,3 +117,27 @@ def test_bad_input(make, content, message):
     make({"a.log": content})
     with pytest.raises(CodeLoopError, match=message):
         analysis.log("a.log")
+
+
+def test_a_query_over_several_lines(read):
+    begin = "SOQL_EXECUTE_BEGIN|[3]|Aggregations:0|SELECT Id"
+    log = read(
+        *((1, begin), "  FROM Lead", "  WHERE Name = 'Ann'", (2, "SOQL_EXECUTE_END|[3]|Rows:1")),
+        *((3, begin), "  FROM Case", "*** Skipped 90 bytes of detailed log", "half of a value"),
+    )
+    assert [call.name for call in log.calls] == ["SELECT Id FROM Lead WHERE Name = ?", "SELECT Id FROM Case"]
+
+
+def test_a_failed_callout_does_not_take_in_what_follows(read):
+    request = (1, "CALLOUT_REQUEST|[9]|System.HttpRequest[Endpoint=callout:Erp/x, Method=GET]")
+    thrown = (3, "EXCEPTION_THROWN|[9]|System.CalloutException: Read timed out")
+    log = read(*method("A.a()", 0, 50, request, thrown, *method("B.b()", 4, 40)))
+    assert [(call.depth, call.total_ms) for call in log.calls] == [(0, 50), (1, 2), (1, 36)]
+    assert log.exceptions[0].stack == ("A.a(): line 9",)
+
+
+def test_the_cause_of_a_failed_trigger_is_kept(read):
+    error, cause = "System.DmlException: execution of BeforeInsert", "caused by: System.ListException: Out of bounds"
+    log = read((1, f"EXCEPTION_THROWN|[2]|{error}"), "", cause, (2, f"FATAL_ERROR|{error}"), "", cause)
+    assert [each.message for each in log.exceptions] == [f"execution of BeforeInsert; {cause}"]
+    assert "bounds" not in log.without_values().text()

@@ -1,8 +1,7 @@
 """Reads an Apex debug log."""
 
-import re
-
 from ...errors import RefusedError, UsageError
+from ...text import without_colours
 from ..collector import collector_paused
 from ..sources import PathLike, Scope
 from .reading import read_events
@@ -19,7 +18,7 @@ def log(path: PathLike, *, scope: Scope | None = None) -> Log:
     except RefusedError as error:
         raise UsageError(f"{path} cannot be read: {error}.") from None
     # `sf apex tail log --color` leaves colour codes in what is saved.
-    text = re.sub(r"\x1b\[[\d;]*m", "", source.text)
+    text = without_colours(source.text)
     with collector_paused():
         record = read_events(text, scope.check_stop)
     if record is None:

@@ -23,6 +23,7 @@ _FRAMES = {
     "FLOW_ELEMENT_BEGIN": ("flow", "FLOW_ELEMENT_END"),
     "FLOW_BULK_ELEMENT_BEGIN": ("flow", "FLOW_BULK_ELEMENT_END"),
 }
+_QUERIES = ("SOQL", "SOSL")
 _ENDS = {end for _, end in _FRAMES.values()}
 _FAILURES = ("EXCEPTION_THROWN", "FATAL_ERROR", "FLOW_ELEMENT_ERROR", "VALIDATION_FAIL")
 _OTHERS = ("EXECUTION_STARTED", "EXECUTION_FINISHED", "LIMIT_USAGE_FOR_NS", "VALIDATION_RULE")
@@ -111,6 +112,8 @@ class _Reader:
             now = max(now, int(stamp) + shift)
             if event in _FRAMES:
                 kind, ending = _FRAMES[event]
+                if kind in _QUERIES:
+                    details = self._with_further_lines(details, match)
                 name, siblings = _name(event, details), stack[-1][0].children
                 node = siblings.get(name) or siblings.setdefault(name, Node(kind, name))
                 key = ending + details.partition("|")[0] if kind in ("method", "system") else ending
@@ -124,10 +127,22 @@ class _Reader:
                 while awaited[key] and self._close(now, details if stack[-1][2] == key else "") != key:
                     pass
             else:
+                if event == "EXCEPTION_THROWN" and stack[-1][0].kind in (*_QUERIES, "callout"):
+                    self._close(now, "")  # It has failed, and may never be ended.
                 self._note(event, details, now, match)
             if not number % 20_000:
                 check_stop()
         self._finish(now)
+
+    def _rest(self, match: re.Match[str]) -> str:
+        """An event's lines after its first."""
+        following = _ANY_EVENT.search(self.text, match.end())
+        return self.text[match.end() : following.start() if following else None][:20_000]
+
+    def _with_further_lines(self, details: str, match: re.Match[str]) -> str:
+        """A dynamic query keeps the line breaks that it was written with."""
+        further = _CUT.split(self._rest(match))[0].split()
+        return " ".join([details, *further])
 
     def _close(self, now: int, ending: str) -> str:
         node, start, key, details = self._open.pop()
@@ -151,8 +166,7 @@ class _Reader:
         if event == "VALIDATION_RULE":
             self._rule = details.rpartition("|")[2]
             return
-        following = _ANY_EVENT.search(self.text, match.end())
-        rest = self.text[match.end() : following.start() if following else None][:20_000]
+        rest = self._rest(match)
         if event == "LIMIT_USAGE_FOR_NS":
             for name, used, allowed in _LIMIT.findall(rest):
                 key = details.strip("|() "), name
@@ -161,6 +175,8 @@ class _Reader:
         self._line += self.text.count("\n", self._counted, match.end())
         self._counted = match.end()
         stack = tuple(re.findall(r"(?m)^(?:Class\.|Trigger\.|AnonymousBlock|External).*\S", rest)[:MAX_STACK_LINES])
+        # What failed in a trigger is told on a later line, and in a managed package nowhere else.
+        details = "; ".join([details, *re.findall(r"(?m)^caused by: .*\S", rest)])
         line = re.match(r"\[(\w+)\]\|", details)
         if not stack:
             names = [node.name for node, *_ in self._open[: -MAX_STACK_LINES - 1 : -1] if node.kind]
