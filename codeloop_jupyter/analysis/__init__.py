@@ -3,12 +3,36 @@
 It needs no model, no org and no network.
 """
 
-from .dependencies import impact
-from .dependencies.result import Impact
-from .findings import Finding
-from .logs import log
-from .logs.result import Log
-from .report import Review
-from .reviewing import review
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .dependencies import impact
+    from .dependencies.result import Impact
+    from .findings import Finding
+    from .logs import log
+    from .logs.result import Log
+    from .report import Review
+    from .reviewing import review
 
 __all__ = ["Finding", "Impact", "Log", "Review", "impact", "log", "review"]
+_MODULES = {
+    "Finding": "findings",
+    "Impact": "dependencies.result",
+    "Log": "logs.result",
+    "Review": "report",
+    "impact": "dependencies",
+    "log": "logs",
+    "review": "reviewing",
+}
+
+
+def __getattr__(name: str) -> object:
+    """Each of the three jobs loads only its own code."""
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_MODULES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -33,8 +33,8 @@ def review(
         raise UsageError(f"The severity is one of {', '.join(SEVERITIES)}, and not {severity!r}.")
     ranks: dict[str, int] = {name: rank for rank, name in enumerate(SEVERITIES)}
     with_components = any(rule.startswith("Lwc") or rule == "ParseError" for rule in wanted)
-    groups = _by_project(paths or (".",), _REVIEWED if with_components else APEX_ENDINGS, scope)
     with collector_paused():
+        groups = _by_project(paths or (".",), _REVIEWED if with_components else APEX_ENDINGS, scope)
         found = {finding for project, files in groups.items() for finding in _review(project, files, scope)}
     # A file that was not read is reported whatever the filter: silence would say that it is clean.
     kept = (

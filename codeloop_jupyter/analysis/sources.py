@@ -2,6 +2,7 @@
 
 import json
 import os
+import stat
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -30,7 +31,7 @@ class Source:
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        return list(accumulate((len(line) + 1 for line in self.text.split("\n")[:-1]), initial=0))
+        return list(accumulate([len(line) + 1 for line in self.text.split("\n")[:-1]], initial=0))
 
     def line(self, offset: int) -> int:
         return bisect_right(self._line_starts, offset)
@@ -77,16 +78,18 @@ class Scope:
     def read(self, location: Path, most_bytes: int = MAX_SOURCE_BYTES) -> Source:
         """Raises RefusedError, with a reason that does not name the file."""
         self.check_stop()
-        if not self.has_file(location):
-            raise RefusedError("it is not a file that may be read")
         try:
-            if location.stat().st_size > most_bytes:
+            if not self.allows(location) or not stat.S_ISREG((status := location.stat()).st_mode):
+                raise RefusedError("it is not a file that may be read")
+            if status.st_size > most_bytes:
                 raise RefusedError(f"it is larger than {byte_size(most_bytes)}")
-            text = decode(location.read_bytes()).text
+            with location.open("rb", buffering=0) as file:
+                text = decode(file.read()).text
         except OSError as error:
             raise RefusedError(error.strerror or "it cannot be read") from None
+        text = with_newlines(text) if "\r" in text else text
         # Code that was pasted from a web page has no-break spaces.
-        return Source(location, self.shown(location), with_newlines(text).replace("\xa0", " "))
+        return Source(location, self.shown(location), text.replace("\xa0", " "))
 
     def files(self, start: Path, endings: tuple[str, ...] = ("",)) -> Iterator[Path]:
         """The files below a folder that have one of the endings, in order. Links to folders are not followed."""
@@ -99,9 +102,8 @@ class Scope:
             if (count := count + len(names)) > MAX_FILES:
                 raise UsageError(f"{self.shown(start)} has over {MAX_FILES:,} files. Name a folder inside it.")
             below[:] = sorted(name for name in below if name[0] != "." and name.lower() not in _SKIPPED_FOLDERS)
-            yield from (
-                Path(folder, name) for name in sorted(names) if name.lower().endswith(endings) and name[0] != "."
-            )
+            if wanted := sorted([name for name in names if name.lower().endswith(endings) and name[0] != "."]):
+                yield from map(Path(folder).joinpath, wanted)
 
 
 @dataclass(frozen=True)

@@ -84,6 +84,17 @@ def test_multiline_strings_parse_and_keep_their_lines(marked):
     )
 
 
+def test_valid_apex_that_the_grammar_lacks(marked):
+    code = """class A { void a(Object o) {
+        o = boolean.valueOf('true');
+        o = [FIND 'x' RETURNING Lead WITH USER_MODE LIMIT 5]; o = [FIND :o RETURNING Lead with system_mode];
+        o = [SELECT Id FROM Lead WITH USER_MODE];
+        o = [SELECT Id FROM Lead WHERE Name = 'WITH USER_MODE' /* WITH USER_MODE */]; // !!
+        o = [FIND 'x' RETURNING Lead]; // !!
+    } }"""
+    marked("ApexCRUDViolation", {"A.cls": code})
+
+
 def test_files_that_cannot_be_read_are_reported_and_the_rest_go_on(make):
     make({"A.cls": LOOP, "Binary.cls": b"\0\1\2", "Broken.cls": "class Broken {\n void a( {\n}", "Empty.cls": ""})
     make({"Deep.cls": f"class Deep {{ Object o = {'f(' * 3000}{')' * 3000}; }}", "Huge.cls": " " * 10_000_001})

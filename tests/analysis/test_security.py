@@ -44,6 +44,7 @@ def remote(body):
         "Database.query('x' + ApexPages.currentPage().getParameters().get('q'));",
         "Database.query('x' + RestContext.request.params.get('q'));",
         "String q = s; if (n > 0) { q = 'x'; } Database.query(q);",
+        "if (n > 0) { s = String.escapeSingleQuotes(s); } Database.query('x' + s);",
         "if (ALLOWED.contains(s)) { n++; } Database.query('x' + s);",
         "if (!ALLOWED.contains(s)) { Database.query('x' + s); }",
         "Database.query(new Builder().filter(s).build());",

@@ -1,20 +1,23 @@
 """Reads one Apex file into its classes, fields and methods."""
 
 import re
+import sys
 
 from tree_sitter import Node
 
 from ..sources import Source
 from ..trees import first_error, parse, parts
 from .expressions import type_name
+from .grammar import NAME, TYPE, VALUE, declarators
 from .model import Class, Expr, File, Method, Variable
 from .modifiers import read_modifiers
-from .skimming import skim
+from .skimming import Skim, skim
 from .statements import Statements
 
 _STRING = r"'(?:[^'\\\n]|\\.)*'"
 COMMENTS_AND_STRINGS = re.compile(rf"//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)|'''[\s\S]*?(?:'''|\Z)|{_STRING}")
-_BEYOND_THE_GRAMMAR = re.compile(rf"{COMMENTS_AND_STRINGS.pattern}|\b(?i:trigger)(?=\s*\.)")
+_MODE = r"(?i:\bwith\s+(?:user|system)_mode\b)"
+_BEYOND_THE_GRAMMAR = re.compile(rf"{COMMENTS_AND_STRINGS.pattern}|\b(?i:trigger|boolean)(?=\s*\.)|{_MODE}")
 _TYPES = ("class_declaration", "interface_declaration", "enum_declaration", "trigger_declaration")
 
 
@@ -23,30 +26,33 @@ def _stand_in(match: re.Match[str]) -> str:
     text = match[0]
     if text.startswith("'''"):
         return "'" + " " * (len(text) - 2) + "'"
+    if text[0] in "wW":  # The grammar takes it in SOQL, but not in SOSL. The mode is read from the text.
+        return " " * len(text)
     return text if text[0] in "/'" else "x" * len(text)
 
 
 def read_file(source: Source, *, skim_tests: bool = False) -> File:
-    file, root = File(source), parse("apex", source.text)
+    # `lower` alone can change a text's length.
+    lowered = source.text.encode("ascii", "replace").lower().decode()
+    passed = skim(lowered) if skim_tests else Skim()
+    file, root = File(source, is_skimmed=passed != Skim()), parse("apex", source.text, passed.unparsed)
     if root.has_error or "'''" in source.text:
         root = parse("apex", _BEYOND_THE_GRAMMAR.sub(_stand_in, source.text))
     if (offset := first_error(root)) is not None:
         file.error = offset, "it has a syntax error here"
     try:
-        _Reader(file, skim_tests).read(root)
+        _Reader(file, lowered, passed.unread).read(root)
     except RecursionError:
         return File(source, error=(0, "it is nested too deeply"))
     return file
 
 
 class _Reader:
-    def __init__(self, file: File, skim_tests: bool) -> None:
-        self.file, self._skim_tests = file, skim_tests
-        # `lower` alone can change a text's length.
-        self.lowered = file.source.text.encode("ascii", "replace").lower().decode()
+    def __init__(self, file: File, lowered: str, unread: set[int]) -> None:
+        self.file, self.lowered, self._unread = file, lowered, unread
 
     def _word(self, node: Node | None) -> str:
-        return self.lowered[node.start_byte : node.end_byte] if node else ""
+        return sys.intern(self.lowered[node.start_byte : node.end_byte]) if node else ""
 
     def read(self, root: Node) -> None:
         loose = []
@@ -67,7 +73,7 @@ class _Reader:
         return Statements(method, self.lowered)
 
     def _type(self, node: Node, outer: Class | None) -> None:
-        name, body = node.child_by_field_name("name") or node, node.child_by_field_name("body")
+        name, body = node.child_by_field_id(NAME) or node, node.child_by_field_name("body")
         label = (f"{outer.label}." if outer else "") + self.file.source.text[name.start_byte : name.end_byte]
         owner = Class(label, name.start_byte, self.file, "class", outer, *read_modifiers(node, self.file, self.lowered))
         self.file.classes.append(owner)
@@ -105,32 +111,34 @@ class _Reader:
             owner.methods.append(method)
             initializers[static] = Statements(method, self.lowered)
         for node in body.named_children if body else ():
-            if node.type in ("method_declaration", "constructor_declaration"):
+            if (kind := node.type) in ("method_declaration", "constructor_declaration"):
                 self._method(node, owner)
-            elif node.type == "field_declaration":
+            elif kind == "field_declaration":
                 self._field(node, owner, initializers)
-            elif node.type in ("static_initializer", "block"):
-                initializers[node.type != "block"].statement(node)
-            elif node.type in _TYPES:
+            elif kind in ("static_initializer", "block"):
+                initializers[kind != "block"].statement(node)
+            elif kind in _TYPES:
                 self._type(node, owner)
 
     def _field(self, node: Node, owner: Class, initializers: dict[bool, Statements]) -> None:
         modifiers, _ = read_modifiers(node, self.file, self.lowered)
-        kind, reader = type_name(self._word(node.child_by_field_name("type"))), initializers["static" in modifiers]
-        for declarator in node.children_by_field_name("declarator"):
+        kind, reader = type_name(self._word(node.child_by_field_id(TYPE))), initializers["static" in modifiers]
+        for declarator in declarators(node):
             name = self._word(declarator.child(0))
             field = owner.fields[name] = Variable(name, kind, declarator.start_byte, owner, modifiers=modifiers)
-            if value := declarator.child_by_field_name("value"):
+            if value := declarator.child_by_field_id(VALUE):
                 reader.assign(Expr("name", name, field.at, reader.region), reader.expression(value), value.end_byte)
-            if (accessors := parts(node)[-1]).type == "accessor_list":
+            if self.lowered[node.end_byte - 1] == "}" and (accessors := parts(node)[-1]).type == "accessor_list":
                 self._accessors(accessors, field)
 
     def _accessors(self, node: Node, field: Variable) -> None:
         for accessor in parts(node):
-            words = [self._word(child) for child in accessor.children if child.type not in ("block", ";")]
+            body = accessor.child_by_field_name("body")
+            head = self.lowered[accessor.start_byte : body.start_byte if body else accessor.end_byte - 1]
+            words = (COMMENTS_AND_STRINGS.sub(" ", head) if "/" in head else head).split()
             is_setter = "set" in words
             field.is_property |= is_setter and not {"private", "protected"} & set(words)
-            if body := accessor.child_by_field_name("body"):
+            if body:
                 method = Method(field.name, field.at, field.owner, "set" if is_setter else "get", field.type)
                 method.modifiers = field.modifiers
                 if is_setter:
@@ -140,21 +148,20 @@ class _Reader:
                 Statements(method, self.lowered).statement(body)
 
     def _method(self, node: Node, owner: Class) -> None:
-        name, body = node.child_by_field_name("name") or node, node.child_by_field_name("body")
-        method = Method(self._word(name), name.start_byte, owner, has_body=body is not None)
-        method.modifiers, method.annotations = read_modifiers(node, self.file, self.lowered)
+        name, body = node.child_by_field_id(NAME) or node, node.child_by_field_name("body")
+        modifiers, annotations = read_modifiers(node, self.file, self.lowered)
+        method = Method(self._word(name), name.start_byte, owner, "method", "void", modifiers, annotations, bool(body))
         if node.type == "constructor_declaration":
             method.kind, method.name = "constructor", "new"
         else:
-            method.returns = type_name(self._word(node.child_by_field_name("type")))
+            method.returns = type_name(self._word(node.child_by_field_id(TYPE)))
         parameters = node.child_by_field_name("parameters")
         for position, parameter in enumerate(parts(parameters) if parameters else ()):
-            label = parameter.child_by_field_name("name") or parameter
-            kind = type_name(self._word(parameter.child_by_field_name("type")))
+            label = parameter.child_by_field_id(NAME) or parameter
+            kind = type_name(self._word(parameter.child_by_field_id(TYPE)))
             method.parameters.append(Variable(self._word(label), kind, label.start_byte, owner, method, position))
         owner.methods.append(method)
-        if body and self._skim_tests and method.is_test:
-            self.file.is_skimmed = True
-            skim(Statements(method, self.lowered), body)
-        else:
-            Statements(method, self.lowered).statement(body)
+        reader = Statements(method, self.lowered)
+        for statement in body.named_children if body else ():
+            if statement.start_byte not in self._unread:
+                reader.statement(statement)

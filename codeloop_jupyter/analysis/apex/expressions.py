@@ -8,8 +8,11 @@ from functools import lru_cache
 from tree_sitter import Node
 
 from ..trees import parts
+from .grammar import ARGUMENTS, FIELD, LEFT, NAME, OBJECT, OPERATOR, RIGHT, TYPE, by_kind_id
 from .model import Expr, Method, Query, Region, Variable
 
+# Comments and strings match too, with nothing in the group.
+_MODE = re.compile(r"//.*|/\*[\s\S]*?\*/|'(?:[^'\\]|\\.)*'|with\s+(user_mode|system_mode|security_enforced)")
 _LITERALS = {"int", "boolean", "null_literal", "decimal_floating_point_literal"}
 
 
@@ -32,12 +35,21 @@ class Expressions:
     def expression(self, node: Node | None) -> Expr:
         if node is None:
             return Expr("other", "", self.method.at, self.region)
-        return _READERS.get(node.type, Expressions._other)(self, node)
+        return _READERS[node.kind_id](self, node)
+
+    def type_in(self, node: Node, field: int) -> str:
+        kind = node.child_by_field_id(field)
+        return type_name(self.lowered[kind.start_byte : kind.end_byte]) if kind else ""
 
     def _all(self, node: Node | None) -> tuple[Expr, ...]:
-        if not node or not node.named_child_count:
+        if not node or not (count := node.named_child_count):
             return ()
-        return tuple([_READERS.get(n.type, Expressions._other)(self, n) for n in node.named_children if not n.is_extra])
+        found = []
+        # To list the children makes an object of every bracket and comma too.
+        for part in map(node.named_child, range(count)) if count < 5 else node.named_children:
+            if part and not part.is_extra:
+                found.append(_READERS[part.kind_id](self, part))
+        return tuple(found)
 
     def _other(self, node: Node) -> Expr:
         return Expr("other", "", node.start_byte, self.region, None, self._all(node))
@@ -53,9 +65,11 @@ class Expressions:
 
     def _name(self, node: Node) -> Expr:
         at = node.start_byte
-        name = sys.intern(self.lowered[at : node.end_byte])
+        return self._named(self.lowered[at : node.end_byte], at)
+
+    def _named(self, name: str, at: int) -> Expr:
         variable = self.variables.get(name)
-        expr = Expr("name", name, at, self.region, None, (), variable)
+        expr = Expr("name", variable.name if variable else sys.intern(name), at, self.region, None, (), variable)
         if variable:
             variable.mentions += 1
         else:
@@ -63,34 +77,43 @@ class Expressions:
         return expr
 
     def _field(self, node: Node) -> Expr:
-        member = node.child_by_field_name("field") or node
-        target = self.expression(node.child(0))
-        at = member.start_byte
-        expr = Expr("field", sys.intern(self.lowered[at : member.end_byte]), at, self.region, target)
+        start = node.start_byte
+        holder, _, name = self.lowered[start : node.end_byte].partition(".")
+        # Most are just `a.b`, and the text is quicker to ask than the tree.
+        if holder.isidentifier() and name.isidentifier():
+            target, at = self._named(holder, start), start + len(holder) + 1
+        else:
+            member = node.child_by_field_id(FIELD) or node
+            target, name, at = self.expression(node.child(0)), self.word(member), member.start_byte
+        expr = Expr("field", sys.intern(name), at, self.region, target)
         self.method.members.append(expr)
         return expr
 
     def _call(self, node: Node) -> Expr:
-        receiver = node.child_by_field_name("object")
-        name = node.child_by_field_name("name") or node.child_by_field_name("constructor") or node
-        target = self.expression(receiver) if receiver else None
-        args = self._all(node.child_by_field_name("arguments"))
-        expr = Expr("call", self.word(name), name.start_byte, self.region, target, args)
+        start, arguments = node.start_byte, node.child_by_field_id(ARGUMENTS)
+        holder, dot, name = self.lowered[start : arguments.start_byte if arguments else start].rpartition(".")
+        if name.isidentifier() and (not dot or holder.isidentifier()):
+            target, at = self._named(holder, start) if dot else None, start + len(holder) + len(dot)
+        else:
+            receiver = node.child_by_field_id(OBJECT)
+            member = node.child_by_field_id(NAME) or node.child_by_field_name("constructor") or node
+            target, name, at = self.expression(receiver) if receiver else None, self.word(member), member.start_byte
+        expr = Expr("call", sys.intern(name), at, self.region, target, self._all(arguments))
         self.method.calls.append(expr)
         if target and target.variable:
             target.variable.changes.append(expr)
         return expr
 
     def _new(self, node: Node) -> Expr:
-        name, args = type_name(self.word(node.child_by_field_name("type"))), []
+        name, args = self.type_in(node, TYPE), []
         if node.type == "array_creation_expression" and "<" not in name:
             name = f"list<{name}>"
         expr = Expr("new", name, node.start_byte, self.region)
-        contents = node.child_by_field_name("arguments") or node.child_by_field_name("value")
+        contents = node.child_by_field_id(ARGUMENTS) or node.child_by_field_name("value")
         for child in parts(contents) if contents else ():
             if child.type == "assignment_expression" and (label := child.child(0)):  # new Account(Name = 'x')
                 self.method.members.append(Expr("field", self.word(label), label.start_byte, self.region, expr))
-                args.append(self.expression(child.child_by_field_name("right")))
+                args.append(self.expression(child.child_by_field_id(RIGHT)))
             else:
                 args.append(self.expression(child))
         expr.args = tuple(args)
@@ -98,7 +121,8 @@ class Expressions:
         return expr
 
     def _index(self, node: Node) -> Expr:
-        target, index = (self.expression(node.child_by_field_name(name)) for name in ("array", "index"))
+        target = self.expression(node.child_by_field_name("array"))
+        index = self.expression(node.child_by_field_name("index"))
         expr = Expr("index", "", node.start_byte, self.region, target, (index,))
         self.method.indexings.append(expr)
         return expr
@@ -113,11 +137,11 @@ class Expressions:
 
     def _binary(self, node: Node) -> Expr:
         # A long `a + b + c` leans left, and is read without recursion.
-        at, operator, operands = node.start_byte, self.word(node.child_by_field_name("operator")), []
-        left: Node | None = node
-        while left and left.type == "binary_expression" and self.word(left.child_by_field_name("operator")) == operator:
-            operands.append(left.child_by_field_name("right"))
-            left = left.child_by_field_name("left")
+        at, operator = node.start_byte, self.word(node.child_by_field_id(OPERATOR))
+        operands, left = [node.child_by_field_id(RIGHT)], node.child_by_field_id(LEFT)
+        while left and left.type == "binary_expression" and self.word(left.child_by_field_id(OPERATOR)) == operator:
+            operands.append(left.child_by_field_id(RIGHT))
+            left = left.child_by_field_id(LEFT)
         args = tuple([self.expression(operand) for operand in (left, *reversed(operands))])
         return Expr("choice" if operator == "??" else "operator", operator, at, self.region, None, args)
 
@@ -134,11 +158,12 @@ class Expressions:
         return Expr("choice", "?", node.start_byte, outer, condition, tuple(options))
 
     def _parenthesized(self, node: Node) -> Expr:
-        return self.expression(next(iter(parts(node)), None))
+        inner = node.named_child(0)
+        return self.expression(next(iter(parts(node)), None) if inner and inner.is_extra else inner)
 
     def _assignment(self, node: Node) -> Expr:
-        target, value = (self.expression(node.child_by_field_name(name)) for name in ("left", "right"))
-        return self.assign(target, value, node.end_byte, self.word(node.child_by_field_name("operator")))
+        target, value = self.expression(node.child_by_field_id(LEFT)), self.expression(node.child_by_field_id(RIGHT))
+        return self.assign(target, value, node.end_byte, self.word(node.child_by_field_id(OPERATOR)))
 
     def assign(self, target: Expr, value: Expr, end: int, operator: str = "=") -> Expr:
         """An assignment stands at its end, after all that it reads."""
@@ -166,11 +191,10 @@ class Expressions:
     def _query(self, node: Node) -> Expr:
         query, body = Query(), next(iter(parts(node)), node)
         query.is_search = body.type == "sosl_query_body"
+        query.mode = " ".join(_MODE.findall(self.lowered, node.start_byte, node.end_byte)).strip()
         for clause in body.named_children:
             if clause.type in ("where_clause", "limit_clause"):
                 query.is_bounded = True
-            elif clause.type == "with_clause":
-                query.mode += self.word(clause)
             elif clause.type == "select_clause" and not body.child_by_field_name("group_by_clause"):
                 query.is_bounded = all(re.match(r"count\s*\(", self.word(item)) for item in parts(clause))
         self._query_part(body, query, "")
@@ -201,7 +225,7 @@ class Expressions:
         return Expr("other", "", expr.at, self.region, None, (expr,))
 
 
-_READERS: dict[str, Callable[[Expressions, Node], Expr]] = {
+_BY_NAME: dict[str, Callable[[Expressions, Node], Expr]] = {
     **dict.fromkeys(_LITERALS, Expressions._literal),
     **dict.fromkeys(("identifier", "this", "super"), Expressions._name),
     **dict.fromkeys(("method_invocation", "explicit_constructor_invocation"), Expressions._call),
@@ -219,3 +243,4 @@ _READERS: dict[str, Callable[[Expressions, Node], Expr]] = {
     "query_expression": Expressions._query,
     "class_literal": Expressions._class_literal,
 }
+_READERS = by_kind_id(_BY_NAME, Expressions._other)

@@ -58,7 +58,7 @@ class Query:
     fields: list[tuple[str, str, int]] = field(default_factory=list)
     is_search: bool = False
     is_bounded: bool = False
-    # The WITH clause.
+    # Such as `user_mode`.
     mode: str = ""
 
 
@@ -141,6 +141,7 @@ class Method:
     modifiers: frozenset[str] = frozenset()
     annotations: dict[str, str] = field(default_factory=dict)
     has_body: bool = True
+    has_loop: bool = False
     parameters: list[Variable] = field(default_factory=list)
     locals: list[Variable] = field(default_factory=list)
     # Calls and `new`, inner ones first.
@@ -155,6 +156,12 @@ class Method:
     indexings: list[Expr] = field(default_factory=list)
     casts: list[Expr] = field(default_factory=list)
     empty_catches: list[Catch] = field(default_factory=list)
+    is_test: bool = field(init=False)
+    in_test_code: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.is_test = "istest" in self.annotations or "testmethod" in self.modifiers
+        self.in_test_code = self.is_test or self.owner.is_test
 
     @property
     def label(self) -> str:
@@ -163,14 +170,6 @@ class Method:
         if self.kind == "constructor":
             return f"new {self.owner.label}"
         return f"{self.owner.label}.{self.owner.file.spelled(self.at, self.name)}"
-
-    @property
-    def is_test(self) -> bool:
-        return "istest" in self.annotations or "testmethod" in self.modifiers
-
-    @property
-    def in_test_code(self) -> bool:
-        return self.is_test or self.owner.is_test
 
     @property
     def is_remote(self) -> bool:

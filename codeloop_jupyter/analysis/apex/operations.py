@@ -78,7 +78,7 @@ def find_operations(method: Method, program: Program, values: Values) -> list[Op
     for expr in method.statements:
         if query := expr.query:
             objects = tuple(query.objects if query.is_search else query.objects[:1])
-            mode = _mode("".join(_MODE.findall(query.mode)))
+            mode = _mode(query.mode)
             found.append(Operation(expr, "SOSL" if query.is_search else "SOQL", "read", objects, mode))
         elif expr.target:
             mode = _mode(expr.args[0].name if expr.args else "")

@@ -15,6 +15,7 @@ _CHANGES_A_COLLECTION = {"add", "addall", "put", "putall", "set"}
 class Program:
     def __init__(self, files: Iterable[File], namespace: str = "") -> None:
         self.files, self.namespace = list(files), namespace
+        self._prefix = f"{namespace}."
         self.all_classes = [owner for file in self.files for owner in file.classes]
         self.classes = {c.key: c for c in reversed(self.all_classes) if c.kind not in ("trigger", "script")}
         self.methods = [method for owner in self.all_classes for method in owner.methods]
@@ -26,6 +27,8 @@ class Program:
         self._inner_names = {key.rpartition(".")[2] for key in self.classes if "." in key}
         self._lineages: dict[Class, list[Class]] = {}
         self._qualified: dict[tuple[str, Class], str] = {}
+        self._signatures: dict[Method, tuple[str, ...]] = {}
+        self._field_changes: dict[Variable, list[Expr]] = {}
         self._types: dict[Expr, str] = {}
         self._callees: dict[Expr, tuple[Method, ...]] = {}
 
@@ -34,7 +37,7 @@ class Program:
             for owner in (*self.lineage(within), *(self.lineage(within.outer) if within.outer else ())):
                 if found := self.classes.get(f"{owner.key}.{name}"):
                     return found
-        return self.classes.get(name) or self.classes.get(name.removeprefix(f"{self.namespace}."))
+        return self.classes.get(name) or self.classes.get(name.removeprefix(self._prefix))
 
     def lineage(self, owner: Class) -> list[Class]:
         """A class, then all that it extends and implements."""
@@ -50,6 +53,8 @@ class Program:
         if name in PRIMITIVES:
             return name
         if "<" not in name:
+            if name not in self._inner_names and not name.startswith(self._prefix):
+                return name
             return found.key if (found := self.find_class(name, within)) else name
         if (known := self._qualified.get((name, within))) is None:
             known = re.sub(r"[\w.]+", lambda m: c.key if (c := self.find_class(m[0], within)) else m[0], name)
@@ -139,19 +144,22 @@ class Program:
         return known
 
     def _best_overloads(self, call: Expr, name: str, holders: list[Class]) -> tuple[Method, ...]:
+        count = len(call.args)
+        named = [m for holder in holders for m in self._named.get((holder, name), ()) if len(m.parameters) == count]
+        if len(named) < 2:
+            return tuple(named)
         found: dict[tuple[str, ...], Method] = {}
-        for holder in holders:
-            for method in self._named.get((holder, name), ()):
-                if len(method.parameters) == len(call.args):
-                    found.setdefault(self._signature(method), method)
-        if len(found) < 2:
-            return tuple(found.values())
+        for method in named:
+            found.setdefault(self._signature(method), method)
         given = [self.type_of(arg) for arg in call.args]
         scores = {method: sum(map(self._fit, given, signature)) for signature, method in found.items()}
-        return tuple(method for method, score in scores.items() if score == max(scores.values()))
+        best = max(scores.values())
+        return tuple([method for method, score in scores.items() if score == best])
 
     def _signature(self, method: Method) -> tuple[str, ...]:
-        return tuple([self.qualified(parameter.type, method.owner) for parameter in method.parameters])
+        if method not in self._signatures:
+            self._signatures[method] = tuple([self.qualified(each.type, method.owner) for each in method.parameters])
+        return self._signatures[method]
 
     def _fit(self, given: str, wanted: str) -> int:
         if not given or given == wanted:
@@ -196,16 +204,21 @@ class Program:
     def uses(self) -> dict[Method, list[tuple[Expr, Method]]]:
         """For a method, each place in it that runs other code of the project, and that code."""
         declared = {"this", "super", *(name for _, name in self._named)}
+        types = {key.rpartition(".")[2] for key in self.classes}
         properties = {method.name for method in self.methods if method.kind in ("get", "set")}
-        return {
-            method: [
-                (expr, callee)
-                for expr in (*method.calls, *(member for member in method.members if member.name in properties))
-                if expr.kind != "call" or expr.name in declared
-                for callee in self.runs(expr)
-            ]
-            for method in self.methods
-        }
+        found: dict[Method, list[tuple[Expr, Method]]] = {}
+        for method in self.methods:
+            uses = found[method] = []
+            for call in method.calls:
+                if call.name not in declared if call.kind == "call" else call.name.rpartition(".")[2] not in types:
+                    continue
+                is_on_collection = call.target and call.target.variable and "<" in call.target.variable.type
+                for callee in () if is_on_collection else self.runs(call):
+                    uses.append((call, callee))
+            for member in method.members:
+                if member.name in properties:
+                    uses += [(member, accessor) for accessor in self.runs(member)]
+        return found
 
     @cached_property
     def callers(self) -> dict[Method, list[Expr]]:
@@ -218,15 +231,18 @@ class Program:
     def changes(self, variable: Variable) -> list[Expr]:
         """Assignments to a variable, and calls that put something in it."""
         if variable.method is None:
-            return self._field_changes.get(variable, [])
+            if variable not in self._field_changes:
+                named = self._changes_by_name.get(variable.name, ())
+                self._field_changes[variable] = [each for each, target in named if self.variable_of(target) is variable]
+            return self._field_changes[variable]
         return [each for each in variable.changes if each.kind == "assign" or each.name in _CHANGES_A_COLLECTION]
 
     @cached_property
-    def _field_changes(self) -> dict[Variable, list[Expr]]:
-        found, names = defaultdict(list), {name for owner in self.all_classes for name in owner.fields}
+    def _changes_by_name(self) -> dict[str, list[tuple[Expr, Expr]]]:
+        """Each change of what may be a field, with its target."""
+        found = defaultdict(list)
         for method in self.methods:
-            for change in (*method.assignments, *(call for call in method.calls if call.name in _CHANGES_A_COLLECTION)):
-                target = change.target
-                if target and not target.variable and target.name in names and (field := self.variable_of(target)):
-                    found[field].append(change)
+            for change in method.assignments + [call for call in method.calls if call.name in _CHANGES_A_COLLECTION]:
+                if (target := change.target) and not target.variable:
+                    found[target.name].append((change, target))
         return dict(found)

@@ -7,6 +7,7 @@ from tree_sitter import Node
 
 from ..trees import parts
 from .expressions import Expressions, type_name
+from .grammar import CONDITION, NAME, TYPE, VALUE, by_kind_id, declarators
 from .model import Catch, Expr, Loop, Region, Variable
 from .modifiers import read_modifiers
 
@@ -16,8 +17,9 @@ _BLOCKS = {"block", "constructor_body", "trigger_body"}
 
 
 def _last_statement(node: Node) -> str:
-    while node.type == "block" and (inner := parts(node)):
-        node = inner[-1]
+    while node.type == "block" and (count := node.named_child_count):
+        last = node.named_child(count - 1)
+        node = last if last and not last.is_extra else (parts(node) or node.named_children)[-1]
     return node.type
 
 
@@ -26,14 +28,16 @@ class Statements(Expressions):
     _catching: Loop | None = None
 
     def statement(self, node: Node | None) -> None:
-        if node and (reader := _READERS.get(node.type)):
-            reader(self, node)
-        elif node and not node.is_extra:
+        if node:
+            _READERS[node.kind_id](self, node)
+
+    def _bare(self, node: Node) -> None:
+        if not node.is_extra:
             self.expression(node)
 
     def _children(self, node: Node) -> None:
         for child in node.named_children:
-            self.statement(child)
+            _READERS[child.kind_id](self, child)
 
     def _expression(self, node: Node) -> None:
         self.expression(node.child(0))
@@ -42,7 +46,8 @@ class Statements(Expressions):
         outer, declared = self.region, len(self.method.locals)
         self._children(node)
         self.region = outer
-        self._forget(declared)
+        if len(self.method.locals) > declared:
+            self._forget(declared)
 
     def _forget(self, kept: int) -> None:
         for variable in self.method.locals[kept:]:
@@ -63,9 +68,9 @@ class Statements(Expressions):
     def _inner(self, condition: Expr | None = None, holds: bool = True) -> Region:
         return Region(self.method, self.region, self.region.loop, condition, holds, self.region.on_failure)
 
-    def declare(self, kind: Node | None, name: Node | None) -> Expr:
+    def declare(self, kind: str, name: Node | None) -> Expr:
         at = name.start_byte if name else self.method.at
-        variable = Variable(self.word(name), type_name(self.word(kind)), at, self.method.owner, self.method)
+        variable = Variable(self.word(name), kind, at, self.method.owner, self.method)
         self.method.locals.append(variable)
         self.variables[variable.name] = variable
         return Expr("name", variable.name, at, self.region, variable=variable)
@@ -73,17 +78,17 @@ class Statements(Expressions):
     def _declaration(self, node: Node) -> None:
         if self.lowered[node.start_byte] == "@":
             read_modifiers(node, self.method.owner.file, self.lowered)
-        kind = node.child_by_field_name("type")
-        for declarator in node.children_by_field_name("declarator"):
+        kind = self.type_in(node, TYPE)
+        for declarator in declarators(node):
             name = self.declare(kind, declarator.child(0))
-            if value := declarator.child_by_field_name("value"):
+            if value := declarator.child_by_field_id(VALUE):
                 self.assign(name, self.expression(value), declarator.end_byte)
 
     def _if(self, first: Node) -> None:
         after, all_leave = self.region, True
         node: Node | None = first
         while node and node.type == "if_statement":
-            condition = self.expression(node.child_by_field_name("condition"))
+            condition = self.expression(node.child_by_field_id(CONDITION))
             body = node.child_by_field_name("consequence")
             self._branch(body, self._inner(condition))
             self.region = self._inner(condition, holds=False)
@@ -97,12 +102,13 @@ class Statements(Expressions):
 
     def _loop(self, node: Node) -> None:
         outer, declared = self.region, len(self.method.locals)
+        self.method.has_loop = True
         loop: Loop | None = Loop(node.start_byte, node.end_byte, outer.loop)
         for start in node.children_by_field_name("init"):
             self.statement(start)
-        if loop and (values := node.child_by_field_name("value")):
+        if loop and (values := node.child_by_field_id(VALUE)):
             source = self.expression(values)
-            name = self.declare(node.child_by_field_name("type"), node.child_by_field_name("name"))
+            name = self.declare(self.type_in(node, TYPE), node.child_by_field_id(NAME))
             self.assign(name, Expr("each", "", source.at, outer, source), values.end_byte)
             loop.variable = name.variable
             is_query = source.kind == "query" or source.dotted.startswith("database.query")
@@ -135,7 +141,7 @@ class Statements(Expressions):
 
     def _catch(self, clause: Node, tried: range) -> None:
         declared, parameter, body = len(self.method.locals), parts(clause)[0], clause.child_by_field_name("body")
-        name = self.declare(parameter.child_by_field_name("type"), parameter.child_by_field_name("name"))
+        name = self.declare(self.type_in(parameter, TYPE), parameter.child_by_field_id(NAME))
         if body and not parts(body):
             self.method.empty_catches.append(Catch(clause.start_byte, name.name, body.named_child_count > 0, tried))
         region = self._inner()
@@ -144,12 +150,12 @@ class Statements(Expressions):
         self._forget(declared)
 
     def _switch(self, node: Node) -> None:
-        subject, rules = self.expression(node.child_by_field_name("condition")), node.child_by_field_name("body")
+        subject, rules = self.expression(node.child_by_field_id(CONDITION)), node.child_by_field_name("body")
         for rule in parts(rules) if rules else ():
             declared, values = len(self.method.locals), []
             for label in parts(parts(rule)[0]):
                 if label.type == "when_sobject_type":
-                    self.declare(parts(label)[0], parts(label)[-1])
+                    self.declare(type_name(self.word(parts(label)[0])), parts(label)[-1])
                 elif label.type == "string_literal":
                     values.append(self.expression(label))
             matched = Expr("operator", "==", rule.start_byte, self.region, None, (subject, *values[:1]))
@@ -171,7 +177,7 @@ class Statements(Expressions):
         self._children(node)
 
 
-_READERS: dict[str, Callable[[Statements, Node], None]] = {
+_BY_NAME: dict[str, Callable[[Statements, Node], None]] = {
     **dict.fromkeys(_BLOCKS, Statements._block),
     **dict.fromkeys((f"{kind}_statement" for kind in ("for", "enhanced_for", "while", "do")), Statements._loop),
     **dict.fromkeys(("static_initializer", "ERROR"), Statements._children),
@@ -184,3 +190,4 @@ _READERS: dict[str, Callable[[Statements, Node], None]] = {
     "throw_statement": Statements._throw,
     "run_as_statement": Statements._run_as,
 }
+_READERS = by_kind_id(_BY_NAME, Statements._bare)

@@ -1,5 +1,7 @@
 """What the platform's own types hold and return."""
 
+from functools import lru_cache
+
 NUMBERS = {"integer", "long", "decimal", "double"}
 # No value of these can hold a quotation mark.
 HARMLESS = {
@@ -29,6 +31,7 @@ def type_arguments(name: str) -> list[str]:
     return arguments
 
 
+@lru_cache(maxsize=20_000)
 def element(name: str) -> str:
     """What a list, a set or a map holds. Any other type stands for itself."""
     return type_arguments(name)[-1] if "<" in name else name

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from .conditions import equal_sides, facts
 from .memo import Memo
-from .model import Expr, Method, Variable
+from .model import Expr, Method, Region, Variable
 from .program import Program
 from .types import HARMLESS, element
 
@@ -109,8 +109,7 @@ class Values:
         for change in self.program.changes(variable):
             if change.at < use.at:
                 replaces = change.name == "=" and change.target is not None and change.target.kind == "name"
-                # `if (x != null) x = escape(x)` leaves nothing unescaped either.
-                if replaces and (change.region in regions or change.args[0].name in _ESCAPES):
+                if replaces and (change.region in regions or _escapes_any_text(change, regions)):
                     reaching, is_initial = [], False
                 reaching.append(change)
             elif (loop := use.region.loop) and variable.at < loop.at < change.at < loop.end:
@@ -205,6 +204,13 @@ class Values:
             for call in earlier
             if use not in call.args
         )
+
+
+def _escapes_any_text(change: Expr, shared: set[Region]) -> bool:
+    """`if (x != null) x = escape(x)` leaves nothing unescaped, but a test of something else may."""
+    variable = change.target.variable if change.target else None
+    tests = (each.condition for each in change.region.outward() if each.condition and each not in shared)
+    return change.args[0].name in _ESCAPES and all(any(p.variable is variable for p in test.walk()) for test in tests)
 
 
 def _sounds_like_a_check(call: Expr) -> bool:

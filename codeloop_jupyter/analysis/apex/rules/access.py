@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ...findings import Finding, Severity
 from ..memo import Memo
@@ -93,6 +94,12 @@ class _Checks:
         self._made = Memo[list[_Check]](circular=[])
         self._guarded: dict[tuple[str, tuple[str, ...], Expr], bool] = {}
         self._objects = {name for each in subject.operations.values() for op in each for name in op.objects}
+        self._accessing = {
+            method
+            for method, operations in subject.operations.items()
+            for operation in operations
+            if operation.access and not operation.reads_only_metadata
+        }
 
     def guard(self, access: str, operation: Operation, place: Expr, depth: int = 0) -> bool:
         """Whether a check is made on the way to a place: in its method, or in every one of its callers."""
@@ -115,9 +122,11 @@ class _Checks:
 
     def _in(self, method: Method) -> list[_Check]:
         def work_out() -> list[_Check]:
-            found = [each for call in method.calls for each in self._direct(call)]
+            found = [each for call in method.calls if _may_be_a_check(call.name) for each in self._direct(call)]
             for call, callee in self._program.uses[method]:
-                found += self._through(call, callee)
+                # A helper's checks count for its caller, unless it makes them for reads and writes of its own.
+                if callee not in self._accessing and (made := self._in(callee)):
+                    found += self._through(call, callee, made)
             return list(dict.fromkeys(found))
 
         return self._made.get(method, work_out)
@@ -135,14 +144,7 @@ class _Checks:
             for access in _named_accesses(call.name):
                 yield _Check(access, self._named(*call.args), call.at)
 
-    def _through(self, call: Expr, helper: Method) -> Iterator[_Check]:
-        """A helper's checks count for its caller, unless it makes them for reads and writes of its own."""
-        if any(
-            operation.access and not operation.reads_only_metadata for operation in self._subject.operations[helper]
-        ):
-            return
-        if not (made := self._in(helper)):
-            return
+    def _through(self, call: Expr, helper: Method, made: list[_Check]) -> Iterator[_Check]:
         named, accesses = self._named(*call.args), _named_accesses(helper.name)
         is_checker = (
             helper.returns == "boolean" or _ASKS.match(helper.name) or _ABOUT_ACCESS.search(helper.label.lower())
@@ -176,5 +178,10 @@ class _Checks:
         return frozenset(name for name in found if name in self._objects or name.startswith("="))
 
 
-def _named_accesses(name: str) -> list[str]:
-    return [access for access, words in _IN_A_NAME.items() if re.search(words, name)]
+@lru_cache(maxsize=20_000)
+def _named_accesses(name: str) -> tuple[str, ...]:
+    return tuple(access for access, words in _IN_A_NAME.items() if re.search(words, name))
+
+
+def _may_be_a_check(name: str) -> bool:
+    return name in _CHECKS or bool(_named_accesses(name))

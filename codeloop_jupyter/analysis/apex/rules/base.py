@@ -17,7 +17,7 @@ from ..values import Values
 
 # From this version on, queries and DML run in user mode, and a class is `with sharing`, unless they say otherwise.
 USER_MODE_VERSION = 67
-_PAGE_CONTROLLER = re.compile(r"\b(?:controller|extensions)\s*=\s*[\"']([\w., ]+)", re.IGNORECASE)
+_PAGE_CONTROLLER = re.compile(r"(?:controller(?<!\wcontroller)|extensions)\s*=\s*[\"']([\w., ]+)")
 
 
 def step(what: str, expr: Expr) -> Step:
@@ -64,7 +64,7 @@ class Subject:
             source = file.source
             pieces = COMMENTS_AND_STRINGS.finditer(source.text) if "NOPMD" in source.text else ()
             self._marked_lines[file] = {source.line(m.start()) for m in pieces if m[0][0] == "/" and "NOPMD" in m[0]}
-        return file.source.line(at) in self._marked_lines[file]
+        return bool(self._marked_lines[file]) and file.source.line(at) in self._marked_lines[file]
 
     def _text(self, location: Path) -> str:
         try:
@@ -92,8 +92,8 @@ class Subject:
     @cached_property
     def page_controllers(self) -> set[str]:
         pages = (self._text(path) for path in self._locations if path.name.endswith((".page", ".component")))
-        lists = (found for text in pages for found in _PAGE_CONTROLLER.findall(text))
-        return {name.strip().lower() for found in lists for name in found.split(",")}
+        lists = (found for text in pages for found in _PAGE_CONTROLLER.findall(text.lower()))
+        return {name.strip() for found in lists for name in found.split(",")}
 
     def is_entry(self, method: Method) -> bool:
         """Whether a user's request can start here."""

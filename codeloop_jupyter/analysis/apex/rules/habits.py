@@ -53,7 +53,7 @@ def _single_records(subject: Subject) -> Iterator[Finding]:
     for method in subject.methods:
         if method.in_test_code:
             continue
-        picks = [*method.indexings, *(call for call in method.calls if call.name == "get" and len(call.args) == 1)]
+        picks = method.indexings + [call for call in method.calls if call.name == "get" and len(call.args) == 1]
         picks = [pick for pick in picks if pick.args[0].kind == "literal" and pick.args[0].name == "0"]
         for pick in picks:
             # The first record tells the type of them all.

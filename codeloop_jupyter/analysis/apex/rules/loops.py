@@ -46,7 +46,7 @@ def _rule(cost: Cost) -> str:
 
 def check(subject: Subject) -> Iterator[Finding]:
     routes = _routes(subject)
-    for method in subject.methods:
+    for method in (method for method in subject.methods if method.has_loop):
         found = [_Route(operation, operation.expr) for operation in subject.operations[method] if _counts(operation)]
         found += [_Route(Operation(call, "describe"), call) for call in method.calls if _is_fixed_describe(call)]
         for call, callee in subject.program.uses[method]:

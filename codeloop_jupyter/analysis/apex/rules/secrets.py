@@ -23,6 +23,7 @@ _KEY_ARGUMENTS = {
     **dict.fromkeys(("crypto.encryptwithmanagediv", "crypto.decryptwithmanagediv"), (1,)),
     **dict.fromkeys(("crypto.generatemac", "crypto.sign"), (2,)),
 }
+_SENSITIVE_CALLS = {"setendpoint", "setheader", *(name.partition(".")[2] for name in _KEY_ARGUMENTS)}
 _NAMED_CREDENTIAL = "Keep it in a named credential, and set the endpoint to `callout:Name`."
 
 
@@ -35,12 +36,13 @@ def check(subject: Subject) -> Iterator[Finding]:
                 severity: Severity = "low" if method.in_test_code else "medium"
                 yield from subject.report("AvoidHardcodingId", severity, literal, reason, fix)
         if not method.in_test_code:
-            for literal in _credentials(method):
+            for literal in _credentials(method) if method.strings else ():
                 reason = "This looks like a credential, and all who can read the code can read it."
                 fix = f"{_NAMED_CREDENTIAL} Replace the credential, as it is in the history."
                 yield from subject.report("HardcodedCredential", "high", literal, reason, fix)
             for call in method.calls:
-                yield from _call(call, subject)
+                if call.name in _SENSITIVE_CALLS:
+                    yield from _call(call, subject)
 
 
 def _record_id(text: str, in_test: bool) -> str:
