@@ -12,7 +12,6 @@ from .apex.rules import check_apex
 from .apex.rules.base import Subject
 from .collector import collector_paused
 from .findings import RULES, SEVERITIES, Finding
-from .lwc import check_components, is_component_file
 from .report import Review
 from .sources import PathLike, Project, Scope, find_project, unique
 
@@ -65,7 +64,7 @@ def _by_project(paths: Iterable[PathLike], endings: tuple[str, ...], scope: Scop
         start = scope.locate(path)
         if is_apex(stem := start.with_name(start.name.removesuffix("-meta.xml") or "_")):
             start = stem
-        files = [file for file in scope.files(start, endings) if is_apex(file) or is_component_file(file)]
+        files = [file for file in scope.files(start, endings) if is_apex(file) or _is_component_file(file)]
         if not files:
             nor = " and no Lightning web component" * (endings == _REVIEWED)
             raise UsageError(f"{path} holds no Apex (.cls, .trigger, .apex){nor}.")
@@ -80,6 +79,12 @@ def _by_project(paths: Iterable[PathLike], endings: tuple[str, ...], scope: Scop
     return {project: unique(files) for project, files in groups.items()}
 
 
+def _is_component_file(location: Path) -> bool:
+    from .lwc import is_component_file  # A review of Apex alone loads none of that.
+
+    return is_component_file(location)
+
+
 def _review(project: Project, targets: list[Path], scope: Scope) -> Iterator[Finding]:
     locations, wanted = unique([*targets, *project.files(scope, _CONTEXT)]), set(targets)
     program = Program(load(sorted(filter(is_apex, locations), key=str), scope, skim_tests=True), project.namespace)
@@ -88,4 +93,7 @@ def _review(project: Project, targets: list[Path], scope: Scope) -> Iterator[Fin
             yield from check_apex(Subject(program, files, project, locations, scope))
         except RecursionError:
             raise UsageError(f"The Apex in {scope.shown(project.root)} nests too deeply to follow.") from None
-    yield from check_components(list(filter(is_component_file, targets)), program, scope)
+    if components := [file for file in targets if not is_apex(file)]:
+        from .lwc import check_components
+
+        yield from check_components(components, program, scope)

@@ -1,7 +1,6 @@
 """Reads one Apex file into its classes, fields and methods."""
 
 import re
-import sys
 
 from tree_sitter import Node
 
@@ -18,6 +17,7 @@ _STRING = r"'(?:[^'\\\n]|\\.)*'"
 COMMENTS_AND_STRINGS = re.compile(rf"//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)|'''[\s\S]*?(?:'''|\Z)|{_STRING}")
 _MODE = r"(?i:\bwith\s+(?:user|system)_mode\b)"
 _BEYOND_THE_GRAMMAR = re.compile(rf"{COMMENTS_AND_STRINGS.pattern}|\b(?i:trigger|boolean)(?=\s*\.)|{_MODE}")
+_AUTOMATIC = re.compile(r"\s*\{\s*get;\s*set;\s*\}")
 _TYPES = ("class_declaration", "interface_declaration", "enum_declaration", "trigger_declaration")
 
 
@@ -52,7 +52,7 @@ class _Reader:
         self.file, self.lowered, self._unread = file, lowered, unread
 
     def _word(self, node: Node | None) -> str:
-        return sys.intern(self.lowered[node.start_byte : node.end_byte]) if node else ""
+        return self.lowered[node.start_byte : node.end_byte] if node else ""
 
     def read(self, root: Node) -> None:
         loose = []
@@ -123,12 +123,14 @@ class _Reader:
     def _field(self, node: Node, owner: Class, initializers: dict[bool, Statements]) -> None:
         modifiers, _ = read_modifiers(node, self.file, self.lowered)
         kind, reader = type_name(self._word(node.child_by_field_id(TYPE))), initializers["static" in modifiers]
-        for declarator in declarators(node):
+        for declarator in declarators(node, self.lowered):
             name = self._word(declarator.child(0))
             field = owner.fields[name] = Variable(name, kind, declarator.start_byte, owner, modifiers=modifiers)
             if value := declarator.child_by_field_id(VALUE):
                 reader.assign(Expr("name", name, field.at, reader.region), reader.expression(value), value.end_byte)
-            if self.lowered[node.end_byte - 1] == "}" and (accessors := parts(node)[-1]).type == "accessor_list":
+            if _AUTOMATIC.fullmatch(self.lowered, declarator.end_byte, node.end_byte):
+                field.is_property = True
+            elif self.lowered[node.end_byte - 1] == "}" and (accessors := parts(node)[-1]).type == "accessor_list":
                 self._accessors(accessors, field)
 
     def _accessors(self, node: Node, field: Variable) -> None:

@@ -1,7 +1,6 @@
 """Turns the expressions of one method into `Expr`s, and files each where the rules look for it."""
 
 import re
-import sys
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -30,7 +29,7 @@ class Expressions:
         self.variables: dict[str, Variable] = {parameter.name: parameter for parameter in method.parameters}
 
     def word(self, node: Node | None) -> str:
-        return sys.intern(self.lowered[node.start_byte : node.end_byte]) if node else ""
+        return self.lowered[node.start_byte : node.end_byte] if node else ""
 
     def expression(self, node: Node | None) -> Expr:
         if node is None:
@@ -69,7 +68,7 @@ class Expressions:
 
     def _named(self, name: str, at: int) -> Expr:
         variable = self.variables.get(name)
-        expr = Expr("name", variable.name if variable else sys.intern(name), at, self.region, None, (), variable)
+        expr = Expr("name", name, at, self.region, None, (), variable)
         if variable:
             variable.mentions += 1
         else:
@@ -85,7 +84,7 @@ class Expressions:
         else:
             member = node.child_by_field_id(FIELD) or node
             target, name, at = self.expression(node.child(0)), self.word(member), member.start_byte
-        expr = Expr("field", sys.intern(name), at, self.region, target)
+        expr = Expr("field", name, at, self.region, target)
         self.method.members.append(expr)
         return expr
 
@@ -98,7 +97,7 @@ class Expressions:
             receiver = node.child_by_field_id(OBJECT)
             member = node.child_by_field_id(NAME) or node.child_by_field_name("constructor") or node
             target, name, at = self.expression(receiver) if receiver else None, self.word(member), member.start_byte
-        expr = Expr("call", sys.intern(name), at, self.region, target, self._all(arguments))
+        expr = Expr("call", name, at, self.region, target, self._all(arguments))
         self.method.calls.append(expr)
         if target and target.variable:
             target.variable.changes.append(expr)

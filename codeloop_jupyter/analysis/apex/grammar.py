@@ -29,10 +29,14 @@ ARGUMENTS, CONDITION, DECLARATOR, FIELD, LEFT, NAME, OBJECT, OPERATOR, RIGHT, TY
 )
 
 
-def declarators(node: Node) -> list[Node]:
-    """Of a field or a local variable. Nearly always there is one, just before the semicolon."""
+def declarators(node: Node, text: str) -> list[Node]:
+    """Of a field or a local variable. Nearly always there is just one."""
     first = node.child_by_field_id(DECLARATOR)
-    return [first] if first and first.end_byte + 1 == node.end_byte else node.children_by_field_id(DECLARATOR)
+    return (
+        [first]
+        if first and text.startswith((";", "{", " {"), first.end_byte)
+        else node.children_by_field_id(DECLARATOR)
+    )
 
 
 def by_kind_id(by_name: dict[str, Value], otherwise: Value) -> dict[int, Value]:

@@ -213,6 +213,8 @@ class File:
 
     def spelled(self, at: int, name: str) -> str:
         """A name as the file writes it, there or soon after."""
+        if (there := self.source.text[at : at + len(name)]).lower() == name:
+            return there
         text = self.source.text[at : at + 2000]
         start = text.lower().find(name)
         return text[start : start + len(name)] if start >= 0 else name

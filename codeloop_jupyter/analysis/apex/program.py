@@ -19,10 +19,11 @@ class Program:
         self.all_classes = [owner for file in self.files for owner in file.classes]
         self.classes = {c.key: c for c in reversed(self.all_classes) if c.kind not in ("trigger", "script")}
         self.methods = [method for owner in self.all_classes for method in owner.methods]
-        self._named: dict[tuple[Class, str], list[Method]] = defaultdict(list)
+        # By class, name and number of parameters.
+        self._named: dict[tuple[Class, str, int], list[Method]] = defaultdict(list)
         for method in self.methods:
             if method.kind in ("method", "constructor"):
-                self._named[method.owner, method.name].append(method)
+                self._named[method.owner, method.name, len(method.parameters)].append(method)
         self.future_names = {method.name for method in self.methods if "future" in method.annotations}
         self._inner_names = {key.rpartition(".")[2] for key in self.classes if "." in key}
         self._lineages: dict[Class, list[Class]] = {}
@@ -144,8 +145,9 @@ class Program:
         return known
 
     def _best_overloads(self, call: Expr, name: str, holders: list[Class]) -> tuple[Method, ...]:
-        count = len(call.args)
-        named = [m for holder in holders for m in self._named.get((holder, name), ()) if len(m.parameters) == count]
+        named: list[Method] = []
+        for holder in holders:
+            named += self._named.get((holder, name, len(call.args)), ())
         if len(named) < 2:
             return tuple(named)
         found: dict[tuple[str, ...], Method] = {}
@@ -179,7 +181,7 @@ class Program:
         found = defaultdict(list)
         for method in self.methods:
             for parent in self.lineage(method.owner)[1:] if method.kind == "method" else ():
-                for base in self._named.get((parent, method.name), ()):
+                for base in self._named.get((parent, method.name, len(method.parameters)), ()):
                     if self._signature(base) == self._signature(method):
                         found[base].append(method)
         return dict(found)
@@ -203,7 +205,7 @@ class Program:
     @cached_property
     def uses(self) -> dict[Method, list[tuple[Expr, Method]]]:
         """For a method, each place in it that runs other code of the project, and that code."""
-        declared = {"this", "super", *(name for _, name in self._named)}
+        declared = {"this", "super", *(name for _, name, _ in self._named)}
         types = {key.rpartition(".")[2] for key in self.classes}
         properties = {method.name for method in self.methods if method.kind in ("get", "set")}
         found: dict[Method, list[tuple[Expr, Method]]] = {}

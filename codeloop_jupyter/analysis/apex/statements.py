@@ -79,7 +79,7 @@ class Statements(Expressions):
         if self.lowered[node.start_byte] == "@":
             read_modifiers(node, self.method.owner.file, self.lowered)
         kind = self.type_in(node, TYPE)
-        for declarator in declarators(node):
+        for declarator in declarators(node, self.lowered):
             name = self.declare(kind, declarator.child(0))
             if value := declarator.child_by_field_id(VALUE):
                 self.assign(name, self.expression(value), declarator.end_byte)
