@@ -45,7 +45,9 @@ class BudgetError(CodeLoopError):
     exit_status = 1
 
     def __init__(self, spent: str, setting: str, limit: str) -> None:
-        super().__init__(f'{spent}, and {setting} is {limit}. Say "continue" to spend as much again, or raise it.')
+        super().__init__(
+            f'{spent}, and {setting} is {limit}. Raise it, or say "continue" in a cell or the chat for as much again.'
+        )
 
 
 class RefusedError(CodeLoopError):

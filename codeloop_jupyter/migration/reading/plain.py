@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from ..watch import Meter
 from .bits import Places, after, bit_at, count_before, flags_as_bits, running_parity
-from .footer import is_footer_wording, is_totals
+from .footer import is_footer_wording, is_totals, is_underline
 from .header import column_names, find_header, header_notes
 from .records import SAMPLE_RECORDS, Options, Record, filled
 from .table import MAX_COLUMNS, MAX_ROW_BYTES, Stored, Table
@@ -160,7 +160,7 @@ def read_in_place(
     simple = header.line == 1 and header.text.endswith("\n") and not set("\r\n") & set(names)
     if not simple or names.count('"') % 2 or not len(filled(header)) == len(header.cells) <= MAX_COLUMNS:
         return None
-    if not (stored := _stored_in_place(path, separator, header)):
+    if any(map(is_underline, sample[1:2])) or not (stored := _stored_in_place(path, separator, header)):
         return None
     notes += header_notes(header)
     places = {name: place for place, name in enumerate(column_names(header.cells, notes))}
