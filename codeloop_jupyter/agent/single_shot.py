@@ -21,8 +21,9 @@ from .loop import MAX_BOUNCES, ending_of
 from .named_files import named_files
 from .prompts import prompt
 from .run import Ending, Run
-from .single_shot_rewrite import Rewrite
+from .single_shot_rewrite import Rewrite, UnchangedError
 from .turn import Turn
+from .unfencing import is_markdown
 
 _DEFINITION = re.compile(r"^(?:async |export )*(?:def|class|function) (\w+(?:\(.*\))?)", re.MULTILINE)
 _call_numbers = itertools.count(1)
@@ -134,7 +135,8 @@ class SingleShot:
         task = f"{shown}\n\n{self._task}" if old is None else self._task
         request = replace(
             self._request(prompt(name, files=shown, task=task, path=path)),
-            code_block_only="```" not in (old or ""),
+            # Such a reply ends at the first fence, which must not be one of the file's own.
+            code_block_only="```" not in (old or "") and not is_markdown(path),
             # A small model can run on for ever.
             max_output_tokens=2 * tokens.of_text(old or "") + 1500 if self._capabilities.weak else None,
         )
@@ -143,6 +145,9 @@ class SingleShot:
             content = rewrite.read(path, text)
             return [_call("file_write", path=path, content=content, overwrite=old is not None)] if content else []
 
+        if self._capabilities.weak and (part := rewrite.excerpt(path)):
+            asked = prompt(name, files=_listing({path: part}), task=task, path=path)
+            return self._usable(request, read, replace(request, messages=(UserMessage(asked),)))
         return self._usable(request, read)
 
     def _request(self, text: str) -> Request:
@@ -150,8 +155,10 @@ class SingleShot:
         earlier = [] if self._capabilities.weak else self._run.history()[:-1]
         return Request(self._system, (*earlier, UserMessage(text.strip())))
 
-    def _usable(self, request: Request, read: Callable[[str], list[ToolCall]]) -> tuple[Reply, list[ToolCall]]:
-        """Ask until a reply's calls can all be made."""
+    def _usable(
+        self, request: Request, read: Callable[[str], list[ToolCall]], narrower: Request | None = None
+    ) -> tuple[Reply, list[ToolCall]]:
+        """Ask until a reply's calls can all be made. A model that copies the file or runs on is asked `narrower`."""
         run = self._run
         for attempt in range(MAX_BOUNCES + 1):
             reply = run.ask_model(request)
@@ -162,11 +169,14 @@ class SingleShot:
                 Turn(run.gate, run.context, calls).rehearse()
                 return reply, calls
             except RefusedError as error:
-                problem = redact(str(error))
+                problem, is_stuck = redact(str(error)), reply.cut_off or isinstance(error, UnchangedError)
             if attempt < MAX_BOUNCES:
                 run.trace.show(Notice(f"That reply cannot be used ({problem.splitlines()[0]}). Asking again."))
-            retry = UserMessage(prompt("single_shot_retry", problem=problem))
-            request = replace(request, messages=(*request.messages, reply.message, retry))
+            if is_stuck and narrower:  # With such a reply in view, it would give the same again.
+                request, narrower = narrower, None
+            else:
+                retry = UserMessage(prompt("single_shot_retry", problem=problem))
+                request = replace(request, messages=(*request.messages, reply.message, retry))
         raise _NoUsableEditError(problem.splitlines()[0].rstrip("."))
 
     def _apply(self, said: str, calls: list[ToolCall]) -> None:

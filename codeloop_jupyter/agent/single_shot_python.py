@@ -11,9 +11,9 @@ from functools import cached_property
 
 from ..errors import RefusedError
 
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _GIVEN_NAMES = {*vars(builtins), "__file__", "__path__", "__builtins__", "__annotations__", "__class__"}
-_UNPARSABLE = (SyntaxError, ValueError, RecursionError)
+UNPARSABLE = (SyntaxError, ValueError, RecursionError)
 _MAIN_GUARD = ("if", "__name__ == '__main__'")
 
 
@@ -61,8 +61,8 @@ def with_lost_code(old: str, new: str) -> tuple[str, list[str]]:
     Raises RefusedError where it is not plain how the part fits in.
     """
     try:
-        before, after = _parsed(old), _parsed(new)
-    except _UNPARSABLE:
+        before, after = parsed(old), parsed(new)
+    except UNPARSABLE:
         return new, []
     kept = set(_names(after.body))
     lost = [name for name in dict.fromkeys(_names(before.body)) if name not in kept]
@@ -79,7 +79,7 @@ def with_lost_code(old: str, new: str) -> tuple[str, list[str]]:
 
 def _names(body: list[ast.stmt], prefix: str = "") -> Iterator[str]:
     for node in body:
-        if isinstance(node, _DEFINITIONS):
+        if isinstance(node, DEFINITIONS):
             yield prefix + node.name
         if isinstance(node, ast.ClassDef):
             yield from _names(node.body, f"{prefix}{node.name}.")
@@ -176,7 +176,7 @@ def _is_heading(part: _Part) -> bool:
     return part.identity == "a docstring" or isinstance(part.node, ast.Import | ast.ImportFrom)
 
 
-def _parsed(text: str) -> ast.Module:
+def parsed(text: str) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):
         return ast.parse(text)
 
@@ -184,11 +184,11 @@ def _parsed(text: str) -> ast.Module:
 def undefined_names(text: str) -> set[str]:
     """Global names that the text reads and nothing in it binds. Empty where that cannot be told."""
     try:
-        if any(isinstance(node, ast.alias) and node.name == "*" for node in ast.walk(_parsed(text))):
+        if any(isinstance(node, ast.alias) and node.name == "*" for node in ast.walk(parsed(text))):
             return set()
         with warnings.catch_warnings(action="ignore"):
             scopes = [symtable.symtable(text, "", "exec")]
-    except _UNPARSABLE:
+    except UNPARSABLE:
         return set()
     for scope in scopes:
         scopes += scope.get_children()

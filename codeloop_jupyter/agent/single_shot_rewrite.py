@@ -7,14 +7,20 @@ from rapidfuzz.distance import Indel
 from ..errors import RefusedError
 from ..events import FrontEnd, Notice
 from ..tools.syntax import introduced_error
-from . import edit_formats
+from .single_shot_excerpt import excerpt
 from .single_shot_python import undefined_names, with_lost_code
+from .unfencing import file_in
 
 # With one of these words in the task, code that is missing from a reply may be meant to go.
 _TAKES_AWAY = re.compile(
     r"\b(remove|delete|drop|rename|replace|move|inline|merge|extract|rewrite|refactor|split|get rid)\b(?![.(])",
     re.IGNORECASE,
 )
+_EXAMPLES = re.compile(r"^# *(?:example|usage|test)\b.*", re.IGNORECASE | re.MULTILINE)
+
+
+class UnchangedError(RefusedError):
+    pass
 
 
 class Rewrite:
@@ -31,15 +37,15 @@ class Rewrite:
     def read(self, path: str, reply: str) -> str:
         """The file's new text; empty where it stays as it is. Raises RefusedError for a reply that is of no use."""
         old = self.texts.get(path)
-        text = _without_label(edit_formats.whole_file(reply, old or ""), path, old or "")
+        text = file_in(reply, path, old or "")
         if old is not None and self._is_another_file(path, text):
             return ""
         lost: list[str] = []
-        if old and path.endswith(".py") and not _TAKES_AWAY.search(re.sub(r"\w*\.\w+|`[^`]*`", "", self._task)):
-            text, lost = with_lost_code(old, text)
+        if old and self._may_be_in_parts(path):
+            text, lost = with_lost_code(old, _without_examples(text, old, self._task))
         if old is not None and _content(text) == _content(old):
             if len(self.paths) == 1:
-                raise RefusedError(f"that is {path} as it was, without the change")
+                raise UnchangedError(f"that is {path} as it was, without the change")
             return ""
         if error := introduced_error(path, old, text):
             raise RefusedError(error.replace("This introduces", "it has", 1))
@@ -48,6 +54,14 @@ class Rewrite:
             self._front_end.show(Notice(f"The reply left out {', '.join(lost)}. CodeLoop keeps that code as it is."))
         self._drafts[path] = text
         return text
+
+    def excerpt(self, path: str) -> str | None:
+        """A part of the task's only file, such that `read` can put a changed form of it in its place."""
+        is_possible = self.paths == [path] and path in self.texts and self._may_be_in_parts(path)
+        return excerpt(self.texts[path], self._task.replace(path, "")) if is_possible else None
+
+    def _may_be_in_parts(self, path: str) -> bool:
+        return path.endswith(".py") and not _TAKES_AWAY.search(re.sub(r"\w*\.\w+|`[^`]*`", "", self._task))
 
     def _is_another_file(self, path: str, text: str) -> bool:
         """Asked for a file that needs no change, a small model repeats one that does."""
@@ -67,8 +81,11 @@ def _content(text: str) -> list[str]:
     return [line.rstrip() for line in text.split("\n") if line.strip()]
 
 
-def _without_label(text: str, path: str, old: str) -> str:
-    """Models like to begin a block with the file's name."""
-    first, _, rest = text.partition("\n")
-    is_label = first.strip("#/-:* \t") in (path, path.rpartition("/")[2]) and not old.startswith(first)
-    return rest.lstrip("\n") if is_label and rest.strip() else text
+def _without_examples(text: str, old: str, task: str) -> str:
+    """A small model likes to end with calls that show its work, and they would run on every import."""
+    found = _EXAMPLES.search(text)
+    if not found or _EXAMPLES.search(old) or re.search("example|usage|test|demo|main", task, re.IGNORECASE):
+        return text
+    statements = {line for line in _content(text[found.end() :]) if not line[0].isspace()}
+    is_more = any(line.startswith(("def ", "async ", "class ")) for line in statements) or statements & {*_content(old)}
+    return text if is_more else text[: found.start()].rstrip() + "\n"

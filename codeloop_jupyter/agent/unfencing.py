@@ -58,5 +58,7 @@ def file_in(reply: str, path: str, old: str) -> str:
         if _has_open_fence(text) and not _has_open_fence(old):
             raise RefusedError(_UNCLEAR)
     first, _, rest = text.partition("\n")
-    is_caption = name.suffix and first.strip() in (path, name.name) and not old.startswith(first)
-    return rest if is_caption else text
+    # Models like to begin a block with the file's name. In Markdown, that may be its heading.
+    caption = first.strip("" if is_markdown(path) else "#/-:* \t").strip()
+    is_caption = name.suffix and caption in (path, name.name) and not old.startswith(first) and rest.strip()
+    return rest.lstrip("\n") if is_caption else text

@@ -197,6 +197,39 @@ def test_a_faulty_file_goes_back_before_the_user_sees_it(user, weak, calc, bad, 
     assert calc.read_bytes() == FIXED.encode()
 
 
+@pytest.mark.parametrize(
+    "stuck", [fenced(SHOP), Turn(fenced(SHOP)[:-20], cut_off=True), fenced(f"{SHOP}\n# Example usage:\nprint(RATE)\n")]
+)
+def test_a_model_that_copies_the_file_is_shown_only_the_part_that_matters(root, user, weak, stuck):
+    (root / "shop.py").write_text(SHOP)
+    weak.script(stuck, fenced("def price(x):\n    return math.floor(x)\n"))
+    user.run("Prices in shop.py should go down, not up", *AUTO)
+    assert (root / "shop.py").read_text() == SHOP.replace("ceil", "floor")
+    second = str(weak.requests[1])
+    assert [part in second for part in ("RATE = 2", "def price", "class Cart")] == [True, True, False]
+
+
+@pytest.mark.parametrize(("task", "stays"), [("Fix calc.py", False), ("Fix calc.py and show an example", True)])
+def test_example_calls_stay_only_where_they_were_asked_for(user, weak, calc, task, stays):
+    weak.script(fenced(f"{FIXED}\n# Example usage\nprint(add(1, 2))\n"))
+    user.run(task, *AUTO)
+    assert calc.read_bytes() == (FIXED + "\r\n# Example usage\r\nprint(add(1, 2))\r\n" * stays).encode()
+
+
+def test_a_function_below_such_a_comment_is_no_example(user, weak, calc):
+    weak.script(fenced(f"{FIXED}\n# Test for zero.\ndef is_zero(a):\n    return a == 0\n"))
+    user.run("Fix calc.py and add is_zero", *AUTO)
+    assert "def is_zero" in calc.read_text()
+
+
+def test_markdown_keeps_its_own_fences(root, user, weak):
+    text = "# Calc\n\n```sh\nls\n```\n\nMore.\n"
+    weak.script(f"```markdown\n{text}```")
+    user.run("Write NOTES.md", *AUTO)
+    assert (root / "NOTES.md").read_text() == text
+    assert "stop" not in weak.requests[0]["options"]
+
+
 def test_a_name_from_elsewhere_is_doubted_once(user, weak, calc):
     weak.script(*[fenced("def add(a, b):\n    return spark.add(a, b)\n")] * 2)
     assert user.run("Use spark in calc.py", *AUTO)["changed"] == ("src/calc.py",)

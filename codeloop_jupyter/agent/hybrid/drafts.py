@@ -14,8 +14,8 @@ from ...tools.matching import NoMatchError, nearest, replace_once
 from ...tools.textfile import TextFile
 from .. import edit_formats
 from ..unfencing import file_in
+from ..words import words_of
 from . import outline
-from .relevance import words_of
 
 # Words with which a step asks for code to go.
 _TAKES_AWAY = re.compile(

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ...errors import RefusedError
 from ...text import decode
+from ..words import key_words
 from . import outline
 from .outline import Symbol
 
@@ -19,11 +20,7 @@ _MAX_SEARCHED_FILES = 20_000
 _MAX_SEARCHED_BYTES = 200_000_000
 # Plain words are looked for in a file's start only. Identifiers are looked for in all of it.
 _HEAD_BYTES = 4096
-_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_a-zA-Z]+")
 _IDENTIFIER = re.compile(r"`(\w{3,})|\b(\w{3,})\(|\b(\w*(?:[^\W_]_+[^\W_]|[a-z][A-Z])\w*)")
-_FILLER = """about add after all also and any are before bug but can change code does each file fix for from function
-    has have how into its make method more new not now only our please should some than that the their them then there
-    these they this update use was what when where which will with without would you your"""
 
 
 @dataclass
@@ -38,15 +35,6 @@ class Candidate:
     text: str | None = None
 
 
-def words_of(text: str) -> list[str]:
-    """parseEvents, parse_events and "Parse events" all give parse and events."""
-    return [part.lower() for part in _PART.findall(text)]
-
-
-def _stem(word: str) -> str:
-    return re.sub(r"(?<=\w{3})(ing|ies|ed|es|s|e|y)$", "", word)
-
-
 def _first(items: Iterable[str], count: int) -> list[str]:
     return list(dict.fromkeys(items))[:count]
 
@@ -54,7 +42,6 @@ def _first(items: Iterable[str], count: int) -> list[str]:
 class Ranking:
     def __init__(self, task: str, root: Path, check_stop: Callable[[], None]) -> None:
         self._root, self._check_stop = root, check_stop
-        filler = set(_FILLER.split())
         task = re.sub(r"\S{300,}", "", task.replace(f"{root}/", "").replace("\\", "/"))
         # By a file's name, the ends of paths that the task gives for it.
         self._mentions: dict[str, set[str]] = {}
@@ -63,7 +50,7 @@ class Ranking:
                 self._mentions.setdefault(token.rpartition("/")[2], set()).add(f"/{token.removeprefix('./')}")
         self._names = set(re.findall(r"\w+", task.lower()))
         prose = re.sub(r"\.\w+", _without_ending, task)
-        self._words = _first((_stem(w) for w in words_of(prose) if len(w) > 2 and w not in filler), _MAX_WORDS)
+        self._words = _first(key_words(prose), _MAX_WORDS)
         self._identifiers = _first(map("".join, _IDENTIFIER.findall(prose)), _MAX_IDENTIFIERS)
         # False where the project was too large to look into every source file.
         self.is_complete = True
