@@ -157,6 +157,13 @@ def test_what_cannot_be_read_is_named(write, content, message):
         read(write("a.csv", content))
 
 
+def test_subtotals_among_the_rows_are_pointed_out(write):
+    rows = "Name,City,Size\nAcme,Oslo,1\n,Oslo Total,1\nTotal,Paris,2\nSubtotal,,2\nBo,Rome,2\nGrand Total,,5\n"
+    table = read(write("a.csv", rows))
+    assert (table.rows, table.rejected) == (5, 1)
+    assert table.notes == ["2 rows look like subtotals, the first on line 3. Delete those that are no records."]
+
+
 def test_a_file_that_changes_is_not_used(write):
     table = read(write("a.csv", "a,b\n1,2\n"))
     write("a.csv", "a,b\n1,2\n3,4\n")

@@ -29,6 +29,12 @@ def is_totals(record: Record) -> bool:
     return bool(_TOTAL.fullmatch(label) and rest and all(map(is_value, rest)))
 
 
+def is_subtotal(record: Record) -> bool:
+    """`Subtotal`, or a group's name and then `Total`, with nothing but figures."""
+    last_word = next(filter(None, record.cells), "").rstrip().rpartition(" ")[2]
+    return bool(_TOTAL.fullmatch(last_word)) and is_totals(Record(0, [last_word, *filled(record)[1:]], ""))
+
+
 def is_underline(record: Record) -> bool:
     """As a database's console puts below the header."""
     return len(record.cells) > 1 and all(re.fullmatch(" *-{2,} *", cell) for cell in record.cells)

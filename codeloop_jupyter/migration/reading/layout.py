@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ...errors import UsageError
 from ...text import plural
-from .footer import MAX_FOOTER_LINES, doubts, footer_start, is_underline
+from .footer import MAX_FOOTER_LINES, doubts, footer_start, is_subtotal, is_underline
 from .header import column_names, find_header, header_notes
 from .records import Options, Record, filled, first_records, reach
 from .table import LeftOut, Table, store
@@ -24,6 +24,7 @@ class _Body:
         self.unused = {place for place, cell in enumerate(header) if not cell.strip()}
         self.rejects: list[LeftOut] = []
         self.skipped: list[LeftOut] = []
+        self.subtotals: list[int] = []
         self.blank_lines = self.padded = 0
 
     def _reject(self, record: Record, reason: str) -> None:
@@ -55,6 +56,8 @@ class _Body:
         ):
             self.skipped.append(LeftOut(record.line, "repeats the header", record.text.rstrip("\r\n")))
         else:
+            if is_subtotal(record):
+                self.subtotals.append(record.line)
             if self.unused:
                 self.unused = {place for place in self.unused if not cells[place].strip()}
             return cells
@@ -97,6 +100,9 @@ def table_of(name: str, records: Iterator[Record], options: Options, notes: list
     stored = store(name, body.width, body.rows(itertools.chain((r for r in first if r.line > top), records)))
     titles = [LeftOut(r.line, "above the header", r.text.rstrip("\r\n")) for r in sample if r.line < header.line]
     places = {column: p for p, column in enumerate(column_names(header.cells, notes)) if p not in body.unused}
+    if body.subtotals:
+        count = plural(len(body.subtotals), "row looks like a subtotal", "rows look like subtotals")
+        notes.append(f"{count}, the first on line {body.subtotals[0]:,}. Delete those that are no records.")
     if body.padded:
         notes.append(f"{plural(body.padded, 'short row')} padded with blank cells.")
     return Table(name, places, stored, body.rejects, titles + body.skipped, body.blank_lines, notes)
