@@ -191,3 +191,37 @@ def test_uses_of_a_class_and_of_its_methods(make):
 def test_unknown_names(sample, name, message):
     with pytest.raises(CodeLoopError, match=message):
         analysis.impact(name)
+
+
+@pytest.mark.parametrize(
+    ("body", "tests"),
+    [
+        ("List<SObject> all = new List<SObject>(); all.addAll(Factory.contacts()); insert all;", ("T",)),
+        ("insert Contact.SObjectType.newSObject();", ("T",)),
+        ("Test.loadData(Contact.sObjectType, 'people');", ("T",)),
+        ("Database.convertLead(conversion);", ("T",)),
+        ("Factory.save('Contact');", ("T",)),
+        ("Contact contact; Factory.keep(contact);", ("T",)),
+        ("Factory.save(Contact.SObjectType);", ("T",)),
+        ("Factory.save('Case'); Factory.greet('Contact'); Test.loadData(Lead.SObjectType, 'x');", ()),
+        ("insert new Case(Subject = Factory.contacts()[0].Name);", ()),
+    ],
+)
+def test_ways_to_set_off_a_trigger(make, body, tests):
+    factory = """class Factory {
+        static Contact[] contacts() { return null; }
+        static void keep(SObject record) { insert record; }
+        static void greet(String name) { }
+        static void save(String name) { save(Schema.getGlobalDescribe().get(name)); }
+        static void save(SObjectType kind) { insert kind.newSObject(); }
+    }"""
+    make({"Factory.cls": factory, "T.cls": f"@IsTest class T {{ @IsTest static void a() {{ {body} }} }}"})
+    make({"People.trigger": "trigger People on Contact (after insert) { }"})
+    assert analysis.impact("People").tests == tests
+
+
+def test_an_enums_value_stands_for_the_enum(make):
+    make({"A.cls": "class A { enum Size { BIG } Object small; }", "B.cls": "class B { Object o = A.Size.BIG; }"})
+    assert [each.name for each in analysis.impact("a.size.big").dependents] == ["B"]
+    with pytest.raises(CodeLoopError, match="Nothing in the project"):
+        analysis.impact("A.Size.SMALL")

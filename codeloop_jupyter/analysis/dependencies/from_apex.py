@@ -3,15 +3,12 @@
 import re
 
 from ..apex.model import Class, Expr, Method
-from ..apex.operations import find_operations
 from ..apex.program import Program
-from ..apex.types import PRIMITIVES, element
+from ..apex.types import element
 from ..apex.values import Values
 from .graph import Component, Graph, Key
+from .saving import NOT_OBJECTS, saves
 
-_NOT_OBJECTS = {*PRIMITIVES, "", "list", "set", "map", "sobject", "this", "super", "system", "schema", "trigger"}
-_EVENTS = {"upsert": ("insert", "update"), "merge": ("update", "delete")}
-_ANY_WRITE = ("insert", "update", "delete", "undelete")
 CUSTOM_NAME = re.compile(r"\b(?:([A-Za-z]\w*)\.)?([A-Za-z]\w*__(?:c|e|mdt|b|x))\b", re.IGNORECASE)
 _QUERIED = re.compile(r"(?i)\bselect\s(.+?)\sfrom\s+(\w+)(.*)", re.DOTALL)
 
@@ -85,13 +82,13 @@ class _Reader:
 
     def _use_type(self, user: Key, name: str, within: Class, line: int) -> list[str]:
         """Gives the objects that the type names."""
-        if name in _NOT_OBJECTS:
+        if name in NOT_OBJECTS:
             return []
         objects = []
         for word in re.findall(r"[\w.]+", name):
             if owner := self.program.find_class(word, within):
                 self.graph.use(user, class_key(owner), line)
-            elif word not in _NOT_OBJECTS and "." not in word:
+            elif word not in NOT_OBJECTS and "." not in word:
                 self.graph.use(user, self.graph.object(word), line)
                 objects.append(word)
         return objects
@@ -126,32 +123,22 @@ class _Reader:
             for holder, path, at in query.fields:
                 known = holders.get(holder, holder)
                 graph.use_path(method, "" if known.endswith("__r") else known, path, line(at))
-        for operation in find_operations(method, self.program, self.values):
-            if operation.access not in ("", "read"):
-                for name in operation.objects or objects:
-                    for verb in _EVENTS.get(operation.access, (operation.access,)):
-                        graph.use(
-                            method, graph.saving(name, verb), line(operation.expr.at), certain=bool(operation.objects)
-                        )
+        for name, events, place, certain in saves(method, objects, self.program, self.values):
+            for event in events if name else ():
+                graph.use(method, graph.saving(name, event), line(place.at), certain=certain)
 
     def _add_call(self, call: Expr, line: int) -> None:
         graph, program, method = self.graph, self.program, call.method
         for callee in program.callees(call):
             graph.use(method, callee, line)
-            # A record handed to code that takes any kind may well be saved by it.
-            for arg, parameter in zip(call.args, callee.parameters, strict=True):
-                if element(parameter.type) == "sobject" and (name := element(program.type_of(arg))) not in _NOT_OBJECTS:
-                    for verb in _ANY_WRITE:
-                        graph.use(method, graph.saving(name, verb), line, certain=False)
         if call.kind == "new" and (made := program.classes.get(program.type_of(call))):
             graph.use(method, ("new", made.key), line)
             if not method.in_test_code:
                 self._constructed.update(program.lineage(made))
         elif call.name in ("get", "put") and call.target and call.args and call.args[0].kind == "string":
-            if (holder := self._object_of(call.target)) and "<" not in holder:
+            holder = self._object_of(call.target)
+            if holder and "<" not in holder:
                 graph.use(method, graph.field(holder, call.args[0].name), line)
-        elif call.name == "publish" and call.args and (name := element(program.type_of(call.args[0]))):
-            graph.use(method, graph.saving(name, "insert"), line)
 
     def _object_of(self, record: Expr) -> str:
         """The object of a record, or that a token such as `Account.fields` is of. Empty where it is not known."""
@@ -164,7 +151,7 @@ class _Reader:
         if not name and record.kind == "field" and record.target:
             return self.graph.related(self._object_of(record.target), record.name)
         name = element(name) if record.kind == "query" else name
-        return "" if name in _NOT_OBJECTS or name in self.program.classes else name
+        return "" if name in NOT_OBJECTS or name in self.program.classes else name
 
     def _add_member(self, member: Expr, line: int) -> None:
         graph, program, method, target = self.graph, self.program, member.method, member.target

@@ -1,6 +1,7 @@
 """From a name or a path that a user gives, to the parts of the graph that it stands for."""
 
 import difflib
+import re
 from dataclasses import dataclass
 
 from ...errors import UsageError
@@ -41,6 +42,10 @@ def by_name(name: str, graph: Graph, program: Program) -> Target:
     if owner := program.classes.get(wanted):
         return Target(owner.label, _all_of(owner, program))
     if owner := program.classes.get(holder):
+        if owner.kind == "enum" and member in re.findall(
+            r"\w+", owner.file.source.text[owner.at :].partition("}")[0].lower()
+        ):
+            return Target(owner.label, _all_of(owner, program))
         for declaring in program.lineage(owner):
             members: list[Method | Variable] = [*declaring.methods, *declaring.fields.values()]
             if own := [each for each in members if each.name == member]:
