@@ -2,10 +2,10 @@
 
 import functools
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Literal
 
-from tree_sitter import Language, Node, Parser, Range
+from tree_sitter import Language, Node, Parser
 from tree_sitter_language_pack import get_language
 
 Grammar = Literal["apex", "javascript"]
@@ -20,8 +20,7 @@ def language(grammar: Grammar) -> Language:
     return get_language(grammar)
 
 
-def parse(grammar: Grammar, text: str, skipped: Sequence[tuple[int, int]] = ()) -> Node:
-    """The parser passes over the `skipped` stretches, which are in order."""
+def parse(grammar: Grammar, text: str) -> Node:
     data = text.encode("ascii", "replace")
     if not text.isascii():
         # A letter's stand-in is a letter, since JavaScript allows any in a name.
@@ -29,10 +28,6 @@ def parse(grammar: Grammar, text: str, skipped: Sequence[tuple[int, int]] = ()) 
     parsers: dict[Grammar, Parser] = vars(_parsers)  # type: ignore[assignment]
     if grammar not in parsers:
         parsers[grammar] = Parser(language(grammar))
-    edges = [0, *(edge for stretch in skipped for edge in stretch), len(data)]
-    kept = zip(edges[::2], edges[1::2], strict=True)
-    # Nothing reads a node's row and column, so they need only rise.
-    parsers[grammar].included_ranges = [Range((start, 0), (end, 0), start, end) for start, end in kept]
     return parsers[grammar].parse(data).root_node
 
 

@@ -10,7 +10,7 @@ from .expressions import type_name
 from .grammar import NAME, TYPE, VALUE, declarators
 from .model import Class, Expr, File, Method, Variable
 from .modifiers import read_modifiers
-from .skimming import Skim, skim
+from .skimming import skim
 from .statements import Statements
 
 _STRING = r"'(?:[^'\\\n]|\\.)*'"
@@ -32,24 +32,23 @@ def _stand_in(match: re.Match[str]) -> str:
 
 
 def read_file(source: Source, *, skim_tests: bool = False) -> File:
-    # `lower` alone can change a text's length.
-    lowered = source.text.encode("ascii", "replace").lower().decode()
-    passed = skim(lowered) if skim_tests else Skim()
-    file, root = File(source, is_skimmed=passed != Skim()), parse("apex", source.text, passed.unparsed)
+    file, root = File(source), parse("apex", source.text)
     if root.has_error or "'''" in source.text:
         root = parse("apex", _BEYOND_THE_GRAMMAR.sub(_stand_in, source.text))
     if (offset := first_error(root)) is not None:
         file.error = offset, "it has a syntax error here"
     try:
-        _Reader(file, lowered, passed.unread).read(root)
+        _Reader(file, skim_tests).read(root)
     except RecursionError:
         return File(source, error=(0, "it is nested too deeply"))
     return file
 
 
 class _Reader:
-    def __init__(self, file: File, lowered: str, unread: set[int]) -> None:
-        self.file, self.lowered, self._unread = file, lowered, unread
+    def __init__(self, file: File, skim_tests: bool) -> None:
+        self.file, self._skim_tests = file, skim_tests
+        # `lower` alone can change a text's length.
+        self.lowered = file.source.text.encode("ascii", "replace").lower().decode()
 
     def _word(self, node: Node | None) -> str:
         return self.lowered[node.start_byte : node.end_byte] if node else ""
@@ -163,7 +162,8 @@ class _Reader:
             kind = type_name(self._word(parameter.child_by_field_id(TYPE)))
             method.parameters.append(Variable(self._word(label), kind, label.start_byte, owner, method, position))
         owner.methods.append(method)
-        reader = Statements(method, self.lowered)
-        for statement in body.named_children if body else ():
-            if statement.start_byte not in self._unread:
-                reader.statement(statement)
+        if body and self._skim_tests and method.is_test:
+            self.file.is_skimmed = True
+            skim(Statements(method, self.lowered), body)
+        else:
+            Statements(method, self.lowered).statement(body)
