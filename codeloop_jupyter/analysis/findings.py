@@ -28,7 +28,7 @@ RULES = {
     "LwcApexNotAuraEnabled": "An imported Apex method cannot be called from a component",
     "LwcWireNotCacheable": "A wired Apex method is not cacheable",
     "LwcApexParameterUnknown": "An Apex method is given a parameter that it does not have",
-    "LwcUnknownBinding": "A template uses a property that its class lacks",
+    "LwcUnknownBinding": "A template or a wire uses a property that its class lacks",
     "LwcUnknownHandler": "A template names an event handler that its class lacks",
     "LwcMissingKey": "A repeated element has no usable key",
     "LwcApiReassignment": "A component writes to its own @api property",

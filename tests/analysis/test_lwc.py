@@ -48,6 +48,13 @@ def test_bindings(marked):
     assert marked("LwcUnknownBinding", component(members, html))[0].fix == "Did you mean label?"
 
 
+def test_what_a_wire_reacts_to(marked):
+    members = """@api recordId; @wire(cached, { recordId: '$recordId' }) a;
+        @wire(cached, { recordId: "$a.data.Id", plain: 'text', price: '$5', ...rest }) b;
+        @wire(cached, { recordId: '$recordID' }) c; // !!"""
+    assert marked("LwcUnknownBinding", component(members))[0].fix == "Did you mean $recordId?"
+
+
 def test_handlers_and_inheritance(marked):
     html = "<a onclick={own} onblur={inherited}></a>\n<a onclick={gone}></a> <!-- !! -->"
     files = component("inherited() {}", name="base") | component(

@@ -1,11 +1,16 @@
-"""What a template asks of its class, and the keys of what it repeats."""
+"""What a template or a wire asks of its class, and the keys of what a template repeats."""
 
 import difflib
+import re
 from collections.abc import Iterator
 
 from ..findings import Finding, Severity
+from ..trees import parts
 from .bundle import Bundle, Bundles
+from .script import Script
 from .template import Tag, Template
+
+_REACTIVE = re.compile(r"""['"]\$([A-Za-z_]\w*)[\w.]*['"]""")
 
 
 def check(bundle: Bundle, bundles: Bundles) -> Iterator[Finding]:
@@ -16,6 +21,18 @@ def check(bundle: Bundle, bundles: Bundles) -> Iterator[Finding]:
         if members is not None and (template.source.location.stem == bundle.folder.name or "render" in names):
             yield from _unknown(template, names)
         yield from _keys(template)
+    if members is not None and bundle.main:
+        yield from _unknown_in_wires(bundle.main, names)
+
+
+def _unknown_in_wires(script: Script, names: set[str]) -> Iterator[Finding]:
+    options = (node for member in script.members for node in member.decorators.get("wire", [])[1:2])
+    for value in (value for node in options for entry in parts(node) if (value := entry.child_by_field_name("value"))):
+        if (reactive := _REACTIVE.fullmatch(script.text(value))) and (name := reactive[1]) not in names:
+            close = difflib.get_close_matches(name, sorted(names), 1, 0.8)
+            fix = f"Did you mean ${close[0]}?" if close else "Add it to the class, with @api if a page sets it."
+            reason = f"The class has no property {name}, so the wire never gets that value."
+            yield script.finding("LwcUnknownBinding", "medium", value, reason, fix)
 
 
 def _finding(rule: str, template: Template, at: int, reason: str, fix: str) -> Finding:
