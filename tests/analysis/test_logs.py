@@ -110,8 +110,12 @@ def test_the_timeline_is_well_formed_and_names_stay_text(read):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [("", "not an Apex debug log"), (b"\0\1", "binary"), ("10:00:00.0 (1)|DML_BEGIN|[1]\n" * 6000, "5,000 deep")],
-    ids=["empty", "binary", "deep"],
+    [
+        *((text, "not an Apex debug log") for text in ("", '{"result": [', '{"result": [1, {"log": 2}]}')),
+        (b"\0\1", "binary"),
+        ("10:00:00.0 (1)|DML_BEGIN|[1]\n" * 6000, "5,000 deep"),
+    ],
+    ids=["empty", "cut JSON", "other JSON", "binary", "deep"],
 )
 def test_bad_input(make, content, message):
     make({"a.log": content})

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import codeloop_jupyter
-from codeloop_jupyter import salesforce
+from codeloop_jupyter import analysis, salesforce
 from codeloop_jupyter.errors import CodeLoopError, UsageError
 from codeloop_jupyter.salesforce import _cli
 from codeloop_jupyter.tools.salesforce import diagnose
@@ -124,6 +124,18 @@ def test_no_token_reaches_a_screen_a_file_or_a_model(org, user, root, monkeypatc
     assert (root / "debug.log").read_text().endswith("|DEBUG|[REDACTED]\n")
     assert "USER_DEBUG" in told["content"]
     assert "simulated1" not in json.dumps([listed, told]) + user.screen
+
+
+def test_a_log_that_the_cli_printed_as_json_is_read(org, root):
+    org.logs = {LOG: "10:00:00.0 (0)|EXECUTION_STARTED\n10:00:00.0 (3000000)|EXECUTION_FINISHED\n"}
+    (root / "good.apex").write_text("System.debug('a');")
+    (root / "bad.apex").write_text("throw new DmlException('a');")
+    durations = []
+    for words in (f"get log --log-id {LOG}", "run --file good.apex", "run --file bad.apex"):
+        printed = subprocess.run(["sf", "apex", *words.split(), "--json"], cwd=root, capture_output=True).stdout
+        (root / "log.json").write_bytes(printed)
+        durations.append(analysis.log(root / "log.json").duration_ms)
+    assert durations == pytest.approx([3, 0.002, 0.002], abs=0.003)
 
 
 def test_a_report_shows_values_as_text(org, root):

@@ -1,5 +1,8 @@
 """Reads an Apex debug log."""
 
+import json
+import re
+
 from ...errors import RefusedError, UsageError
 from ...text import without_colours
 from ..collector import collector_paused
@@ -10,6 +13,20 @@ from .result import Log
 MAX_LOG_BYTES = 200_000_000
 
 
+def _unwrapped(text: str) -> str:
+    """The logs in what `sf apex get log --json` or `sf apex run --json` printed. Other text stays as it is."""
+    if not re.match(r"\s*\{", text):
+        return text
+    try:
+        printed = json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+    result = printed.get("result") or printed.get("data")
+    entries = result if isinstance(result, list) else [result]
+    logs = (entry.get("log") or entry.get("logs") if isinstance(entry, dict) else entry for entry in entries)
+    return "\n".join(each for each in logs if isinstance(each, str)) or text
+
+
 def log(path: PathLike, *, scope: Scope | None = None) -> Log:
     """Summarise a debug log: its call tree, time by method, limits, repeated queries and exceptions."""
     scope = scope or Scope.anywhere()
@@ -18,7 +35,7 @@ def log(path: PathLike, *, scope: Scope | None = None) -> Log:
     except RefusedError as error:
         raise UsageError(f"{path} cannot be read: {error}.") from None
     # `sf apex tail log --color` leaves colour codes in what is saved.
-    text = without_colours(source.text)
+    text = without_colours(_unwrapped(source.text))
     with collector_paused():
         record = read_events(text, scope.check_stop)
     if record is None:
