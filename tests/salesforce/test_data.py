@@ -83,6 +83,8 @@ def test_a_stopped_job_is_resumed_and_rolled_back(org, user, root, monkeypatch):
     assert done.data["summary"] == "Inserted 2 Account rows, 1 not processed. The job failed"
     assert (done.data["unprocessed"], done.data["job_error"][0]["code"]) == ([{"Name": "Three"}], "LimitExceeded")
     assert sorted(path.name for path in root.iterdir()) == ["rows.csv"]
+    assert [change["state"] for change in user.type("org changes").data["changes"]] == ["applied"]
+    org.jobs.clear()  # A week later.
     assert user.will(YES).tool("org_rollback")["status"] == "ok"
     assert org.records("Account") == []
 

@@ -84,13 +84,14 @@ def test_stop_gives_the_job_id_and_the_job_can_be_cancelled(org, user, classes, 
     org.hold, show = True, user.show
     monkeypatch.setattr(user, "show", lambda e: (show(e), getattr(e, "unit", "") == "components" and user.stop.set()))
     with pytest.raises(StoppedError):
-        user.will(YES).type("org validate force-app")
+        user.will(YES).type("org deploy force-app")
     job = org.deploys[0]["id"]
     assert f"`codeloop org resume {job} --target-org {org.username}`" in user.screen
     monkeypatch.setattr(user, "show", show)
     user.stop.clear()
     done = user.will(YES).type(f"org cancel {job}")
     assert (done.exit_status, done.data["state"]) == (0, "Canceled")
+    assert user.type("org changes").data["changes"] == []
 
 
 def test_a_link_out_of_the_workspace_is_not_deployed_for_a_model(user, classes, tmp_path):

@@ -81,6 +81,12 @@ class Backups:
         """For a job that changed nothing."""
         self._store.rows("DELETE FROM org_steps WHERE id = ?", step)
 
+    def settle(self, job_id: str, result: bytes | None) -> None:
+        """Give a job that nobody waited for its result: None if it changed nothing."""
+        sql = "SELECT id FROM org_steps WHERE result IS NULL AND substr(job_id, 1, 15) = ?"
+        if step := self._store.value(sql, job_id[:15]):
+            self.drop_step(step) if result is None else self.finished(step, result)
+
     def has_steps(self, change: int | None) -> bool:
         return bool(self._store.value("SELECT 1 FROM org_steps WHERE change = ?", change))
 

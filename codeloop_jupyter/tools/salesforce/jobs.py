@@ -9,6 +9,7 @@ from ...salesforce._cli import Cli, checked
 from ...salesforce._report import Report
 from ...text import plural
 from ..base import ToolContext
+from .backups import Backups
 from .writer import OrgWriter
 
 MAX_APEX_LENGTH = 100_000
@@ -43,11 +44,18 @@ def _job_id(given: str, prefixes: str, what: str) -> str:
     return checked(given, f"the id of {what}", rf"({prefixes})[A-Za-z0-9]{{12}}([A-Za-z0-9]{{3}})?")
 
 
-def resume(cli: Cli, job_id: str) -> Report:
+def resume(cli: Cli, job_id: str, backups: Backups) -> Report:
+    """The result is stored for a rollback, since the org forgets it."""
     job_id = _job_id(job_id, "0Af|707|750", "a deploy (0Af…), a test run (707…) or a bulk job (750…)")
     if job_id.startswith("750"):
-        return _bulk.job_report(_bulk.finish(cli, job_id))
-    return _deploys.finish(cli, job_id) if job_id.startswith("0Af") else _apex.finish_tests(cli, job_id)
+        job = _bulk.finish(cli, job_id)
+        backups.settle(job_id, job.successes.data if job.successes else None)
+        return _bulk.job_report(job)
+    if job_id.startswith("0Af"):
+        report = _deploys.finish(cli, job_id)
+        backups.settle(job_id, b"" if report.facts["changed_org"] else None)
+        return report
+    return _apex.finish_tests(cli, job_id)
 
 
 def plan_cancel(context: ToolContext, job_id: str, target: str | None = None) -> Action:
@@ -56,7 +64,7 @@ def plan_cancel(context: ToolContext, job_id: str, target: str | None = None) ->
 
     def run() -> Report:
         (_bulk if is_bulk else _deploys).cancel(writer.approved, job_id)
-        report = resume(writer.cli, job_id)
+        report = resume(writer.cli, job_id, writer.backups)
         return Report(report.summary, report.facts["state"] in ("Aborted", "Canceled"), report.facts, report.tables)
 
     explanation = "Rows that it has written stay written." if is_bulk else "A cancelled deploy changes nothing."

@@ -13,6 +13,7 @@ from ...salesforce._cli import Cli
 from ...salesforce._report import Report
 from ..base import Tool, ToolContext
 from . import fetching, jobs
+from .backups import Backups
 from .writer import connect, outcome_of
 
 
@@ -96,7 +97,8 @@ class OrgResume(OrgTool):
     job_id: str
 
     def prepare(self, context: ToolContext) -> Action:
-        return self.reading(context, f"Wait for job {self.job_id}", lambda cli: jobs.resume(cli, self.job_id))
+        backups = Backups(context.gate)
+        return self.reading(context, f"Wait for job {self.job_id}", lambda cli: jobs.resume(cli, self.job_id, backups))
 
 
 class OrgExport(OrgTool):

@@ -83,7 +83,7 @@ def carry_out(context: ToolContext, verb: str, given: Namespace) -> Report:
         case "retrieve":
             return fetching.retrieve_named(context, words)
         case "resume":
-            return jobs.resume(cli, first)
+            return jobs.resume(cli, first, Backups(context.gate))
         case "changes":
             return Backups(context.gate).report()
         case "backup":
