@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from ._package import Package
 
 PROJECT_FILE = "sfdx-project.json"
 _MAX_FILES = 10_000
+_APEX_META = (".cls-meta.xml", ".trigger-meta.xml")
 _NOT_SOURCE = ("node_modules", ".git", ".sf", ".sfdx", ".venv")
 
 
@@ -64,6 +66,28 @@ def pack(cli: Cli, paths: Sequence[Path]) -> Package:
     if "package.xml" not in files or not (package := Package.of(files)).components:
         raise UsageError("Those paths hold nothing to deploy. See whether .forceignore leaves them out.")
     return package
+
+
+def rivals(paths: Sequence[Path], package: Package) -> list[list[str]]:
+    """Source files that differ and have the same place in the package. The CLI packs one, and says nothing."""
+    project = project_of(paths[0])
+    # The labels of all folders are joined.
+    kinds = {path.partition("/")[0] for path in package.files} - {"labels"}
+    places: dict[str, set[Path]] = defaultdict(set)
+    for path in paths:
+        for source in package_folders(project) if path == project else [path]:
+            for file in filter(Path.is_file, (source, *source.rglob("*"))):
+                parts = file.relative_to(project).parts
+                start = next((number for number, part in enumerate(parts) if part in kinds), None)
+                if file.suffix in (".cls", ".trigger"):  # These may lie in any folder.
+                    places[file.name.lower()].add(file)
+                elif start is not None and not file.name.startswith(".") and not file.name.endswith(_APEX_META):
+                    places["/".join(parts[start:]).lower()].add(file)
+    return sorted(
+        sorted(file.relative_to(project).as_posix() for file in files)
+        for files in places.values()
+        if len(files) > 1 and len({file.read_bytes() for file in files}) > 1
+    )
 
 
 def _copy(project: Path, copy: Path) -> None:

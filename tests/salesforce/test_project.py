@@ -110,3 +110,42 @@ def test_a_retrieve_changes_each_part_in_its_own_folder(org, user, root, project
     ]
     user.do("revert")
     assert tree(root) == before
+
+
+def test_two_versions_of_one_file_are_named_on_the_card(org, user, root, project):
+    for path, data in {
+        "base/triggers/old/Cars.trigger": b"trigger Cars on Car__c (after insert) {}",
+        "base/triggers/old/Cars.trigger-meta.xml": document("ApexTrigger"),
+        "sales/objects/Car__c/fields/Seats__c.field-meta.xml": source_field("Seats__c", "Chairs"),
+        "sales/objects/Van__c/fields/Seats__c.field-meta.xml": source_field("Seats__c", "Of another object"),
+        "base/flows/Sell.flow-meta.xml": IN_THE_PROJECT["sales/flows/Sell.flow-meta.xml"],
+    }.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_bytes(data)
+    user.will(YES).type("org validate .")
+    seats = "objects/Car__c/fields/Seats__c.field-meta.xml"
+    assert user.questions[0].warnings == (
+        f"base/{seats} and sales/{seats} differ, and only one is sent.",
+        "base/triggers/old/Cars.trigger and sales/triggers/Cars.trigger differ, and only one is sent.",
+    )
+    sent = org.deploys[0]["files"]
+    assert (sent["objects/Car__c.object"].count(b"Seats__c"), sent["triggers/Cars.trigger"].count(b"Cars")) == (1, 1)
+
+
+def test_a_rollback_leaves_other_workflow_and_sharing_rules(org, user, root, project):
+    kinds = (("workflows/Car__c.workflow", "Workflow", "rules"),)
+    kinds += (("sharingRules/Car__c.sharingRules", "SharingRules", "sharingCriteriaRules"),)
+
+    def files(**rules):
+        part = "    <{0}><fullName>{1}</fullName><description>{2}</description></{0}>\n"
+        return {path: document(kind, *(part.format(tag, *r) for r in rules.items())) for path, kind, tag in kinds}
+
+    org.metadata = files(Ours="old", Theirs="old")
+    for path, data in files(Added="new", Ours="new").items():
+        (root / "base" / path).parent.mkdir()
+        (root / "base" / f"{path}-meta.xml").write_bytes(data)
+    assert user.will(YES).type("org deploy base/workflows base/sharingRules").exit_status == 0
+    assert org.metadata == files(Added="new", Ours="new", Theirs="old")
+    org.metadata = files(Added="new", Ours="new", Theirs="edited")
+    assert user.will(YES).type("org rollback").exit_status == 0
+    assert org.metadata == files(Ours="old", Theirs="edited")

@@ -103,7 +103,7 @@ def process(org, job):
     removed = _members(ElementTree.fromstring(files.get("destructiveChangesPost.xml", "<none/>")))
     successes, failures = [], []
     named = {org_shared.locate(kind, name)[1] for kind, name in added if kind not in _PLACES}
-    for path in {path for path in files if path.endswith((".object", ".labels"))} - named:
+    for path in {path for path in files if path.endswith((".object", ".labels", ".workflow", ".sharingRules"))} - named:
         message = {"componentType": "CustomObject", "fullName": path, "fileName": path}
         failures.append(message | {"problem": "Not in package.xml", "problemType": "Error"})
     for kind, name in added + removed:
@@ -181,7 +181,7 @@ def _retrieve(org, call):
                 found.append({"members": unit, "name": kind})
         for path, data in shared.items():
             package.writestr(folder + path, data)
-            kind = "CustomObject" if path.endswith(".object") else "CustomLabels"
+            kind = next(kind for kind, place in org_shared.PARENTS.items() if path.startswith(place.partition("{")[0]))
             properties.append({"fileName": folder + path, "fullName": path.split("/")[1].split(".")[0], "type": kind})
         manifest = f'<Package xmlns="{_NAMESPACE}">{_xml("types", found)}<version>64.0</version></Package>'
         package.writestr(f"{folder}package.xml", f'<?xml version="1.0" encoding="UTF-8"?>\n{manifest}')

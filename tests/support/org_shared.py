@@ -1,10 +1,12 @@
-"""Fields and labels in the simulated org. They share a file, which a deploy merges into and never replaces."""
+"""Fields, labels and rules in the simulated org. They share a file, which a deploy merges into and never replaces."""
 
 from xml.etree import ElementTree
 
 NAMESPACE = "http://soap.sforce.com/2006/04/metadata"
 PARENTS = {"CustomObject": "objects/{}.object", "CustomLabels": "labels/{}.labels"}
+PARENTS |= {"Workflow": "workflows/{}.workflow", "SharingRules": "sharingRules/{}.sharingRules"}
 CHILDREN = {"CustomField": ("CustomObject", "fields"), "CustomLabel": ("CustomLabels", "labels")}
+CHILDREN |= {"WorkflowRule": ("Workflow", "rules"), "SharingCriteriaRule": ("SharingRules", "sharingCriteriaRules")}
 
 
 def document(root, *parts):

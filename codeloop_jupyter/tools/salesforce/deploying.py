@@ -151,4 +151,6 @@ def plan_deploy(
     title = f"{'Validate' if check_only else 'Deploy'} {plural(len(package.components), 'component')}"
     snapshot = None if check_only else _snapshots.snapshot(writer.cli, package)
     replaced = f"{_project.PROJECT_FILE} has `replacements`, which put other files or variables into what is sent."
-    return plan_package(writer, title, package, snapshot, names, level, [replaced] * _project.has_replacements(project))
+    warnings = [replaced] * _project.has_replacements(project)
+    warnings += [f"{' and '.join(files)} differ, and only one is sent." for files in _project.rivals(paths, package)]
+    return plan_package(writer, title, package, snapshot, names, level, warnings)
