@@ -30,7 +30,12 @@ class Price:
 
 def runs_elsewhere(provider: str, model: str, host: str | None) -> bool:
     """Also true of a hosted model behind a proxy on this machine, which only its name gives away."""
-    return host is not None or (provider not in (*_UNPRICED, "embedded") and bool(_HOSTED.fullmatch(model)))
+    return host is not None or (may_be_a_proxy(provider) and bool(_HOSTED.fullmatch(model)))
+
+
+def may_be_a_proxy(provider: str) -> bool:
+    """Whether this provider's server could forward to a hosted model without saying so."""
+    return provider not in (*_UNPRICED, "embedded")
 
 
 def price(provider: str, model: str, host: str | None, usage: Usage, at: datetime | None = None) -> Price | None:

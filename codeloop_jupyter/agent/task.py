@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from .. import providers, tools
 from ..errors import BudgetError, CodeLoopError, RefusedError, StoppedError, UsageError
-from ..events import Answer, Event, FrontEnd, Question, RunEnded, RunStarted, RunStatus, TaskGiven
+from ..events import Answer, Event, FrontEnd, Notice, Question, RunEnded, RunStarted, RunStatus, TaskGiven
 from ..messages import AssistantMessage, ToolResults, UserMessage
 from ..providers import Capabilities, Provider
 from ..redaction import MARKER, redact
@@ -15,7 +15,7 @@ from ..settings import Settings
 from ..text import plural
 from .conversation import Conversation
 from .meter import Meter, ModelUsage
-from .prices import runs_elsewhere
+from .prices import may_be_a_proxy, runs_elsewhere
 from .run import Ending, Run
 from .session import Flags, Session, Work
 from .strategy import carry_out
@@ -97,8 +97,24 @@ def open_provider(work: Work, settings: Settings, sources: dict[str, str]) -> tu
     _confirm_host(work, provider, sources)
     capabilities = provider.open(_AuditedQuestions(work))
     _confirm_host(work, provider, sources)  # Only now may it be known that a local server forwards to a remote one.
-    work.context.remote_model |= runs_elsewhere(provider.name, provider.model, provider.remote_host)
+    if runs_elsewhere(provider.name, provider.model, provider.remote_host):
+        work.context.remote_model = True
+    elif may_be_a_proxy(provider.name):
+        _name_idle_limits(work, provider)
     return provider, capabilities
+
+
+def _name_idle_limits(work: Work, provider: Provider) -> None:
+    """An alias hides a hosted model, and its user would go on relying on limits that do nothing."""
+    settings = work.context.settings
+    idle = ["share_data=false"] * (not settings.share_data and work.context.shares_data)
+    idle += ["budget"] * bool(settings.budget)
+    if idle:
+        text = (
+            f"{provider.model} is served from this machine, so it is not held to {' or '.join(idle)}. "
+            "If that server forwards to a hosted model, use the hosted model's own name."
+        )
+        work.trace.show(Notice(text, "warning"))
 
 
 class _AuditedQuestions(FrontEnd):

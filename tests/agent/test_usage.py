@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -82,6 +83,19 @@ def test_a_hosted_model_behind_a_local_proxy_counts_as_remote(user, root, model,
     model.script(Turn(calls=[("file_read", {"path": "people.csv"})]), "FINAL: ok")
     user.run("go", "--model", name)
     assert ("Lovelace" in json.dumps(model.requests)) == is_sent
+    assert ("not held to share_data=false." in user.screen) == is_sent
+
+
+@pytest.mark.parametrize(
+    ("limits", "named"),
+    [({}, []), ({"BUDGET": "1"}, ["budget"]), ({"BUDGET": "1", "SHARE_DATA": "no"}, ["share_data=false or budget"])],
+)
+def test_a_run_names_the_limits_that_an_alias_escapes(user, model, monkeypatch, limits, named):
+    for name, value in limits.items():
+        monkeypatch.setenv(f"CODELOOP_{name}", value)
+    model.script("FINAL: ok")
+    assert user.run("go", "--model", "smart")["ok"]
+    assert re.findall(r"smart is served from this machine, so it is not held to (.*?)\. ", user.screen) == named
 
 
 def test_a_budget_without_a_price_sends_nothing(user, claude, monkeypatch):
