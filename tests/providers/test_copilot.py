@@ -26,6 +26,7 @@ from codeloop_jupyter.providers import choose, diagnose
 from codeloop_jupyter.providers.copilot.replay import opening_message
 from codeloop_jupyter.settings import Settings
 from tests.providers.helpers import HELLO, KEY, eventually, when
+from tests.support.hybrid import CALC, FIX, FIXED, block, plan, review
 from tests.support.model_server import Turn
 from tests.support.user import AUTO, NO, YES, User
 
@@ -153,6 +154,35 @@ def test_text_streams_and_a_repeated_request_starts_it_afresh(provider, user, mo
 def test_an_empty_reply_is_bounced_by_our_loop(user, model):
     model.script("", "Here it is.")
     assert user.run("Answer")["report"] == "Here it is."
+
+
+def test_it_can_be_hybrids_primary(user, model, root):
+    (root / "calc.py").write_text(CALC)
+    model.script(plan(FIX), block("    return a - b", "    return a + b"), review())
+    done = user.will(YES, YES).do("hybrid", "--local", "none", "Fix add in calc.py")
+    assert (done.data["verdict"], (root / "calc.py").read_text()) == ("approved", FIXED)
+    assert not any(request.get("tools") for request in model.requests)
+
+
+def test_it_makes_a_single_shot_edit(user, model, root, monkeypatch):
+    monkeypatch.setenv("CODELOOP_USE_AGENT_LOOP", "false")
+    (root / "calc.py").write_text(CALC)
+    model.script("calc.py\n" + block("    return a - b", "    return a + b"))
+    assert user.will(YES).run("Fix add in calc.py")["ok"]
+    assert (root / "calc.py").read_text() == FIXED
+
+
+def test_ask_mode_keeps_its_writes_from_running(user, model, root):
+    model.script(Turn(calls=[WRITE]), "FINAL: I cannot.")
+    user.run("Write a.txt", "--mode", "ask", *AUTO)
+    assert not (root / "a.txt").exists()
+    assert "file_write" not in json.dumps(model.requests[0]["tools"])
+
+
+def test_a_budget_stops_its_loop(user, model):
+    model.script(*(Turn(calls=[("glob", {"pattern": f"*{n}"})], tokens=(900, 100)) for n in range(5)))
+    result = user.run("Look around", "--token-budget", "2000")
+    assert (result["status"], len(model.requests), result["usage"][0]["input_tokens"]) == ("budget", 2, 1800)
 
 
 def test_a_later_task_knows_the_earlier_one(user, model):

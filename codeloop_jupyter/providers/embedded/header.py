@@ -24,7 +24,7 @@ def read_header(path: Path) -> Header:
     try:
         with path.open("rb") as file:
             if file.read(len(_MAGIC)) != _MAGIC:
-                raise ProviderError(f"{path} is not a GGUF file. Delete it, or name another with --model.")
+                raise ProviderError(f"{path} is not a GGUF file. Name another with --model, or download it again.")
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
                 return _read(data)
     except OSError as error:
