@@ -10,10 +10,10 @@ from typing import Protocol
 from ..errors import MalformedReplyError
 from ..events import Notice
 from ..messages import Message, Reply, Request, ToolResult, ToolResults, ToolSpec, UserMessage
+from .context.shortening import ask_within_window
+from .context.system_prompt import system_prompt
 from .prompts import prompt
 from .run import Ending, Run
-from .shortening import ask_within_window
-from .system_prompt import system_prompt
 from .turn import Turn
 
 MAX_BOUNCES = 2
@@ -132,7 +132,7 @@ def _run_calls(run: Run, reply: Reply, turns: list[Hashable]) -> bool:
                 replace(results[-1], content=f"{results[-1].content}\n{prompt('repeating')}"),
             )
         run.conversation.add(ToolResults(results))
-        run.setbacks += sum(outcome.status == "denied" for outcome in turn.outcomes())
+        run.denials += sum(outcome.status == "denied" for outcome in turn.outcomes())
     return bool(turn.malformed)
 
 

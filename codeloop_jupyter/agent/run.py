@@ -9,12 +9,12 @@ from ..messages import Message, Reply, Request, ToolSpec, Usage
 from ..providers import Capabilities, Provider
 from ..safety.gate import Gate
 from ..tools import ToolContext, offered
-from . import tokens
+from .context import tokens
+from .context.window import Window
 from .conversation import Conversation
-from .meter import Meter
+from .cost.meter import Meter
 from .retries import wait_or_give_up
 from .trace import Trace
-from .window import Window
 
 # What to show of a reply's text, given the text so far and whether that is all of it.
 View = Callable[[str, bool], str]
@@ -39,7 +39,7 @@ class Run:
     trace: Trace
     meter: Meter
     # Calls that were denied, and writes that failed and were not made good.
-    setbacks: int = 0
+    denials: int = 0
     # The text of a reply that is still streaming.
     partial_text: str = ""
     # The message that no shortening may touch.

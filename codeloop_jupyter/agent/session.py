@@ -1,4 +1,4 @@
-"""What lasts from one run to the next in a process: the workspace, the conversation, standing answers."""
+"""What lasts from one run to the next in a process: the workspace, the conversation, the user's grants."""
 
 import functools
 import os
@@ -15,8 +15,8 @@ from ..events import FrontEnd, Notice, Question
 from ..host import Host
 from ..messages import UserMessage
 from ..redaction import remember_environment_secrets
-from ..safety import grants
-from ..safety.gate import Gate, Standing
+from ..safety.gate import Gate, SessionGrants
+from ..safety.grants import ask_once, is_granted
 from ..safety.journal import Entry
 from ..safety.store import open_store
 from ..safety.workspace import Workspace, find_root
@@ -40,20 +40,10 @@ class Configuration:
     untrusted: list[str]
 
 
-@dataclass(frozen=True)
-class Work:
-    """The surroundings of one run, with or without a model."""
-
-    gate: Gate
-    context: ToolContext
-    trace: Trace
-    sources: dict[str, str]
-
-
 class Session:
     def __init__(self, host: Host) -> None:
         self.host = host
-        self.standing = Standing()
+        self.grants = SessionGrants()
         self.conversations: dict[Workspace, Conversation] = {}
         # Whether the user asked for a new conversation, so that the chat does not take up a stored one.
         self.was_reset = False
@@ -83,7 +73,7 @@ class Session:
         workspace = self._workspace(config.merge([user_file, *overrides])[0].workspace)
         workspace_file = config.file_layer(workspace.root, "workspace file")
         untrusted = config.needing_trust(workspace_file, user_file)
-        if untrusted and grants.is_granted(open_store(), workspace, "settings-file", workspace_file.digest):
+        if untrusted and is_granted(open_store(), workspace, "settings-file", workspace_file.digest):
             untrusted = []
         settings, sources = config.merge([user_file, workspace_file.without(untrusted), *overrides])
         return Configuration(workspace, settings, sources, workspace_file, untrusted)
@@ -115,23 +105,18 @@ class Session:
         front_end: FrontEnd,
         *,
         access: Literal["look", "write", "tools"] = "tools",
-    ) -> Iterator[Work]:
+    ) -> Iterator[ToolContext]:
         """A look waits for no other run. Only tools need the user's consent to the workspace and its settings."""
-        trace = Trace(front_end)
+        trace = front_end if isinstance(front_end, Trace) else Trace(front_end)
         with nullcontext() if access == "look" else self._one_at_a_time(trace, title):
             setup = self.configure(flags)
-            gate = Gate(open_store(), setup.workspace, setup.settings, trace, self.standing, title, self.host)
+            gate = Gate(open_store(), setup.workspace, setup.settings, trace, self.grants, title, self.host)
             if access == "tools":
                 self._confirm_home(gate)
                 if setup.untrusted and ask_trust(gate, setup):
                     setup = self.configure(flags)
                     gate.settings = setup.settings
-            yield Work(
-                gate,
-                ToolContext(setup.workspace, setup.settings, self.host, trace.check_stop, gate),
-                trace,
-                setup.sources,
-            )
+            yield ToolContext(gate, setup.sources)
 
     def _confirm_home(self, gate: Gate) -> None:
         workspace = gate.workspace
@@ -192,7 +177,7 @@ def ask_trust(gate: Gate, setup: Configuration) -> bool:
         approve_label="Trust",
         reject_label="Ignore those settings",
     )
-    trusted = grants.ask_once(gate, "settings-file", setup.workspace_file.digest, question)
+    trusted = ask_once(gate, "settings-file", setup.workspace_file.digest, question)
     if not trusted:
         text = f"{config.FILE_NAME} is not trusted, so its {keys} is ignored. `codeloop config trust` asks again."
         gate.front_end.show(Notice(text, "warning"))

@@ -5,13 +5,13 @@ from dataclasses import replace
 from ..errors import ToolsUnsupportedError
 from ..events import Notice
 from ..messages import AssistantMessage, Request, UserMessage
-from .instructions import project_instructions
+from .context.instructions import project_instructions
+from .context.named_files import named_files
+from .context.shortening import fit
 from .loop import NativeCalls, run_loop
-from .named_files import named_files
 from .prompts import prompt
 from .run import Ending, Run
-from .shortening import fit
-from .single_shot import SingleShot
+from .single_shot.edit import SingleShot
 from .text_protocol import TextCalls
 
 
@@ -38,7 +38,7 @@ def carry_out(run: Run, task: str) -> Ending:
         run.trace.show(Notice(f"{run.provider.model} has no tool calling, so it writes its calls as text."))
     ending = run_loop(run, TextCalls(run), instructions)
     # An edit from scratch would repeat what was done, or go round what the user declined.
-    if ending.status not in ("failed", "no-progress") or run.setbacks or run.gate.entries():
+    if ending.status not in ("failed", "no-progress") or run.denials or run.gate.entries():
         return ending
     if run.task in (messages := run.conversation.messages):
         run.conversation.rewrite(messages[: len(messages) - messages[::-1].index(run.task)])

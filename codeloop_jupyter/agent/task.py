@@ -6,19 +6,21 @@ from dataclasses import dataclass
 from .. import providers, tools
 from ..errors import BudgetError, CodeLoopError, RefusedError, StoppedError, UsageError
 from ..events import Answer, Event, FrontEnd, Notice, Question, RunEnded, RunStarted, RunStatus, TaskGiven
-from ..messages import AssistantMessage, ToolResults, UserMessage
+from ..messages import AssistantMessage, Image, ToolResults, UserMessage
 from ..providers import Capabilities, Provider
 from ..redaction import MARKER, redact
 from ..safety import grants
 from ..safety.journal import run_name
 from ..settings import Settings
 from ..text import plural
+from ..tools import ToolContext
 from .conversation import Conversation
-from .meter import Meter, ModelUsage
-from .prices import may_be_a_proxy, runs_elsewhere
+from .cost.meter import Meter, ModelUsage
+from .cost.prices import may_be_a_proxy, runs_elsewhere
 from .run import Ending, Run
-from .session import Flags, Session, Work
+from .session import Flags, Session
 from .strategy import carry_out
+from .trace import Trace
 
 MAX_TASK_CHARACTERS = 200_000
 _ENDINGS = {"done": "Done.", "answered": "", "stopped": "Stopped.", "failed": ""}
@@ -48,8 +50,9 @@ def run_task(
     front_end: FrontEnd,
     *,
     continues: bool = True,
-    carry: Callable[[Run, str, Work], Ending] | None = None,
-    opener: Callable[[Work], tuple[Provider, Capabilities]] | None = None,
+    images: tuple[Image, ...] = (),
+    carry: Callable[[Run, str], Ending] | None = None,
+    opener: Callable[[ToolContext], tuple[Provider, Capabilities]] | None = None,
 ) -> Result:
     """A workflow may give its own way to `carry` the task out, and its own `opener` of the run's first model."""
     task = task.strip().encode(errors="replace").decode()
@@ -59,18 +62,21 @@ def run_task(
         raise UsageError(
             f"A task may have {MAX_TASK_CHARACTERS:,} characters. Put long material in a file and name it."
         )
-    with session.work(task, flags, front_end) as work:
-        meter = Meter(work.gate)
-        provider, capabilities = opener(work) if opener else open_provider(work, work.context.settings, work.sources)
+    trace = Trace(front_end)
+    with session.work(task, flags, trace) as context:
+        meter = Meter(context.gate)
+        provider, capabilities = (
+            opener(context) if opener else open_provider(context, context.settings, context.setting_sources)
+        )
         try:
-            conversation = _conversation(session, work, task, continues)
-            tools.load_first(work.context, frozenset(session.tool_groups.get(conversation.id, ())))
-            session.tool_groups[conversation.id] = work.context.groups
-            run = Run(provider, capabilities, conversation, work.gate, work.context, work.trace, meter)
+            conversation = _conversation(session, context, task, continues)
+            tools.load_first(context, frozenset(session.tool_groups.get(conversation.id, ())))
+            session.tool_groups[conversation.id] = context.groups
+            run = Run(provider, capabilities, conversation, context.gate, context, trace, meter)
             _announce(run)
             run.history()  # Also where a workflow never reads it, so that what it adds is marked as data or not.
-            conversation.add(UserMessage(task))
-            return _see_through(session, run, task, lambda: carry(run, task, work) if carry else carry_out(run, task))
+            conversation.add(UserMessage(task, images))
+            return _see_through(session, run, task, lambda: carry(run, task) if carry else carry_out(run, task))
         finally:
             for used in {provider, *meter.providers()}:
                 used.close()
@@ -91,47 +97,47 @@ def _see_through(session: Session, run: Run, task: str, carry: Callable[[], Endi
     return _finish(run, task, ending)
 
 
-def open_provider(work: Work, settings: Settings, sources: dict[str, str]) -> tuple[Provider, Capabilities]:
+def open_provider(context: ToolContext, settings: Settings, sources: dict[str, str]) -> tuple[Provider, Capabilities]:
     """Choose a model and get it ready, with the user's consent to a remote host that they did not choose."""
     provider = providers.choose(settings)
-    _confirm_host(work, provider, sources)
-    capabilities = provider.open(_AuditedQuestions(work))
-    _confirm_host(work, provider, sources)  # Only now may it be known that a local server forwards to a remote one.
+    _confirm_host(context, provider, sources)
+    capabilities = provider.open(_AuditedQuestions(context))
+    _confirm_host(context, provider, sources)  # Only now may it be known that a local server forwards to a remote one.
     if runs_elsewhere(provider.name, provider.model, provider.remote_host):
-        work.context.remote_model = True
+        context.remote_model = True
     elif may_be_a_proxy(provider.name):
-        _name_idle_limits(work, provider)
+        _name_idle_limits(context, provider)
     return provider, capabilities
 
 
-def _name_idle_limits(work: Work, provider: Provider) -> None:
+def _name_idle_limits(context: ToolContext, provider: Provider) -> None:
     """An alias hides a hosted model, and its user would go on relying on limits that do nothing."""
-    settings = work.context.settings
-    idle = ["share_data=false"] * (not settings.share_data and work.context.shares_data)
+    settings = context.settings
+    idle = ["share_data=false"] * (not settings.share_data and context.shares_data)
     idle += ["budget"] * bool(settings.budget)
     if idle:
         text = (
             f"{provider.model} is served from this machine, so it is not held to {' or '.join(idle)}. "
             "If that server forwards to a hosted model, use the hosted model's own name."
         )
-        work.trace.show(Notice(text, "warning"))
+        context.front_end.show(Notice(text, "warning"))
 
 
 class _AuditedQuestions(FrontEnd):
     """Lets a provider ask for a key or a download, with the answer logged like any other."""
 
-    def __init__(self, work: Work) -> None:
-        super().__init__(work.trace.stop)
-        self._work = work
+    def __init__(self, context: ToolContext) -> None:
+        super().__init__(context.front_end.stop)
+        self._context = context
 
     def show(self, event: Event) -> None:
-        self._work.trace.show(event)
+        self._context.front_end.show(event)
 
     def ask(self, question: Question) -> Answer:
-        return self._work.gate.ask(question, "consent", [("provider", question.title)])
+        return self._context.gate.ask(question, "consent", [("provider", question.title)])
 
 
-def _confirm_host(work: Work, provider: Provider, sources: dict[str, str]) -> None:
+def _confirm_host(context: ToolContext, provider: Provider, sources: dict[str, str]) -> None:
     host = provider.remote_host
     source = sources.get("base_url") or sources.get("provider")
     chosen_by_user = source not in (None, "workspace file") and sources.get("model") != "workspace file"
@@ -144,21 +150,21 @@ def _confirm_host(work: Work, provider: Provider, sources: dict[str, str]) -> No
         approve_label="Send",
         reject_label="Cancel",
     )
-    if not grants.ask_once(work.gate, "remote-host", host, question):
+    if not grants.ask_once(context.gate, "remote-host", host, question):
         raise RefusedError(
             f"Nothing was sent to {host}. Choose it with --provider {provider.name}, or choose a local provider."
         )
 
 
-def _conversation(session: Session, work: Work, task: str, continues: bool) -> Conversation:
-    workspace = work.gate.workspace
+def _conversation(session: Session, context: ToolContext, task: str, continues: bool) -> Conversation:
+    workspace = context.gate.workspace
     conversation = session.conversations.get(workspace) if continues else None
     if conversation is None or not conversation.exists():
-        conversation = Conversation.begin(work.gate.journal.store, workspace, session.host.notebook(), task)
+        conversation = Conversation.begin(context.gate.journal.store, workspace, session.host.notebook(), task)
     if continues:
         session.conversations[workspace] = conversation
     conversation.answer_open_calls("the run ended before this call finished")
-    work.context.has_seen_redactions = any(
+    context.has_seen_redactions = any(
         MARKER in result.content
         for message in conversation.messages
         if isinstance(message, ToolResults)
@@ -194,5 +200,5 @@ def _finish(run: Run, task: str, ending: Ending) -> Result:
     undo = f"{plural(len(changed), 'file')} changed; `codeloop revert {name}` undoes it." if changed else ""
     run.trace.show(RunEnded(ending.status, f"{ending.warning or _ENDINGS[ending.status]} {undo}".strip()))
     run.conversation.keep("event", [TaskGiven(redact(task)), *run.trace.events])
-    ok = ending.status in ("done", "answered") and not run.setbacks
+    ok = ending.status in ("done", "answered") and not run.denials
     return Result(ending.status, redact(ending.report), name, changed, ok, run.meter.by_model())

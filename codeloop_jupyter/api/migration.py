@@ -37,10 +37,10 @@ def prepare(
     from ..tools.migration import steps
     from ..tools.migration.saving import Folder, user_path
 
-    with user_work("migrate prepare", settings) as work:
-        folder = Folder(work.context, "migrate_prepare", user_path(out), ordered=True)
-        target = work.context.settings.target_org if settings.get("target_org") else None
-        return steps.prepare(work.context, source, mapping, folder, describe, parents or {}, target)
+    with user_work("migrate prepare", settings) as context:
+        folder = Folder(context, "migrate_prepare", user_path(out), ordered=True)
+        target = context.settings.target_org if settings.get("target_org") else None
+        return steps.prepare(context, source, mapping, folder, describe, parents or {}, target)
 
 
 def load(
@@ -58,11 +58,11 @@ def load(
     from ..tools.migration import steps
     from ..tools.migration.saving import Folder, user_path
 
-    with user_work("migrate load", settings) as work:
-        folder = Folder(work.context, "migrate_load", user_path(out), ordered=True)
-        loaded = steps.load(work.context, source, mapping, folder, resend=resend)
+    with user_work("migrate load", settings) as context:
+        folder = Folder(context, "migrate_load", user_path(out), ordered=True)
+        loaded = steps.load(context, source, mapping, folder, resend=resend)
         if not loaded.ok:  # The caller may not look at the result.
-            work.trace.show(Notice(f"{loaded.summary()}.", "warning"))
+            context.front_end.show(Notice(f"{loaded.summary()}.", "warning"))
         return loaded
 
 
@@ -72,8 +72,8 @@ def save(result: "Mapping | Reconciliation", path: "str | os.PathLike[str]", **s
     from ..tools.migration import steps
     from ..tools.migration.saving import Folder, user_path
 
-    with user_work("migrate save", settings) as work:
-        context, place = work.context, user_path(path)
+    with user_work("migrate save", settings) as context:
+        place = user_path(path)
         if isinstance(result, Mapping):
             folder = Folder(context, "migrate_map", place.parent, ordered=True)
             return [steps.save_mapping(context, result, folder, place.name)]

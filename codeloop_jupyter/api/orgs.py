@@ -25,10 +25,10 @@ PathLike = str | os.PathLike[str]
 def _write(tool: str, settings: dict[str, object], plan: "Callable[[ToolContext], Action]") -> "Report":
     from ..tools.salesforce.writer import perform
 
-    with user_work(tool.replace("_", " "), settings) as work:
-        report = perform(work.context, tool, plan(work.context))
+    with user_work(tool.replace("_", " "), settings) as context:
+        report = perform(context, tool, plan(context))
         if not report.ok:  # The caller may not look at the result.
-            work.trace.show(Notice("Not everything succeeded. The returned report has the details.", "warning"))
+            context.front_end.show(Notice("Not everything succeeded. The returned report has the details.", "warning"))
         return report
 
 
@@ -59,8 +59,8 @@ def retrieve(what: PathLike | Iterable[PathLike], **settings: object) -> "Report
     """Fetch components (`ApexClass:Invoice`, `Flow`) or paths into the project, as journalled writes."""
     from ..tools.salesforce.fetching import retrieve_named
 
-    with user_work("org retrieve", settings) as work:
-        return retrieve_named(work.context, what)
+    with user_work("org retrieve", settings) as context:
+        return retrieve_named(context, what)
 
 
 def run_tests(tests: str | Iterable[str] = (), **settings: object) -> "Report":

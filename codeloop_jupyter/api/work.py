@@ -1,17 +1,17 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from ..agent.session import Work
 from ..commands import plain_errors
+from ..tools import ToolContext
 from ..ui.current import current_session, open_front_end
 
 
 @contextmanager
-def user_work(title: str, settings: Mapping[str, object]) -> Iterator[Work]:
+def user_work(title: str, settings: Mapping[str, object]) -> Iterator[ToolContext]:
     """A run with no model, for a function that the user calls. It asks through the notebook or the terminal."""
     with (
         plain_errors(),
         open_front_end("") as front_end,
-        current_session().work(title, settings, front_end, access="write") as work,
+        current_session().work(title, settings, front_end, access="write") as context,
     ):
-        yield work
+        yield context

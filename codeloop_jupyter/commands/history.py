@@ -6,7 +6,6 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, get_args
 
-from ..agent.session import Work
 from ..agent.trace import for_record
 from ..errors import RefusedError, UsageError
 from ..events import Listing, Notice
@@ -16,6 +15,7 @@ from ..safety.journal import Entry, Journal, run_name
 from ..safety.revert import revert
 from ..safety.store import open_store
 from ..text import plural
+from ..tools import ToolContext
 from .base import Call, Command, Done, local_time, positive_number
 
 _DEFAULT_KEPT_DAYS = 30
@@ -41,8 +41,8 @@ def runs_data(journal: Journal, workspaces: list[Path], limit: int) -> list[dict
     ]
 
 
-def _named_entries(work: Work, name: str) -> list[Entry]:
-    journal, workspace = work.gate.journal, work.gate.workspace
+def _named_entries(context: ToolContext, name: str) -> list[Entry]:
+    journal, workspace = context.gate.journal, context.gate.workspace
     if name.lower() == "last":
         if entries := journal.last_run(workspace):
             return entries
@@ -71,21 +71,21 @@ def _journal_arguments(parser: ArgumentParser) -> None:
 
 
 def _journal(call: Call) -> Done:
-    with call.session.work("journal", call.flags, call.front_end, access="look") as work:
+    with call.session.work("journal", call.flags, call.front_end, access="look") as context:
         if call.arguments.forget or call.arguments.prune is not None:
-            return _prune(work, call.arguments.prune)
+            return _prune(context, call.arguments.prune)
         if call.arguments.id:
-            entries = _named_entries(work, call.arguments.id)
-            diffs = tuple(map(work.gate.journal.diff, entries))
-            work.trace.show(Listing(f"Run {run_name(entries[0].run)}", diffs=diffs))
+            entries = _named_entries(context, call.arguments.id)
+            diffs = tuple(map(context.gate.journal.diff, entries))
+            context.front_end.show(Listing(f"Run {run_name(entries[0].run)}", diffs=diffs))
             shown = map(for_record, diffs)
             return Done({"entries": [entry_data(e) | {"diff": asdict(d)} for e, d in zip(entries, shown, strict=True)]})
-        root = work.gate.workspace.root
-        runs = runs_data(work.gate.journal, [root], call.arguments.limit)
+        root = context.gate.workspace.root
+        runs = runs_data(context.gate.journal, [root], call.arguments.limit)
         for run in runs:
-            work.trace.show(_run_listing(run))
+            context.front_end.show(_run_listing(run))
         if not runs:
-            work.trace.show(Notice(f"The journal has no changes in {root}."))
+            context.front_end.show(Notice(f"The journal has no changes in {root}."))
         return Done({"workspace": str(root), "runs": runs})
 
 
@@ -98,31 +98,31 @@ def _run_listing(run: dict[str, Any]) -> Listing:
     return Listing(title, ("Entry", "Change", "File", "By", "State"), tuple(rows), stash_line)
 
 
-def _prune(work: Work, days: int | None) -> Done:
+def _prune(context: ToolContext, days: int | None) -> Done:
     if days is not None and not 0 <= days <= 36500:
         raise UsageError("--prune takes a number of days, from 0.")
     before = (datetime.now(UTC) - timedelta(days=days or 0)).isoformat(timespec="milliseconds")
-    work.gate.log("journal", "forget" if days is None else f"prune {days} days", "destructive", "ordered")
-    deleted = retention.prune(open_store(), work.gate.workspace, before, drop_stashes=days is not None)
+    context.gate.log("journal", "forget" if days is None else f"prune {days} days", "destructive", "ordered")
+    deleted = retention.prune(open_store(), context.gate.workspace, before, drop_stashes=days is not None)
     text = f"Deleted {plural(deleted.runs, 'run')}, {plural(deleted.org_backups, 'org backup')}"
     text += f" and {plural(deleted.conversations, 'conversation')}"
     if days is None:
         text += ". Safety stashes stay in git until `codeloop journal --prune 0`."
     else:
         text += f" older than {plural(days, 'day')}, and {plural(deleted.stashes, 'safety stash', 'safety stashes')}."
-    work.trace.show(Notice(text))
+    context.front_end.show(Notice(text))
     return Done({"deleted": asdict(deleted)})
 
 
 def _revert(call: Call) -> Done:
-    with call.session.work(f"revert {call.arguments.id}", call.flags, call.front_end, access="write") as work:
-        reverted = revert(work.gate, _named_entries(work, call.arguments.id))
+    with call.session.work(f"revert {call.arguments.id}", call.flags, call.front_end, access="write") as context:
+        reverted = revert(context.gate, _named_entries(context, call.arguments.id))
         paths = list(dict.fromkeys(item.path for item in reverted))
         names = ", ".join(paths[:10]) + ", …" * (len(paths) > 10)
-        name = run_name(work.gate.run)
+        name = run_name(context.gate.run)
         text = f"Reverted {names}. `codeloop revert {name}` undoes that." if reverted else "Nothing was reverted."
-        work.trace.show(Notice(text))
-        call.session.after_revert(work.gate, work.gate.entries())
+        context.front_end.show(Notice(text))
+        call.session.after_revert(context.gate, context.gate.entries())
         return Done({"run_id": name, "reverted": list(map(asdict, reverted))}, 0 if reverted else 1)
 
 
@@ -137,18 +137,18 @@ def _audit_arguments(parser: ArgumentParser) -> None:
 
 def _audit(call: Call) -> Done:
     log, arguments = AuditLog(open_store()), call.arguments
-    with call.session.work("audit", call.flags, call.front_end, access="look") as work:
+    with call.session.work("audit", call.flags, call.front_end, access="look") as context:
         if arguments.verify:
             found = log.verify()
             if found.broken_at:
-                work.trace.show(
+                context.front_end.show(
                     Notice(f"The audit log is broken: entry {found.broken_at} was altered or removed.", "error")
                 )
             else:
                 count = plural(found.entries, "entry", "entries")
-                work.trace.show(Notice(f"The audit log is intact: {count}, last hash {found.head or 'none'}."))
+                context.front_end.show(Notice(f"The audit log is intact: {count}, last hash {found.head or 'none'}."))
             return Done({"ok": not found.broken_at, **asdict(found)}, 1 if found.broken_at else 0)
-        under = None if arguments.all else work.gate.workspace.root
+        under = None if arguments.all else context.gate.workspace.root
         entries = log.page(
             arguments.limit, before=None, under=under, **{name: getattr(arguments, name) for name in FILTERS}
         )
@@ -168,7 +168,9 @@ def _audit(call: Call) -> Done:
             for e in entries
         )
         columns = ("#", "When", "Who", "Run", "Tool", "What", "Risk", "Decision", "Reason")
-        work.trace.show(Listing("Audit log", columns, rows) if rows else Notice("The audit log has no such entries."))
+        context.front_end.show(
+            Listing("Audit log", columns, rows) if rows else Notice("The audit log has no such entries.")
+        )
         return Done({"entries": entries})
 
 

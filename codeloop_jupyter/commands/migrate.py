@@ -85,9 +85,11 @@ def _run(call: Call) -> Done:
     from .migrate_steps import carry_out
 
     writes = name in ("prepare", "load") or arguments.out
-    with call.session.work(f"migrate {name}", call.flags, call.front_end, access="write" if writes else "look") as work:
+    with call.session.work(
+        f"migrate {name}", call.flags, call.front_end, access="write" if writes else "look"
+    ) as context:
         reading = {option: value for option in _READING if (value := getattr(arguments, option)) is not None}
-        return carry_out(work.context, arguments, reading)
+        return carry_out(context, arguments, reading)
 
 
 COMMANDS = (

@@ -27,49 +27,49 @@ def _tool_arguments(parser: ArgumentParser) -> None:
 
 def _tool(call: Call) -> Done:
     name = call.arguments.name
-    with call.session.work(f"tool {name}", call.flags, call.front_end) as work:
-        tools.load_first(work.context)
-        turn = Turn(work.gate, work.context, [ToolCall("call", name, call.arguments.arguments)], shows_content=False)
+    with call.session.work(f"tool {name}", call.flags, call.front_end) as context:
+        tools.load_first(context)
+        turn = Turn(context.gate, context, [ToolCall("call", name, call.arguments.arguments)], shows_content=False)
         turn.run()
         if turn.malformed:
             raise UsageError(turn.malformed[0])
         (outcome,) = turn.outcomes()
         if outcome.content:
-            work.trace.show(Listing(text=outcome.content))
-        call.session.offer_reload(work.gate)
+            context.front_end.show(Listing(text=outcome.content))
+        call.session.offer_reload(context.gate)
         data = {
             "tool": name,
             "status": outcome.status,
             "summary": redact(outcome.summary),
             "content": redact(outcome.content),
-            "run_id": run_name(work.gate.run),
-            "entries": [entry.id for entry in work.gate.entries()],
+            "run_id": run_name(context.gate.run),
+            "entries": [entry.id for entry in context.gate.entries()],
         }
     return Done(data, 0 if outcome.status == "ok" else 1)
 
 
 def _tools(call: Call) -> Done:
     listed, rows = [], []
-    with call.session.work("tools", call.flags, call.front_end, access="look") as work:
-        context, settings = work.context, work.context.settings
+    with call.session.work("tools", call.flags, call.front_end, access="look") as context:
+        settings = context.settings
         tools.load_first(context)
         for group, tool in tools.catalogue(context):
             spec, off, loaded = tool.spec(), tools.why_off(tool, settings), tool.name in context.loaded
-            asks = policy.must_ask(tool.risk, settings, remembered=call.session.standing.local_writes)
+            asks = policy.must_ask(tool.risk, settings, remembered=call.session.grants.local_writes)
             listed.append(
                 asdict(spec) | {"group": group, "risk": tool.risk, "asks": asks, "loaded": loaded, "off": off}
             )
             behaviour = f"off: {off}" if off else ("asks" if asks else "runs") + ", once loaded" * (not loaded)
             rows.append((tool.name, group, tool.risk, behaviour, ", ".join(spec.parameters.get("properties", ()))))
         columns = ("Tool", "Group", "Risk", "Now", "Arguments")
-        work.trace.show(Listing(f"Tools, with approval={settings.approval}", columns, tuple(rows)))
+        context.front_end.show(Listing(f"Tools, with approval={settings.approval}", columns, tuple(rows)))
     return Done({"tools": listed})
 
 
 def _reset(call: Call) -> Done:
     call.session.conversations.clear()
     call.session.was_reset = True
-    call.session.standing.local_writes = False
+    call.session.grants.local_writes = False
     call.front_end.show(
         Notice("The next task starts a new conversation, and writes follow the approval setting again.")
     )

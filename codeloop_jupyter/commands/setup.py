@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from .. import providers, settings
-from ..agent.session import Configuration, Work, ask_trust
+from ..agent.session import Configuration, ask_trust
 from ..errors import CodeLoopError, UsageError
 from ..events import Listing, Notice
 from ..providers import Check
@@ -19,7 +19,7 @@ from ..safety.audit import AuditLog
 from ..safety.files import FileState, read_state, write_state
 from ..safety.store import open_store
 from ..text import decode, one_line, plural
-from ..tools import salesforce
+from ..tools import ToolContext, salesforce
 from ..tools.bash import Bash
 from ..version import __version__
 from .base import Call, Command, Done
@@ -78,15 +78,15 @@ def _config(call: Call) -> Done:
         raise UsageError("Use `config`, `config set KEY VALUE`, `config unset KEY` or `config trust`.")
     if key is not None:
         _change_user_file(key, value)
-    with call.session.work("config", call.flags, call.front_end, access="look") as work:
+    with call.session.work("config", call.flags, call.front_end, access="look") as context:
         if key is not None:
-            work.gate.log("config", f"{action} {key} {value or ''}".strip(), "consent", "ordered")
+            context.gate.log("config", f"{action} {key} {value or ''}".strip(), "consent", "ordered")
         setup = call.session.configure(call.flags)
-        if action == "trust" and setup.untrusted and ask_trust(work.gate, setup):
+        if action == "trust" and setup.untrusted and ask_trust(context.gate, setup):
             setup = call.session.configure(call.flags)
         values = setup.settings.model_dump() | {"workspace": str(setup.workspace.root)}
         values["mcp_servers"] = list(setup.settings.mcp_servers)  # Their headers and environments hold keys.
-        _show_settings(work, setup, values, [settings.canonical_name(key, "config")] if key else list(values))
+        _show_settings(context, setup, values, [settings.canonical_name(key, "config")] if key else list(values))
     data = {
         "settings": {name: redact(value) if isinstance(value, str) else value for name, value in values.items()},
         "sources": setup.sources,
@@ -96,13 +96,13 @@ def _config(call: Call) -> Done:
     return Done(data, 1 if action == "trust" and setup.untrusted else 0)
 
 
-def _show_settings(work: Work, setup: Configuration, values: dict[str, object], names: list[str]) -> None:
+def _show_settings(context: ToolContext, setup: Configuration, values: dict[str, object], names: list[str]) -> None:
     rows = tuple((name, _shown(values[name]), setup.sources.get(name, "default")) for name in names)
-    work.trace.show(
+    context.front_end.show(
         Listing("", ("Setting", "Value", "From"), rows, f"User file: {settings.home() / settings.FILE_NAME}")
     )
     if setup.untrusted:
-        work.trace.show(Notice(_untrusted(setup), "warning"))
+        context.front_end.show(Notice(_untrusted(setup), "warning"))
 
 
 def _untrusted(setup: Configuration) -> str:

@@ -4,7 +4,7 @@ import functools
 from argparse import ArgumentParser
 from dataclasses import asdict
 
-from ..agent import specs_folders as folders
+from ..agent.specs import folders
 from ..agent.task import run_task
 from ..errors import RefusedError, UsageError
 from ..events import Notice
@@ -32,7 +32,7 @@ def _feature_and_words(workspace: Workspace, name: str | None, prose: str) -> tu
 
 
 def _write(kind: str, call: Call) -> Done:
-    from ..agent.specs import Writing
+    from ..agent.specs.workflow import Writing
 
     workspace, words = call.session.configure(call.flags).workspace, " ".join(call.arguments.words).strip()
     if kind == "spec":
@@ -50,23 +50,23 @@ def _write(kind: str, call: Call) -> Done:
 
 
 def _start_task(call: Call) -> Done:
-    from ..agent import specs_checklist as checklist
-    from ..agent.specs import Doing
+    from ..agent.specs import checklist
+    from ..agent.specs.workflow import Doing
 
     given = call.arguments.words
     selector = given[-1] if len(given) == 2 or (given and checklist.SELECTOR.fullmatch(given[-1])) else None
     names = [*given[: -1 if selector else None], *filter(None, [call.arguments.name])]
     if len(names) > 1:
         raise UsageError("start-task takes a feature and a task's id, both optional: start-task csv-export T003")
-    with call.session.work("start-task", call.flags, call.front_end, access="look") as work:
-        feature = folders.find(work.gate.workspace, names[0] if names else None)
-        path = _require(work.gate.workspace, feature, "tasks")
+    with call.session.work("start-task", call.flags, call.front_end, access="look") as context:
+        feature = folders.find(context.gate.workspace, names[0] if names else None)
+        path = _require(context.gate.workspace, feature, "tasks")
         try:
-            task = checklist.choose(checklist.read_tasks(TextFile(work.context, path).text), selector, path)
+            task = checklist.choose(checklist.read_tasks(TextFile(context, path).text), selector, path)
         except RefusedError as error:
             raise UsageError(f"{error}.") from None
         if task is None:
-            work.trace.show(Notice(f"Every task in {path} is done."))
+            context.front_end.show(Notice(f"Every task in {path} is done."))
             return Done({"feature": feature, "path": path, "task": None, "ticked": False})
     doing = Doing(feature, task)
     title = f"start-task {feature}: {redact(task.text)}"

@@ -4,8 +4,8 @@ from argparse import ArgumentParser
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 
-from ..agent.ledger import Spending, spending
-from ..agent.prices import dollars
+from ..agent.cost.prices import dollars
+from ..agent.cost.usage_log import Spending, spending
 from ..errors import UsageError
 from ..events import Listing, Notice
 from ..safety.journal import run_name
@@ -28,22 +28,22 @@ def _usage(call: Call) -> Done:
     if days > _MAX_DAYS:
         raise UsageError(f"--days takes a number up to {_MAX_DAYS:,}.")
     since = (datetime.now(UTC) - timedelta(days=days)).isoformat(timespec="milliseconds")
-    with call.session.work("usage", call.flags, call.front_end, access="look") as work:
-        root = None if call.arguments.all else work.gate.workspace.root
+    with call.session.work("usage", call.flags, call.front_end, access="look") as context:
+        root = None if call.arguments.all else context.gate.workspace.root
         models, runs = spending(open_store(), root, since, call.arguments.limit)
         where = f"{root or 'every workspace'}, last {plural(days, 'day')}"
         known = [model.cost for model in models if model.cost is not None]
         total = sum(known) if len(known) == len(models) else None
         if not models:
-            work.trace.show(Notice(f"No model has been asked in {where}."))
+            context.front_end.show(Notice(f"No model has been asked in {where}."))
         else:
             rows = tuple((f"{model.provider}:{model.model}", *_cells(model)) for model in models)
             at_least = dollars(total) if total is not None or not any(known) else f"at least {dollars(sum(known))}"
-            work.trace.show(Listing(f"Usage in {where}. Cost: {at_least}", ("Model", *_COUNTS), rows))
+            context.front_end.show(Listing(f"Usage in {where}. Cost: {at_least}", ("Model", *_COUNTS), rows))
             rows = tuple((run_name(run), local_time(at)[:16], s.model, *_cells(s)) for run, at, s in runs)
-            work.trace.show(Listing("Latest runs", ("Run", "When", "Model", *_COUNTS), rows))
+            context.front_end.show(Listing("Latest runs", ("Run", "When", "Model", *_COUNTS), rows))
             for note in _notes(models):
-                work.trace.show(Notice(note))
+                context.front_end.show(Notice(note))
     listed = [{"run_id": run_name(run), "at": at, **asdict(spent)} for run, at, spent in runs]
     return Done({"days": days, "cost": total, "models": list(map(asdict, models)), "runs": listed})
 

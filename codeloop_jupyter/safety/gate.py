@@ -25,7 +25,7 @@ _VERBS = {"create": "Create", "modify": "Change", "delete": "Delete"}
 
 
 @dataclass
-class Standing:
+class SessionGrants:
     """What the user has allowed for the rest of the session."""
 
     local_writes: bool = False
@@ -59,14 +59,14 @@ class Gate:
         workspace: Workspace,
         settings: Settings,
         front_end: FrontEnd,
-        standing: Standing,
+        session_grants: SessionGrants,
         title: str,
         host: Host,
     ) -> None:
         self.host, self.editors = host, Editors(host, workspace)
         self.workspace, self.settings, self.front_end = workspace, settings, front_end
         self.journal, self._audit = Journal(store), AuditLog(store)
-        self._standing, self._title, self._stashed = standing, title, False
+        self._session_grants, self._title, self._stashed = session_grants, title, False
 
     @functools.cached_property
     def run(self) -> int:
@@ -90,7 +90,7 @@ class Gate:
         if question.kind == "red" and answer.approved and answer.typed.strip() != question.must_type:
             answer = Answer(False, "the typed name was not the org's")
         remember = answer.approved and answer.remember and question.can_remember
-        self._standing.local_writes |= remember
+        self._session_grants.local_writes |= remember
         reason = "don't ask again this session" if remember else answer.reason
         for tool, what in subjects:
             approved = answer.approved and what not in answer.skipped
@@ -101,7 +101,7 @@ class Gate:
         return answer
 
     def _decide(self, question: Question, risk: policy.Risk, subjects: Sequence[tuple[str, str]]) -> Answer:
-        remembered = self._standing.local_writes
+        remembered = self._session_grants.local_writes
         if question.warnings or policy.must_ask(risk, self.settings, remembered=remembered):
             can_remember = risk == "local-write" and not (question.warnings or self.settings.force_approvals)
             return self.ask(replace(question, can_remember=can_remember), risk, subjects)

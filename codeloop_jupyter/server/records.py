@@ -80,12 +80,12 @@ class Records:
     def revert(self, name: str, body: Json) -> Json:
         entries = self._entries(name)
         flags = {"workspace": entries[0].workspace}
-        with Session(Host()).work(f"revert {name}", flags, _AskByReply(body), access="write") as work:
+        with Session(Host()).work(f"revert {name}", flags, _AskByReply(body), access="write") as context:
             try:
-                reverted = revert(work.gate, entries)
+                reverted = revert(context.gate, entries)
             except _UnansweredError as unanswered:
                 return {"question": unanswered.question}
-            return {"run": run_name(work.gate.run), "reverted": [item.path for item in reverted]}
+            return {"run": run_name(context.gate.run), "reverted": [item.path for item in reverted]}
 
     def audit(self, limit: int, before: int, filters: dict[str, str]) -> list[Json]:
         return self._log.page(limit, before=before, under=self._root, **filters)

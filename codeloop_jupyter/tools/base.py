@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 from pydantic import BaseModel, ConfigDict
 
 from ..errors import RefusedError
+from ..events import FrontEnd
 from ..host import Host
 from ..messages import ToolSpec
 from ..redaction import MARKER, redact
@@ -26,12 +27,11 @@ MAX_RESULT_BYTES = 50_000
 
 @dataclass
 class ToolContext:
-    workspace: Workspace
-    settings: Settings
-    host: Host
-    check_stop: Callable[[], None]
-    # For progress, and for an action's later steps, such as writing what it fetched.
+    """What the tools of one run work with: its gate, and what the run has loaded and prepared so far."""
+
     gate: Gate
+    # For each setting that is not at its default, where it came from.
+    setting_sources: dict[str, str]
     # Whether results go to a model on another machine.
     remote_model: bool = False
     # The tools that the model is offered, by name. It grows as groups are loaded.
@@ -41,6 +41,25 @@ class ToolContext:
     pending: dict[str, Write] = field(default_factory=dict)
     # Whether the model has been sent a redacted text, which it might copy.
     has_seen_redactions: bool = False
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.gate.workspace
+
+    @property
+    def settings(self) -> Settings:
+        return self.gate.settings
+
+    @property
+    def host(self) -> Host:
+        return self.gate.host
+
+    @property
+    def front_end(self) -> FrontEnd:
+        return self.gate.front_end
+
+    def check_stop(self) -> None:
+        self.front_end.check_stop()
 
     @property
     def shares_data(self) -> bool:

@@ -142,8 +142,8 @@ class _Chat:
         """The Journal tab has reverted files behind this kernel's back."""
         entries = Journal(self._store).find(run)
         if entries[0].workspace == str(self._workspace.root):
-            with self._stream("") as stream, self._session.work("reload", {}, stream, access="write") as work:
-                self._session.after_revert(work.gate, entries)
+            with self._stream("") as stream, self._session.work("reload", {}, stream, access="write") as context:
+                self._session.after_revert(context.gate, entries)
 
     def commands(self, before: str) -> list[Json]:
         if before:

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from codeloop_jupyter.agent import tokens
+from codeloop_jupyter.agent.context import tokens
 from codeloop_jupyter.agent.conversation import Conversation
 from codeloop_jupyter.agent.prompts import prompt
 from codeloop_jupyter.host import Host

@@ -1,6 +1,6 @@
 import pytest
 
-from codeloop_jupyter.agent.edit_formats import whole_file
+from codeloop_jupyter.agent.single_shot.edit_formats import whole_file
 from codeloop_jupyter.errors import UsageError
 from tests.support.model_server import Model, Turn
 from tests.support.user import AUTO, NO, YES

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from codeloop_jupyter.agent.specs_checklist import read_tasks
+from codeloop_jupyter.agent.specs.checklist import read_tasks
 from codeloop_jupyter.errors import UsageError
 from tests.support.model_server import Turn
 from tests.support.user import AUTO, NO, YES, tree

@@ -1,6 +1,6 @@
 import pytest
 
-from codeloop_jupyter.agent.unfencing import file_in
+from codeloop_jupyter.agent.single_shot.fences import file_in
 from codeloop_jupyter.errors import RefusedError
 
 README = "# Tool\n\n```sh\nls\n```\n\nMore.\n"

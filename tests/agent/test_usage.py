@@ -6,7 +6,7 @@ import sys
 import genai_prices
 import pytest
 
-from codeloop_jupyter.agent.prices import price
+from codeloop_jupyter.agent.cost.prices import price
 from codeloop_jupyter.errors import UsageError
 from codeloop_jupyter.messages import Usage
 from tests.support.model_server import Turn

@@ -20,7 +20,7 @@ def test_the_kernel_itself_checks_the_typed_name(user, answers, runs):
     action = Action(
         "org-write", "Deploy", lambda: ran.append(1) or Outcome(""), red_gate=RedGate("acme", "Production.")
     )
-    with user.will(*answers).session.work("deploy", {"approval": "auto-all"}, user) as work:
-        work.gate.perform("deploy", action)
+    with user.will(*answers).session.work("deploy", {"approval": "auto-all"}, user) as context:
+        context.gate.perform("deploy", action)
     assert (bool(ran), user.answers) == (runs, [])
     assert user.decisions()[-1] == ("deploy", "approved" if runs else "denied")

@@ -95,9 +95,9 @@ def test_several_jobs_share_one_card_and_one_rollback(org, user):
         writer.bulk("insert", "Contact", b"LastName,Account.Ext__c\nLee,A\n")
         return writer.bulk("upsert", "Account", b"Ext__c,Phone\nA,1\n", external_id="Ext__c", backup=False)
 
-    with user.will(YES).session.work("load", {}, user) as work:
-        writer = OrgWriter(work.context)
-        assert work.gate.perform("load", writer.action("Load", load)).ok
+    with user.will(YES).session.work("load", {}, user) as context:
+        writer = OrgWriter(context)
+        assert context.gate.perform("load", writer.action("Load", load)).ok
     assert org.records("Contact")[0]["AccountId"] == org.records("Account")[0]["Id"]
     user.will(NO).tool("org_rollback")
     assert user.questions[1].literal.endswith("\nDELETE 1 Contact row\nDELETE 1 Account row")
@@ -150,15 +150,15 @@ def test_many_keys_are_saved_in_several_queries_or_in_one_export(org, root, monk
 
 def test_a_remote_model_sees_no_values_unless_data_is_shared(org, user):
     org.add("Contact", LastName="Confidential")
-    with user.will(YES).session.work("", {"share_data": False}, user) as work:
-        work.context.remote_model = True
+    with user.will(YES).session.work("", {"share_data": False}, user) as context:
+        context.remote_model = True
         calls = (
             read_tools.OrgQuery(soql="SELECT LastName, Email FROM Contact"),
             write_tools.OrgData(
                 operation="insert", sobject="Contact", records=[{"LastName": "X", "Email": "Confidential"}]
             ),
         )
-        queried, inserted = (work.gate.perform(call.name, call.prepare(work.context)) for call in calls)
+        queried, inserted = (context.gate.perform(call.name, call.prepare(context)) for call in calls)
     assert "LastName (str, 1 filled), Email (empty, 0 filled)" in queried.content
     assert "INVALID_EMAIL_ADDRESS | 1" in inserted.content
     assert "onfidential" not in queried.summary + queried.content + inserted.summary + inserted.content

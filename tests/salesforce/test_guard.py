@@ -12,8 +12,8 @@ from tests.support.user import YES, User
 def context(user, monkeypatch):
     """Nothing is run with it, and there is no CLI to ask for the default org."""
     monkeypatch.setenv("PATH", "")
-    with user.session.work("", {}, user) as work:
-        yield work.context
+    with user.session.work("", {}, user) as context:
+        yield context
 
 
 @pytest.mark.parametrize(
@@ -175,6 +175,6 @@ def test_kernel_code_that_uses_a_connection_under_another_name(root):
             return {"crm": type("Salesforce", (), {"__module__": "simple_salesforce.api"})(), "rows": []}
 
     user = User(Kernel())
-    with user.session.work("", {}, user) as work:
-        assert red_gate_for_code("crm.Account.delete(rows[0])", work.context)
-        assert not red_gate_for_code("len(rows)", work.context)
+    with user.session.work("", {}, user) as context:
+        assert red_gate_for_code("crm.Account.delete(rows[0])", context)
+        assert not red_gate_for_code("len(rows)", context)

@@ -82,8 +82,11 @@ def test_nothing_is_written_where_nobody_can_answer_or_outside_an_action(org, us
     monkeypatch.setattr("sys.stdin", io.StringIO("y\n"))
     with pytest.raises(RefusedError, match="nobody can answer"):
         codeloop_jupyter.run_apex(CODE, approval="auto-all")
-    with user.session.work("", {}, user) as work, pytest.raises(RefusedError, match="only inside an approved action"):
-        OrgWriter(work.context).bulk("insert", "Account", b"Name\nAcme\n")
+    with (
+        user.session.work("", {}, user) as context,
+        pytest.raises(RefusedError, match="only inside an approved action"),
+    ):
+        OrgWriter(context).bulk("insert", "Account", b"Name\nAcme\n")
     assert (org.scripts, org.jobs) == ([], {})
 
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 from ...errors import RefusedError, UsageError
 from ...events import CallFinished, CallStarted, Display
 from ...text import plural
+from ..context.outline import ending_of
 from ..run import Run
 from . import changes
 from .discovery import Project
-from .outline import ending_of
 from .record import Check
 
 _MAX_FINDINGS = 30

@@ -11,7 +11,7 @@ from ...safety.journal import Entry
 from ...text import decode, one_line, plural
 from ...tools import ToolContext
 from ...tools.textfile import TextFile
-from .. import tokens
+from ..context import tokens
 
 _MAX_LINE = 400
 

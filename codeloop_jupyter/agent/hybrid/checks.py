@@ -13,9 +13,10 @@ from ...tools import ToolContext, find, why_off
 from ...tools.bash import MAX_TIMEOUT
 from ...tools.syntax import introduced_error
 from ...tools.textfile import TextFile
+from ..context import outline
 from ..run import Run
 from ..turn import Turn
-from . import apex, changes, outline
+from . import apex, changes
 from .discovery import Project
 from .record import Check
 

@@ -10,10 +10,10 @@ from ...safety.policy import is_likely_secret
 from ...safety.walk import walk
 from ...safety.workspace import Workspace
 from ...text import one_line, plural
-from .. import tokens
-from ..edit_formats import fence_for
-from .outline import LANGUAGES, ending_of
-from .relevance import Candidate, Ranking
+from ..context import tokens
+from ..context.outline import LANGUAGES, ending_of
+from ..context.relevance import Candidate, Ranking
+from ..single_shot.edit_formats import fence_for
 
 BUDGET_TOKENS = 3000
 MAX_FILES = 100_000

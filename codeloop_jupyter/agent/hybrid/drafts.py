@@ -12,10 +12,10 @@ from ...text import one_line, plural
 from ...tools.elision import refuse_elision
 from ...tools.matching import NoMatchError, nearest, replace_once
 from ...tools.textfile import TextFile
-from .. import edit_formats
-from ..unfencing import file_in
-from ..words import words_of
-from . import outline
+from ..context import outline
+from ..context.words import words_of
+from ..single_shot import edit_formats
+from ..single_shot.fences import file_in
 
 # Words with which a step asks for code to go.
 _TAKES_AWAY = re.compile(

@@ -7,13 +7,13 @@ from ...events import FrontEnd, Stage
 from ...messages import AssistantMessage, ToolResults
 from ...redaction import MARKER, redact
 from ...safety.actions import Action, Outcome
-from ...safety.gate import Standing
+from ...safety.gate import SessionGrants
 from ...text import one_line, plural
-from .. import tokens
-from ..instructions import project_instructions
+from ..context import tokens
+from ..context.instructions import project_instructions
 from ..prompts import prompt
 from ..run import Ending, Run
-from ..session import Flags, Session, Work
+from ..session import Flags, Session
 from ..task import Result, run_task
 from . import changes, models, planning, review
 from .checks import run_checks
@@ -28,12 +28,12 @@ _EARLIER_MESSAGES = 4
 
 @dataclass
 class Hybrid:
-    standing: Standing
+    session_grants: SessionGrants
     record: Record = field(default_factory=Record)
     report: Report | None = None
 
-    def carry(self, run: Run, task: str, work: Work) -> Ending:
-        local = models.open_local(run, work)
+    def carry(self, run: Run, task: str) -> Ending:
+        local = models.open_local(run, run.context)
         try:
             return self._stages(run, local, task)
         except BudgetError:
@@ -67,15 +67,15 @@ class Hybrid:
 
         show(Stage("user", "Decide on the plan", summary))
         if not (answer := planning.settle(run, summary, record.steps, has_local=bool(local))).approved:
-            record.verdict, run.setbacks = "rejected", run.setbacks + 1
+            record.verdict, run.denials = "rejected", run.denials + 1
             why = "The plan was rejected" if answer.by_user else "The plan needs a yes, and nobody can answer here"
             return Ending("done", warning=f"{why}. Nothing was written.")
 
-        writer = Writer(run, local, self.standing, task, guidance, record)
+        writer = Writer(run, local, self.session_grants, task, guidance, record)
         for step in record.steps:
             if step.status == "waiting":
                 writer.carry_out(step)
-        run.setbacks += sum(step.status in ("rejected", "failed") for step in record.steps)
+        run.denials += sum(step.status in ("rejected", "failed") for step in record.steps)
         if not record.changed:
             record.verdict = "unchanged"
             self._report(run, local)
@@ -84,7 +84,7 @@ class Hybrid:
         diffs = changes.net_diffs(run.gate)  # Before the tests, whose own files are no part of the change.
         show(Stage("deterministic", "Checks"))
         record.checks.extend(run_checks(run, project, record.changed))
-        run.setbacks += sum(check.status == "failed" for check in record.checks)
+        run.denials += sum(check.status == "failed" for check in record.checks)
 
         show(Stage("primary", "Review", models.label(run)))
         try:
@@ -94,7 +94,7 @@ class Hybrid:
             return Ending("failed", warning=f"The change is not reviewed, as PRIMARY's reply was unusable: {error}.")
         self._report(run, local)
         if record.verdict == "blocked":
-            review.offer_remedies(run, task, record, self.standing)
+            review.offer_remedies(run, task, record, self.session_grants)
         return _ending(record, summary)
 
     def _report(self, run: Run, local: Run | None) -> None:
@@ -136,5 +136,5 @@ def _ending(record: Record, summary: str) -> Ending:
 
 
 def run_hybrid(session: Session, task: str, flags: Flags, front_end: FrontEnd) -> tuple[Result, Hybrid]:
-    hybrid = Hybrid(session.standing)
+    hybrid = Hybrid(session.grants)
     return run_task(session, task, flags, front_end, carry=hybrid.carry, opener=models.open_primary), hybrid

@@ -8,8 +8,8 @@ from ...errors import ProviderError, RefusedError, UsageError
 from ...events import Notice
 from ...providers import Capabilities, Provider
 from ...settings import Settings
+from ...tools import ToolContext
 from ..run import Run
-from ..session import Work
 from ..task import open_provider
 
 _NONE = ("none", "off", "false")
@@ -30,40 +30,42 @@ def _named(settings: Settings, role: str) -> tuple[str, str | None] | None:
         ) from None
 
 
-def _owner_of_base_url(work: Work) -> str:
+def _owner_of_base_url(context: ToolContext) -> str:
     """An address means something to one provider only, and must never get another's key."""
-    settings = work.context.settings
+    settings = context.settings
     if settings.provider:
         return settings.provider
     named = [choice[0] for role in ("primary", "local") if (choice := _named(settings, role))]
-    is_for_primary = work.sources.get("base_url") == "flag" and settings.primary and "openai" not in named
+    is_for_primary = context.setting_sources.get("base_url") == "flag" and settings.primary and "openai" not in named
     return named[0] if is_for_primary else "openai"
 
 
-def _settings_for(work: Work, provider: str, model: str | None, source: str) -> tuple[Settings, dict[str, str]]:
-    settings, sources = work.context.settings, {"provider": source, "model": source}
-    base_url = settings.base_url if provider == _owner_of_base_url(work) else None
+def _settings_for(
+    context: ToolContext, provider: str, model: str | None, source: str
+) -> tuple[Settings, dict[str, str]]:
+    settings, sources = context.settings, {"provider": source, "model": source}
+    base_url = settings.base_url if provider == _owner_of_base_url(context) else None
     if base_url:
-        sources["base_url"] = work.sources["base_url"]
+        sources["base_url"] = context.setting_sources["base_url"]
     return settings.model_copy(update={"provider": provider, "model": model, "base_url": base_url}), sources
 
 
-def open_primary(work: Work) -> tuple[Provider, Capabilities]:
-    settings = work.context.settings
+def open_primary(context: ToolContext) -> tuple[Provider, Capabilities]:
+    settings = context.settings
     if settings.mode == "ask":
         raise UsageError("hybrid changes files, and ask mode cannot. Use --mode agent, or ask with `codeloop run`.")
     _named(settings, "local")  # A misspelt flag is reported before anything is asked or loaded.
     # No model is offered tools here, so no MCP server need start.
-    work.context.settings = settings.model_copy(update={"mcp_servers": {}})
+    context.gate.settings = settings.model_copy(update={"mcp_servers": {}})
     if choice := _named(settings, "primary"):
-        return open_provider(work, *_settings_for(work, *choice, work.sources["primary"]))
-    return open_provider(work, settings, work.sources)
+        return open_provider(context, *_settings_for(context, *choice, context.setting_sources["primary"]))
+    return open_provider(context, settings, context.setting_sources)
 
 
-def _at_hand(work: Work) -> str | None:
+def _at_hand(context: ToolContext) -> str | None:
     """A provider with a model ready on this machine. Nothing is downloaded for a LOCAL that nobody named."""
     for name in ("ollama", "lmstudio", "embedded"):
-        settings, _ = _settings_for(work, name, None, "default")
+        settings, _ = _settings_for(context, name, None, "default")
         provider = providers.choose(settings)
         if name == "embedded":
             is_ready = any(check.name == "model" and check.status == "ok" for check in provider.checks(False))
@@ -74,28 +76,28 @@ def _at_hand(work: Work) -> str | None:
     return None
 
 
-def _open_local(run: Run, work: Work) -> Run:
-    setting = work.context.settings.local
-    choice = _named(work.context.settings, "local")
+def _open_local(run: Run, context: ToolContext) -> Run:
+    setting = context.settings.local
+    choice = _named(context.settings, "local")
     if setting and not choice:
         raise RefusedError(f"the `local` setting is {setting}.")
-    name, model = choice or (_at_hand(work), None)
+    name, model = choice or (_at_hand(context), None)
     if name is None:
         raise RefusedError("no Ollama or LM Studio has one ready. Name one with --local provider:model.")
     if name == run.provider.name == "embedded":
         raise RefusedError("the embedded provider holds one model at a time, and that is PRIMARY.")
-    source = work.sources["local"] if choice else "workspace file"  # Nobody chose it, so a remote host asks.
-    provider, capabilities = open_provider(work, *_settings_for(work, name, model, source))
+    source = context.setting_sources["local"] if choice else "workspace file"  # Nobody chose it, so a remote host asks.
+    provider, capabilities = open_provider(context, *_settings_for(context, name, model, source))
     if (provider.name, provider.model) == (run.provider.name, run.provider.model):
         provider.close()
         raise RefusedError(f"{provider.model} is PRIMARY already. Name a stronger one with --primary.")
     return replace(run, provider=provider, capabilities=capabilities)
 
 
-def open_local(run: Run, work: Work) -> Run | None:
+def open_local(run: Run, context: ToolContext) -> Run | None:
     """The same run, with the local model in PRIMARY's place. None, with a notice, where there is none."""
     try:
-        return _open_local(run, work)
+        return _open_local(run, context)
     except (ProviderError, RefusedError) as error:
         run.trace.show(Notice(f"No local model, so PRIMARY writes every step: {error}", "warning"))
         return None

@@ -11,10 +11,10 @@ from ...safety.policy import read_warnings
 from ...text import plural
 from ...tools import ToolContext
 from ...tools.textfile import TextFile, no_such_file
+from ..context.outline import ending_of
 from ..prompts import prompt
 from ..run import Run
 from . import router
-from .outline import ending_of
 from .record import Step
 from .structured import ANY_CASE, Shape, ask_for
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from ...events import Listing
 from ...messages import Usage
-from .. import tokens
-from ..meter import cost
-from ..prices import dollars
+from ..context import tokens
+from ..cost.meter import cost
+from ..cost.prices import dollars
 from ..run import Run
 from .models import label
 from .record import Record, Step

@@ -9,7 +9,7 @@ from pydantic.json_schema import SkipJsonSchema
 from ...errors import RefusedError
 from ...events import ChatOffer, FileDiff, Listing, Notice, Question, Stage
 from ...redaction import redact
-from ...safety.gate import Gate, Standing
+from ...safety.gate import Gate, SessionGrants
 from ...safety.journal import run_name
 from ...safety.revert import revert
 from ...text import one_line, plural
@@ -72,7 +72,7 @@ def _list(run: Run, title: str, issues: list[Issue]) -> None:
         run.trace.show(Listing(title, ("File", "Problem"), tuple((issue.path, issue.problem) for issue in issues)))
 
 
-def offer_remedies(run: Run, task: str, record: Record, standing: Standing) -> None:
+def offer_remedies(run: Run, task: str, record: Record, session_grants: SessionGrants) -> None:
     blocking = [issue for issue in record.issues if issue.blocking]
     issues = "\n".join(f"- {issue.path}: {issue.problem}" if issue.path else f"- {issue.problem}" for issue in blocking)
     gate, entries = run.gate, run.gate.entries()
@@ -93,7 +93,7 @@ def offer_remedies(run: Run, task: str, record: Record, standing: Standing) -> N
         return
     # A run of its own, so that the revert can be undone by itself.
     title = f"revert {run_name(gate.run)}"
-    own = Gate(gate.journal.store, gate.workspace, gate.settings, run.trace, standing, title, gate.host)
+    own = Gate(gate.journal.store, gate.workspace, gate.settings, run.trace, session_grants, title, gate.host)
     try:
         reverted = revert(own, entries)
     except RefusedError as error:

@@ -7,7 +7,7 @@ from typing import Literal
 from ...redaction import redact
 from ...safety.policy import write_warnings
 from ...text import plural
-from ..words import words_of
+from ..context.words import words_of
 
 Route = Literal["primary", "local"]
 

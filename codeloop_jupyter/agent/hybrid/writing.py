@@ -9,17 +9,18 @@ from ...messages import Message, Request, UserMessage
 from ...redaction import MARKER, redact
 from ...safety import policy
 from ...safety.actions import FileWrite
-from ...safety.gate import Standing
+from ...safety.gate import SessionGrants
 from ...tools.file_read import FileRead
 from ...tools.textfile import TextFile
-from .. import edit_formats, tokens
+from ..context import tokens
+from ..context.outline import LANGUAGES, ending_of
 from ..prompts import prompt
 from ..run import Run
-from ..unfencing import is_markdown
+from ..single_shot import edit_formats
+from ..single_shot.fences import is_markdown
 from . import changes, router
 from .drafts import draft
 from .models import label
-from .outline import LANGUAGES, ending_of
 from .record import Record, Step
 from .structured import retry
 
@@ -33,7 +34,7 @@ _ROOM = {"local": 1500, "primary": 8000}
 class Writer:
     primary: Run
     local: Run | None
-    standing: Standing
+    session_grants: SessionGrants
     task: str
     # What the project asks of every change.
     guidance: str
@@ -140,7 +141,7 @@ class Writer:
 
     def _propose(self, step: Step, write: FileWrite) -> None:
         gate, show, call = self.primary.gate, self.primary.trace.show, f"step_{step.number}"
-        if policy.must_ask("local-write", gate.settings, remembered=self.standing.local_writes):
+        if policy.must_ask("local-write", gate.settings, remembered=self.session_grants.local_writes):
             show(Stage("user", f"Decide on step {step.number}"))
         show(CallStarted(call, write.tool, f"path={json.dumps(write.path, ensure_ascii=False)}"))
         outcome = gate.write([write])[write.path]

@@ -11,7 +11,7 @@ from ...migration.outputs import Output
 from ...safety import policy
 from ...safety.actions import FileWrite
 from ...safety.files import MAX_JOURNALLED_BYTES, FileState, read_state
-from ...safety.gate import Gate, Standing
+from ...safety.gate import Gate, SessionGrants
 from ...safety.workspace import Workspace
 from ..base import ToolContext
 
@@ -39,7 +39,7 @@ class Folder:
         if not path.is_relative_to(context.workspace.root):
             gate = context.gate
             self._gate = Gate(
-                gate.journal.store, Workspace(nearest), gate.settings, gate.front_end, Standing(), tool, gate.host
+                gate.journal.store, Workspace(nearest), gate.settings, gate.front_end, SessionGrants(), tool, gate.host
             )
 
     def _write(self, output: Output) -> FileWrite:

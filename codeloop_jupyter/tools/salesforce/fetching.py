@@ -10,7 +10,7 @@ from ...errors import RefusedError, UsageError
 from ...events import FileDiff, Listing, Notice
 from ...safety.actions import FileWrite
 from ...safety.files import MAX_JOURNALLED_BYTES, FileState, read_state
-from ...safety.gate import Gate, Standing
+from ...safety.gate import Gate, SessionGrants
 from ...safety.workspace import Workspace
 from ...salesforce import _project, _reads
 from ...salesforce._cli import Cli, scratch
@@ -45,7 +45,7 @@ def _gate_for(context: ToolContext, folder: Path) -> Gate:
         return gate
     root = next(place for place in (folder, *folder.parents) if place.is_dir())
     gate.front_end.show(Notice(f"This is outside the workspace. To undo it: `codeloop revert --workspace {root}`"))
-    return Gate(gate.journal.store, Workspace(root), gate.settings, gate.front_end, Standing(), "org", gate.host)
+    return Gate(gate.journal.store, Workspace(root), gate.settings, gate.front_end, SessionGrants(), "org", gate.host)
 
 
 def _write(gate: Gate, tool: str, location: Path, data: bytes, description: str = "") -> FileWrite:

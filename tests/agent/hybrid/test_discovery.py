@@ -1,6 +1,6 @@
 import pytest
 
-from codeloop_jupyter.agent import tokens
+from codeloop_jupyter.agent.context import tokens
 from codeloop_jupyter.agent.hybrid.changes import compressed
 from codeloop_jupyter.agent.hybrid.checks import command_for_tests
 from codeloop_jupyter.agent.hybrid.discovery import discover
@@ -79,16 +79,16 @@ def test_an_empty_project(root):
 def test_the_test_command(user, root, files, changed, command):
     make(root, files)
     project = discover(Workspace(root), "", lambda: None)
-    with user.session.work("look", {}, user) as work:
-        assert command_for_tests(work.context, project, [changed]) == command
-    with user.session.work("look", {"test_command": "tox"}, user) as work:
-        assert command_for_tests(work.context, project, [changed]) == "tox"
+    with user.session.work("look", {}, user) as context:
+        assert command_for_tests(context, project, [changed]) == command
+    with user.session.work("look", {"test_command": "tox"}, user) as context:
+        assert command_for_tests(context, project, [changed]) == "tox"
 
 
 def test_a_long_diff_is_cut_and_a_short_one_is_not(user):
     old = "".join(f"line {n}\n" for n in range(20))
     diffs = [text_diff("long.py", None, "x = 1\n" * 5000), text_diff("short.py", old, old.replace("line 9", "nine"))]
-    with user.session.work("look", {}, user) as work:
-        text, cut = compressed(diffs, 500, work.context)
+    with user.session.work("look", {}, user) as context:
+        text, cut = compressed(diffs, 500, context)
     assert (cut, tokens.of_text(text) <= 500, "more lines not shown" in text) == (["long.py"], True, True)
     assert text.endswith("@@ -7,7 +7,7 @@\n line 8\n-line 9\n+nine\n line 10")

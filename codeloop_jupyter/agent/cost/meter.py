@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from ..errors import BudgetError, UsageError
-from ..messages import Usage
-from ..providers import Provider
-from ..safety.gate import Gate
-from ..safety.store import now
+from ...errors import BudgetError, UsageError
+from ...messages import Usage
+from ...providers import Provider
+from ...safety.gate import Gate
+from ...safety.store import now
 from .prices import dollars, price
 
 

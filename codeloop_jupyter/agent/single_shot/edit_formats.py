@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from ..errors import RefusedError
+from ...errors import RefusedError
 
 _BLOCK = re.compile(
     r"^[ \t]*<{5,9} *SEARCH[ \t]*\n(.*?)^[ \t]*={5,9}[ \t]*\n(.*?)^[ \t]*>{5,9} *REPLACE[ \t]*$",

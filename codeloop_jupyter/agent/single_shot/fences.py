@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-from ..errors import RefusedError
+from ...errors import RefusedError
 from . import edit_formats
 
 _MARKDOWN = (".md", ".markdown", ".mdx", ".qmd", ".rmd")

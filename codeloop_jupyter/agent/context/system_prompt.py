@@ -1,7 +1,7 @@
 """The system prompt. It changes only when a group of tools is loaded, so that providers can cache it."""
 
-from ..tools import ToolContext, unloaded_line
-from .prompts import has_prompt, prompt
+from ...tools import ToolContext, unloaded_line
+from ..prompts import has_prompt, prompt
 
 
 def system_prompt(context: ToolContext, instructions: str = "", rules: str = "calling_native") -> str:

@@ -3,7 +3,7 @@
 import json
 import math
 
-from ..messages import AssistantMessage, Message, ToolSpec, UserMessage
+from ...messages import AssistantMessage, Message, ToolSpec, UserMessage
 
 # Code comes to 3 to 4 bytes a token. Erring low makes the estimate err high.
 BYTES_A_TOKEN = 3.2

@@ -4,8 +4,8 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from pathlib import Path
 
-from ..messages import Usage
-from ..safety.store import Store
+from ...messages import Usage
+from ...safety.store import Store
 from .meter import ModelUsage
 from .prices import price
 

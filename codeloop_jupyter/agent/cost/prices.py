@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from ..messages import Usage
+from ...messages import Usage
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, Provider

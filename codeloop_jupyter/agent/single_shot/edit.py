@@ -8,22 +8,23 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from ..errors import RefusedError
-from ..events import Notice
-from ..messages import AssistantMessage, Reply, Request, ToolCall, UserMessage
-from ..providers import Capabilities
-from ..redaction import redact
-from ..safety.actions import Outcome
-from ..safety.notebooks import is_notebook
-from . import edit_formats, tokens
-from .instructions import project_instructions
-from .loop import MAX_BOUNCES, ending_of
-from .named_files import named_files
-from .prompts import prompt
-from .run import Ending, Run
-from .single_shot_rewrite import Rewrite, UnchangedError
-from .turn import Turn
-from .unfencing import is_markdown
+from ...errors import RefusedError
+from ...events import Notice
+from ...messages import AssistantMessage, Reply, Request, ToolCall, UserMessage
+from ...providers import Capabilities
+from ...redaction import redact
+from ...safety.actions import Outcome
+from ...safety.notebooks import is_notebook
+from ..context import tokens
+from ..context.instructions import project_instructions
+from ..context.named_files import named_files
+from ..loop import MAX_BOUNCES, ending_of
+from ..prompts import prompt
+from ..run import Ending, Run
+from ..turn import Turn
+from . import edit_formats
+from .fences import is_markdown
+from .rewrite import Rewrite, UnchangedError
 
 _DEFINITION = re.compile(r"^(?:async |export )*(?:def|class|function) (\w+(?:\(.*\))?)", re.MULTILINE)
 _call_numbers = itertools.count(1)
@@ -94,7 +95,7 @@ class SingleShot:
         turn = Turn(self._run.gate, self._run.context, list(calls))
         turn.run()
         turn.results()
-        self._run.setbacks += sum(outcome.status != "ok" for outcome in turn.outcomes())
+        self._run.denials += sum(outcome.status != "ok" for outcome in turn.outcomes())
         return turn.outcomes()
 
     def _answer(self, texts: dict[str, str]) -> Ending:

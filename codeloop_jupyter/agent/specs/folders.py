@@ -4,8 +4,8 @@ import difflib
 import re
 from pathlib import Path
 
-from ..errors import UsageError
-from ..safety.workspace import Workspace
+from ...errors import UsageError
+from ...safety.workspace import Workspace
 
 FOLDER = "specs"
 DOCUMENTS = ("spec", "plan", "tasks")

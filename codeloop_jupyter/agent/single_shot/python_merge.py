@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..errors import RefusedError
+from ...errors import RefusedError
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _GIVEN_NAMES = {*vars(builtins), "__file__", "__path__", "__builtins__", "__annotations__", "__class__"}

@@ -4,12 +4,12 @@ import re
 
 from rapidfuzz.distance import Indel
 
-from ..errors import RefusedError
-from ..events import FrontEnd, Notice
-from ..tools.syntax import introduced_error
-from .single_shot_excerpt import excerpt
-from .single_shot_python import undefined_names, with_lost_code
-from .unfencing import file_in
+from ...errors import RefusedError
+from ...events import FrontEnd, Notice
+from ...tools.syntax import introduced_error
+from .excerpt import excerpt
+from .fences import file_in
+from .python_merge import undefined_names, with_lost_code
 
 # With one of these words in the task, code that is missing from a reply may be meant to go.
 _TAKES_AWAY = re.compile(

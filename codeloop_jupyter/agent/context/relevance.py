@@ -9,9 +9,9 @@ from pathlib import Path
 
 from ...errors import RefusedError
 from ...text import decode
-from ..words import key_words
 from . import outline
 from .outline import Symbol
+from .words import key_words
 
 _MAX_WORDS = 12
 _MAX_IDENTIFIERS = 6

@@ -2,13 +2,13 @@
 
 import re
 
-from ..errors import ContextOverflowError
-from ..events import FrontEnd, Notice
-from ..messages import PerMessage, Request
-from ..providers import Provider
-from ..settings import Settings
+from ...errors import ContextOverflowError
+from ...events import FrontEnd, Notice
+from ...messages import PerMessage, Request
+from ...providers import Provider
+from ...settings import Settings
+from ..cost.prices import listed_context_window
 from . import tokens
-from .prices import listed_context_window
 
 _LONGEST_REPLY = 32_000
 # No tokenizer is further from the estimate than this.

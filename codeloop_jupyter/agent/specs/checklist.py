@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
 
-from ..errors import UsageError
+from ...errors import UsageError
 
 _ITEM = re.compile(r"[ \t>]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]*)?\[(?P<mark>[ \t]*[xX✓✔]?[ \t]*)](?![(:])\s*(?P<text>\S.*)")
 _ID = re.compile(r"(?:\[\w+] *){0,3}[*_`(\[]*(?:task +)?T-?(\d{1,9})\b", re.IGNORECASE)

@@ -4,25 +4,24 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from ..errors import RefusedError, UsageError
-from ..events import Notice, Question
-from ..messages import AssistantMessage, Request, ToolCall, UserMessage
-from ..redaction import redact
-from ..safety.actions import Action, FileWrite, Outcome
-from ..safety.proposals import Write
-from ..text import decode, with_newlines
-from ..tools import Tool, ToolContext
-from ..tools.textfile import TextFile
-from .hybrid.discovery import discover
-from .loop import FINAL, ending_of
-from .prompts import prompt
-from .run import Ending, Run
-from .session import Work
-from .specs_checklist import Task, read_tasks, ticked
-from .specs_folders import DOCUMENTS, document
-from .strategy import carry_out
-from .turn import Turn
-from .unfencing import markdown_in
+from ...errors import RefusedError, UsageError
+from ...events import Notice, Question
+from ...messages import AssistantMessage, Request, ToolCall, UserMessage
+from ...redaction import redact
+from ...safety.actions import Action, FileWrite, Outcome
+from ...safety.proposals import Write
+from ...text import decode, with_newlines
+from ...tools import Tool, ToolContext
+from ...tools.textfile import TextFile
+from ..hybrid.discovery import discover
+from ..loop import FINAL, ending_of
+from ..prompts import prompt
+from ..run import Ending, Run
+from ..single_shot.fences import markdown_in
+from ..strategy import carry_out
+from ..turn import Turn
+from .checklist import Task, read_tasks, ticked
+from .folders import DOCUMENTS, document
 
 _CONSTITUTION = ".specify/memory/constitution.md"
 _NEXT = {"spec": "plan", "plan": "tasks", "tasks": "start-task"}
@@ -68,7 +67,7 @@ class Writing:
     # The description, or the user's wishes for this document.
     words: str
 
-    def carry(self, run: Run, task: str, work: Work) -> Ending:
+    def carry(self, run: Run, task: str) -> Ending:
         path, context = document(self.feature, self.kind), run.context
         real = context.resolve(path)[1]
         sources = _sources(context, self.feature, DOCUMENTS[: DOCUMENTS.index(self.kind) + 1])
@@ -84,7 +83,7 @@ class Writing:
         if any(entry.path == real for entry in run.gate.entries()):
             run.trace.show(Notice(f"Wrote {path}. Next: `codeloop {_NEXT[self.kind]} {self.feature}`."))
             return ending
-        run.setbacks += 1
+        run.denials += 1
         return replace(ending, warning=f"{ending.warning} {path} was not written.".strip())
 
     def _objection(self, write: Write, path: str) -> str:
@@ -134,7 +133,7 @@ class Doing:
     task: Task
     is_ticked: bool = False
 
-    def carry(self, run: Run, title: str, work: Work) -> Ending:
+    def carry(self, run: Run, title: str) -> Ending:
         path = document(self.feature, "tasks")
         real = run.context.resolve(path)[1]
         _guard_writes(run.context, lambda write: f"CodeLoop itself ticks the task in {path}" * (write.path == real))
@@ -145,7 +144,7 @@ class Doing:
         if ending.status in ("done", "answered") and self._is_done(run, ending):
             self._tick(run, path)
         if not self.is_ticked:
-            run.setbacks += 1
+            run.denials += 1
             run.trace.show(Notice(f"{self.task.id} is not ticked.", "warning"))
         return ending
 
@@ -154,11 +153,11 @@ class Doing:
         changed, last = bool(run.gate.entries()), run.conversation.messages[-1]
         # The prompt keeps plain text for a task that could not be finished.
         says_done = not _can_loop(run) or (isinstance(last, AssistantMessage) and FINAL.search(last.text))
-        if changed and not run.setbacks and says_done and not ending.report.rstrip().endswith("?"):
+        if changed and not run.denials and says_done and not ending.report.rstrip().endswith("?"):
             return True
-        if not changed and (run.setbacks or ending.status == "answered"):
+        if not changed and (run.denials or ending.status == "answered"):
             return False
-        doubt = "A call was denied" if run.setbacks else "The model did not sign off" if changed else "No file changed"
+        doubt = "A call was denied" if run.denials else "The model did not sign off" if changed else "No file changed"
         question = Question(
             f"Tick {self.task.id} as done?",
             explanation=f"{doubt}, so the task may be unfinished.",

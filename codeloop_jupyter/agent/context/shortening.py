@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from ..errors import ContextOverflowError, MalformedReplyError
-from ..events import Notice
-from ..messages import AssistantMessage, Message, Reply, Request, ToolResult, ToolResults, UserMessage
-from ..redaction import redact
+from ...errors import ContextOverflowError, MalformedReplyError
+from ...events import Notice
+from ...messages import AssistantMessage, Message, Reply, Request, ToolResult, ToolResults, UserMessage
+from ...redaction import redact
+from ..prompts import prompt
+from ..run import Run
 from . import tokens
-from .prompts import prompt
-from .run import Run
 
 # Makes the request for a list of messages.
 Build = Callable[[Sequence[Message]], Request]

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..errors import RefusedError
-from ..events import Notice
-from ..redaction import MARKER, redact
-from ..safety.policy import read_warnings
-from ..text import decode
-from ..tools import ToolContext
+from ...errors import RefusedError
+from ...events import Notice
+from ...redaction import MARKER, redact
+from ...safety.policy import read_warnings
+from ...text import decode
+from ...tools import ToolContext
+from ..prompts import prompt
+from ..run import Run
 from . import tokens
-from .prompts import prompt
-from .run import Run
 
 MAX_CHARACTERS = 32_000
 _MAX_FILE_BYTES = 1_000_000

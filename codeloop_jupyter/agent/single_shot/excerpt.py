@@ -3,8 +3,8 @@
 import ast
 from collections import Counter
 
-from .single_shot_python import DEFINITIONS, UNPARSABLE, parsed
-from .words import key_words
+from ..context.words import key_words
+from .python_merge import DEFINITIONS, UNPARSABLE, parsed
 
 _NAME_WEIGHT = 3
 

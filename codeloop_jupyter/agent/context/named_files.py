@@ -3,9 +3,9 @@
 import re
 from pathlib import PurePosixPath
 
-from ..errors import RefusedError, UsageError
-from ..safety.walk import walk
-from ..tools import ToolContext
+from ...errors import RefusedError, UsageError
+from ...safety.walk import walk
+from ...tools import ToolContext
 
 _MAX_FILES = 5
 _CANDIDATE = re.compile(r"[`\"]([^`\"\n]{1,200})[`\"]|([\w./\\-]+)")

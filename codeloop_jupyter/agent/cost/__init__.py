@@ -1,0 +1,1 @@
+"""What runs cost: token counts, prices and budgets."""

@@ -1,0 +1,1 @@
+"""From a description to a specification, a plan and a list of tasks."""
