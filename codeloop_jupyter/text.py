@@ -55,7 +55,7 @@ def without_colours(text: str) -> str:
     return _COLOUR_CODES.sub("", text)
 
 
-def inert(value: object) -> str:
+def escape_formula(value: object) -> str:
     """For a CSV cell: a spreadsheet would run text that starts like a formula, unless an apostrophe is in front."""
     text = "" if value is None else str(value)
     return text if _NEGATIVE_NUMBER.fullmatch(text) else _BEFORE_FORMULA.sub(r"\g<0>'", text)

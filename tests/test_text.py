@@ -1,6 +1,6 @@
 import pytest
 
-from codeloop_jupyter.text import inert
+from codeloop_jupyter.text import escape_formula
 
 
 @pytest.mark.parametrize(
@@ -19,9 +19,9 @@ from codeloop_jupyter.text import inert
     ],
 )
 def test_no_part_of_a_cell_starts_a_formula(value, cell):
-    assert inert(value) == cell
+    assert escape_formula(value) == cell
 
 
 @pytest.mark.parametrize("value", ["-5", "-1.234,50", "-8.0E7", "a-b", "a@b.example", "Red;Green", "1 + 1", ""])
 def test_numbers_and_ordinary_text_stay_as_they_are(value):
-    assert inert(value) == value
+    assert escape_formula(value) == value

@@ -8,11 +8,11 @@ from .. import migration
 from ..errors import UsageError
 from ..events import Display, Notice
 from ..migration.describe import read_describe
-from ..migration.ledger import DEFAULT_FOLDER
+from ..migration.id_table import DEFAULT_FOLDER
 from ..migration.mappings import Mapping, read_mapping, to_dict
 from ..migration.page import Page
-from ..migration.reconciling import Terms, compare
-from ..migration.watch import watched_by
+from ..migration.progress import reporting_to
+from ..migration.reconciling import ReconcileOptions, compare
 from ..tools import ToolContext
 from ..tools.migration import steps
 from ..tools.migration.saving import Folder, user_path
@@ -101,7 +101,7 @@ def _reconcile(context: ToolContext, arguments: Namespace, reading: Reading) -> 
     source, target = arguments.words[0], next(iter(arguments.words[1:]), None)
     mapping = _mapping(arguments.mapping, arguments, reading) if arguments.mapping else None
     folder = Folder(context, "migrate_reconcile", user_path(arguments.out), ordered=True) if arguments.out else None
-    terms = Terms(
+    terms = ReconcileOptions(
         arguments.key or (),
         mapping,
         arguments.ignore or (),
@@ -132,5 +132,5 @@ _STEPS: dict[str, Callable[[ToolContext, Namespace, Reading], Done]] = {
 
 
 def carry_out(context: ToolContext, arguments: Namespace, reading: Reading) -> Done:
-    with watched_by(context.gate.front_end):
+    with reporting_to(context.gate.front_end):
         return _STEPS[arguments.step](context, arguments, reading)

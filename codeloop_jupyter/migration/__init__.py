@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ..errors import UsageError
 from ..salesforce._cli import Cli
 from .describe import DescribeSource, read_describe
-from .ledger import DEFAULT_FOLDER
+from .id_table import DEFAULT_FOLDER
 from .loading.loaded import Loaded
 from .mappings import Mapping, MappingSource, read_mapping
 from .mappings.order import LoadOrder, load_order
@@ -16,7 +16,7 @@ from .preparing.prepared import Prepared
 from .profiled import Profile
 from .profiling import profile
 from .reading import Source, Table, read
-from .reconciling import Reconciliation, Terms, compare
+from .reconciling import ReconcileOptions, Reconciliation, compare
 
 __all__ = [
     "LoadOrder",
@@ -76,5 +76,5 @@ def reconcile(
     `ignore` names columns, and `strict` tolerances (or "all"), to leave out. `ids` is the folder that `load` wrote to.
     """
     rules = None if mapping is None else read_mapping(mapping)
-    terms = Terms(_names(key), rules, _names(ignore), _names(strict), engine, ids)
+    terms = ReconcileOptions(_names(key), rules, _names(ignore), _names(strict), engine, ids)
     return compare(source, target, terms, lambda: Org(Cli(target_org)))

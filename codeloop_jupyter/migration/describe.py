@@ -10,7 +10,7 @@ from pydantic.alias_generators import to_camel
 
 from ..errors import RefusedError, UsageError
 from ..text import byte_size, decode
-from .problems import find_name
+from .names import find_name
 from .reading import existing_file
 
 NUMBER_TYPES = ("int", "long", "double", "currency", "percent")

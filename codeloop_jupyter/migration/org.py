@@ -8,7 +8,7 @@ from ..salesforce import _orgs, _reads
 from ..salesforce._cli import Cli, OrgError
 from .describe import Describe, read_describe
 from .reading import Table, read
-from .reading.table import Scratch
+from .reading.table import TempFolder
 from .reading.typed import table_of_rows
 
 
@@ -38,7 +38,7 @@ class Org:
 
     def table(self, soql: str) -> Table:
         """Every row of a query."""
-        name, scratch = f"org {self.cli.target}".strip(), Scratch()
+        name, scratch = f"org {self.cli.target}".strip(), TempFolder()
         if not _reads.export(self.cli, soql, path := scratch.path / "export.csv"):
             selected = re.split(r"(?i)\s+FROM\s", soql.strip()[len("SELECT") :])[0].split(",")
             return table_of_rows(name, selected, [])

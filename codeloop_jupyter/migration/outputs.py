@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ..text import byte_size, inert, plural
+from ..text import byte_size, escape_formula, plural
 
 # Bulk API 2.0 takes 150 MB a job after base64, which adds up to half.
 BULK_BYTES = 100_000_000
@@ -53,6 +53,6 @@ def load_files(stem: str, header: Sequence[str], rows: Iterable[Sequence[str]]) 
 
 def report_files(stem: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[Output]:
     """For spreadsheets, which need the byte order mark to read UTF-8."""
-    parts = csv_parts(list(map(inert, header)), (list(map(inert, row)) for row in rows), _SHEET_ROWS)
+    parts = csv_parts(list(map(escape_formula, header)), (list(map(escape_formula, row)) for row in rows), _SHEET_ROWS)
     for number, (data, count) in enumerate(parts, 1):
         yield _described(f"{stem}.csv" if number == 1 else f"{stem}-{number:03}.csv", b"\xef\xbb\xbf" + data, count)

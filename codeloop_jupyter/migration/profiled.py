@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from ..text import one_line, plural
 from .engines import View
+from .names import find_name
 from .page import Bar, Cell, Page, Shown
-from .problems import find_name
 
 if TYPE_CHECKING:
     import pandas as pd

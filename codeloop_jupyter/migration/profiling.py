@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ..text import plural
 from . import patterns as p
 from .engines import Engine, View, open_engine
-from .problems import words_of
+from .names import words_of
 from .profiled import ColumnProfile, Profile
 from .reading import Source
 

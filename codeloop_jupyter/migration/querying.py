@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..errors import UsageError
 from ..text import one_line, plural
-from .engines.confined import Confined
+from .engines.confined import ConfinedDuckDB
 from .outputs import csv_line
 from .reading import Table
 
@@ -25,7 +25,7 @@ class Answer:
 
 class Query:
     def __init__(self, sql: str) -> None:
-        self._sql, self._engine = sql, Confined()
+        self._sql, self._engine = sql, ConfinedDuckDB()
         self.files = self._engine.tables_read_by(sql)
 
     def run(self, tables: Mapping[str, Table], *, values: bool) -> Answer:

@@ -20,7 +20,7 @@ from ..safety.audit import FIELDS, AuditLog
 from ..safety.journal import Entry, Journal, run_name
 from ..safety.revert import revert
 from ..safety.store import open_store
-from ..text import inert
+from ..text import escape_formula
 
 _EXPORT_BATCH = 5000
 _MAX_ENTRIES_A_RUN = 500
@@ -100,7 +100,7 @@ class Records:
         if form == "jsonl":
             return "".join(json.dumps(entry) + "\n" for entry in entries), following
         text = io.StringIO()
-        rows: list[Any] = [list(map(inert, entry.values())) for entry in entries]
+        rows: list[Any] = [list(map(escape_formula, entry.values())) for entry in entries]
         csv.writer(text).writerows(rows if before else [(*FIELDS, "hash"), *rows])
         # Without the mark, Excel takes the file for Windows-1252.
         return "\ufeff" * (not before) + text.getvalue(), following

@@ -14,7 +14,7 @@ from codeloop_jupyter.migration.describe import read_describe
 from codeloop_jupyter.migration.loading.load import Load
 from codeloop_jupyter.migration.mappings.model import Lookup
 from codeloop_jupyter.migration.preparing.parents import Parents
-from codeloop_jupyter.migration.reconciling import Terms, compare
+from codeloop_jupyter.migration.reconciling import ReconcileOptions, compare
 from codeloop_jupyter.salesforce import _bulk
 from codeloop_jupyter.salesforce._rows import Rows
 from tests.support.org_schema import describe, make_id
@@ -108,7 +108,7 @@ def test_load_then_retry_then_reconcile(plain, monkeypatch, job_bytes):
     assert (retry.name, retry.data) == ("Account-retry.csv", b'No,Name,Sum,Parent\n3," Bad",3,1\n4,Di,4,3\n')
 
     def reconciled():
-        result = compare(plain.write("all.csv", SOURCE), None, Terms(mapping=ACCOUNTS), lambda: plain)
+        result = compare(plain.write("all.csv", SOURCE), None, ReconcileOptions(mapping=ACCOUNTS), lambda: plain)
         return result.matched, result.changed, result.missing, result.extra
 
     plain.records["other"] = {"Id": make_id("001", 999), "Name": "Not ours"}

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from codeloop_jupyter import CodeLoopError, migration
 from codeloop_jupyter.migration import read
-from codeloop_jupyter.migration.reading import plain
+from codeloop_jupyter.migration.reading import in_place
 
 HEADER = ["Id", "Name", "Amount", "Note"]
 ROWS = [
@@ -186,7 +186,7 @@ def test_any_values_come_back_exactly(tmp_path_factory, cells, line_end, block):
     path = tmp_path_factory.getbasetemp() / "any.csv"
     path.write_bytes(saved([("k", "a", "b"), *rows], lineterminator=line_end, quoting=csv.QUOTE_ALL).encode())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(plain, "_BLOCK_BYTES", block)
+        patch.setattr(in_place, "_BLOCK_BYTES", block)
         assert rows_of(read(path, separator=",")) == [tuple(cell or None for cell in row) for row in rows]
 
 
@@ -201,7 +201,7 @@ def test_the_quick_way_and_the_careful_way_agree(tmp_path_factory, rows, line_en
     quick = read(path, separator=",", header_line=1)
     if quick.stored.path == path.resolve():
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(plain, "read_in_place", lambda *_: None)
+            patch.setattr(in_place, "read_in_place", lambda *_: None)
             careful = read(path, separator=",", header_line=1)
         assert (rows_of(quick), quick.stored.lines) == (rows_of(careful), careful.stored.lines)
         assert quick.accounting() == careful.accounting()
@@ -268,7 +268,7 @@ def test_a_code_is_read_as_excel_shows_it(root, value, number_format, text):
     assert rows_of(read("a.xlsx")) == [(text,)]
 
 
-def test_merged_cells_long_numbers_and_hidden_rows_are_told(root):
+def test_merged_cells_long_numbers_and_hidden_rows_are_noted(root):
     book = openpyxl.Workbook()
     for row in (["Title"], ["Firm", "Who"], ["Acme", "Jo"], [None, "Al"], ["Bo", 4.111111111111110e15]):
         book.active.append(row)

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from codeloop_jupyter.migration import read, reconcile
-from codeloop_jupyter.migration.reconciling.twins import find_twins
+from codeloop_jupyter.migration.reconciling.identical_rows import find_identical_rows
 from tests.migration.cases import PAIRS, as_csv, injected, pair_files
 
 COUNTS = ("matched", "changed", "missing", "extra", "duplicate_keys", "blank_keys")
@@ -20,7 +20,7 @@ def counts_of(result):
 @pytest.mark.parametrize("seed", range(5))
 def test_injected_differences_are_found_exactly(write, seed, step):
     files, counts, cells, totals = injected(seed, write, step)
-    assert step < 0 or find_twins(*map(read, files)) is not None
+    assert step < 0 or find_identical_rows(*map(read, files)) is not None
     result = reconcile(*files, ["Region", "No"])
     assert counts_of(result) == counts
     frame = result.to_frame()
@@ -28,12 +28,12 @@ def test_injected_differences_are_found_exactly(write, seed, step):
     assert [Decimal(result.to_dict()["control_totals"][0][side]) for side in ("source", "target")] == totals
 
 
-def test_twins_whose_key_is_shared_or_blank_are_still_reported(write):
+def test_identical_rows_whose_key_is_shared_or_blank_are_still_reported(write):
     same = [(f"k{number}", 10**19 + number) for number in range(9)]
     source = [*same, ("twice", 1), ("twice", 2), ("also", "0.000000001"), ("", 3)]
     target = [*same, ("twice", 1), ("also", "0.000000001"), (" also", 5), ("", 3)]
     files = write("a.csv", as_csv([("k", "v"), *source])), write("b.csv", as_csv([("k", "v"), *target]))
-    assert find_twins(*map(read, files)).result().tolist() == [*range(10), -1, 10, 12]
+    assert find_identical_rows(*map(read, files)).result().tolist() == [*range(10), -1, 10, 12]
     result = reconcile(*files, "k")
     assert counts_of(result) == {"matched": 9, "duplicate_keys": 2, "blank_keys": 2}
     totals = result.to_dict()["control_totals"][0]

@@ -96,9 +96,9 @@ class Engine(ABC):
 
 def open_engine(name: str, *sources: object) -> Engine:
     if name == "duckdb":
-        from .duck import Duck
+        from .duck import DuckDB
 
-        return Duck()
+        return DuckDB()
     if name == "spark":
         from .spark import Spark
 

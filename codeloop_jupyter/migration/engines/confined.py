@@ -6,7 +6,7 @@ from typing import Any
 
 from ...errors import UsageError
 from ..reading import Table
-from .duck import Duck, check_count, identifier
+from .duck import DuckDB, check_count, identifier
 
 MAX_SQL_CHARACTERS = 20_000
 _READING_NODES = {"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE"}
@@ -23,7 +23,7 @@ def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
             waiting += node
 
 
-class Confined(Duck):
+class ConfinedDuckDB(DuckDB):
     def tables_read_by(self, sql: str) -> list[str]:
         """The names in a query's FROM clauses. Raises unless it is one query, which only reads."""
         if len(sql) > MAX_SQL_CHARACTERS or "\0" in sql:

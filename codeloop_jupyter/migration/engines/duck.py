@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import UsageError
-from ..problems import DataError
+from ..errors import DataError
+from ..progress import ProgressMeter, check_stop
 from ..reading import Source, Table, read
-from ..reading.table import BATCH_ROWS, Scratch, Stored
-from ..watch import Meter, check_stop
+from ..reading.table import BATCH_ROWS, StoredRows, TempFolder
 from . import Engine, Rows, View
 
 MEMORY_LIMIT = "1GB"
@@ -33,9 +33,9 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-class Duck(Engine):
+class DuckDB(Engine):
     def __init__(self) -> None:
-        self.scratch, self._names = Scratch(), itertools.count()
+        self.scratch, self._names = TempFolder(), itertools.count()
         self._connection = duckdb.connect(
             config={
                 "memory_limit": MEMORY_LIMIT,
@@ -65,7 +65,7 @@ class Duck(Engine):
 
         threading.Thread(target=work, daemon=True).start()
         try:
-            with Meter(label or "Querying", 100, "percent") as meter:
+            with ProgressMeter(label or "Querying", 100, "percent") as meter:
                 while not wait([outcome], _POLL_SECONDS).done:
                     meter.reach(max(int(self._connection.query_progress()), 0))
                     self.on_wait()
@@ -91,7 +91,7 @@ class Duck(Engine):
         while batch := self._stoppably(lambda: self._connection.fetchmany(BATCH_ROWS)):
             yield batch
 
-    def _csv(self, stored: Stored, path: Path | None = None) -> str:
+    def _csv(self, stored: StoredRows, path: Path | None = None) -> str:
         """`path` is a file of picked rows, each with its number in front."""
         stored.check_unchanged()
         columns = {"n": "BIGINT"} if path else {}

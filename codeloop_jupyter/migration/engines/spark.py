@@ -8,13 +8,13 @@ from itertools import islice
 from typing import Any
 
 from ...errors import UsageError
-from ..problems import DataError
+from ..errors import DataError
+from ..progress import check_stop
 from ..reading import Source, Table, read
 from ..reading.header import column_names
 from ..reading.table import BATCH_ROWS
-from ..watch import check_stop
 from . import Engine, Rows, View
-from .duck import Duck
+from .duck import DuckDB
 
 
 def _session(sources: Sequence[Any]) -> Any:
@@ -41,7 +41,7 @@ class Spark(Engine):
     def __init__(self, sources: Sequence[Any]) -> None:
         self._session = _session(sources)
         self._frames: dict[str, Any] = {}
-        self._copies: list[Duck] = []
+        self._copies: list[DuckDB] = []
         weakref.finalize(self, _drop, self._session, self._frames).atexit = False
 
     @contextmanager
@@ -63,7 +63,7 @@ class Spark(Engine):
 
     def _sent(self, table: Table) -> Any:
         if self._session.conf.get("spark.master", "").startswith("local"):
-            self._copies.append(duck := Duck())
+            self._copies.append(duck := DuckDB())
             path = duck.scratch.path / "rows.parquet"
             duck.run(f"COPY {duck.keep_each_row(duck.attach(table), '*', 'Copying')} TO {duck.literal(str(path))}")
             return self._session.read.parquet(path.as_uri())

@@ -8,7 +8,7 @@ from ...text import plural
 from ..mappings import RETRY_ENDING
 from ..outputs import Output, csv_parts
 from ..page import Bar, Page, Shown, Tone
-from ..preparing.faults import Faults
+from ..preparing.row_errors import RowErrors
 from .load import Load
 
 if TYPE_CHECKING:
@@ -20,13 +20,13 @@ class Loaded(Shown):
 
     def __init__(self, load: Load, change: str = "") -> None:
         checked, (failed, unlinked) = load.checked, load.faults()
-        self._table, self._org, self._ledger = checked.table, load.org.login, load.ledger
+        self._table, self._org, self._id_table = checked.table, load.org.login, load.id_table
         self._parts = {
-            "Turned down by the org": Faults(checked.table, failed),
-            "Rejected before sending": Faults(checked.table, checked.faults),
-            "Loaded, and left unlinked": Faults(checked.table, unlinked),
+            "Turned down by the org": RowErrors(checked.table, failed),
+            "Rejected before sending": RowErrors(checked.table, checked.faults),
+            "Loaded, and left unlinked": RowErrors(checked.table, unlinked),
         }
-        self._faults = Faults(checked.table, checked.faults | failed | unlinked)
+        self._faults = RowErrors(checked.table, checked.faults | failed | unlinked)
         self._remarks, self._notes, self._mapping = sorted(checked.remarks.items()), checked.notes, checked.mapping
         self.object, self.jobs, self.change = load.object, load.jobs, change
         self.rows = checked.table.rows + checked.table.rejected
@@ -60,7 +60,7 @@ class Loaded(Shown):
         """The id table: every source key that has been loaded so far, with its record's Id."""
         import pandas as pd
 
-        return pd.DataFrame([(key, record.id) for key, record in self._ledger.records.items()], columns=["key", "Id"])
+        return pd.DataFrame([(key, record.id) for key, record in self._id_table.records.items()], columns=["key", "Id"])
 
     def to_dict(self) -> dict[str, Any]:
         names = ("object", "rows", "loaded", "unchanged", "failed", "rejected", "linked", "unlinked", "jobs")

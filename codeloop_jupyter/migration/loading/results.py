@@ -8,8 +8,8 @@ from decimal import Decimal
 
 from ...salesforce._bulk import BulkJob
 from .. import patterns
-from ..ledger import Ledger, Record, Sent, SentRow
-from ..preparing.checked import Fault
+from ..id_table import IdTable, Record, Sent, SentRow
+from ..preparing.checked import RowError
 from ..preparing.values import CLEAR
 
 _NUMBER, _ID = re.compile(patterns.PLAIN_NUMBER), re.compile(patterns.RECORD_ID)
@@ -31,12 +31,12 @@ def marks(cells: Sequence[str]) -> tuple[str, str]:
     return digest(cells), digest(map(_loosely, cells))
 
 
-def _cause(error: str) -> Fault:
+def _cause(error: str) -> RowError:
     """An error reads CODE:message:Field --, and only its message may quote a value."""
     match = re.fullmatch(r"([A-Z_]+):(.*?)(?::([\w. ]*)--)?", error.strip(), re.DOTALL)
     if not match:
-        return Fault("", "The org turned it down", error)
-    return Fault(match[1], f"in {match[3].strip()}" if (match[3] or "").strip() else "", match[2])
+        return RowError("", "The org turned it down", error)
+    return RowError(match[1], f"in {match[3].strip()}" if (match[3] or "").strip() else "", match[2])
 
 
 def _pair(sent: Sent, results: list[dict[str, str]]) -> tuple[list[tuple[SentRow, dict[str, str]]], list[SentRow]]:
@@ -58,9 +58,9 @@ def _pair(sent: Sent, results: list[dict[str, str]]) -> tuple[list[tuple[SentRow
     return pairs, rows
 
 
-def settle(ledger: Ledger, job: BulkJob) -> tuple[list[str], dict[str, Fault]]:
+def settle(id_table: IdTable, job: BulkJob) -> tuple[list[str], dict[str, RowError]]:
     """Enter a job's results. Returns the keys that succeeded, and why each other one did not."""
-    sent = ledger.sent
+    sent = id_table.sent
     assert sent
     pairs, unanswered = _pair(sent, [*job.successes, *job.failures])
     done, failed = [], {}
@@ -69,17 +69,17 @@ def settle(ledger: Ledger, job: BulkJob) -> tuple[list[str], dict[str, Fault]]:
             failed[row.key] = _cause(result["sf__Error"])
             continue
         done.append(row.key)
-        record = ledger.records.get(row.key, Record(""))._replace(id=result["sf__Id"])
-        ledger.records[row.key] = (
+        record = id_table.records.get(row.key, Record(""))._replace(id=result["sf__Id"])
+        id_table.records[row.key] = (
             record._replace(links=row.digest) if sent.second_pass else record._replace(row=row.digest)
         )
     if job.state != "JobComplete" and len(done) == len(job.successes):
         failed |= {
-            row.key: Fault("", f"Not processed: the job's state is {job.state}", job.error) for row in unanswered
+            row.key: RowError("", f"Not processed: the job's state is {job.state}", job.error) for row in unanswered
         }
     elif sent.operation == "insert":
-        ledger.unknown += [row.key for row in unanswered]
+        id_table.unknown += [row.key for row in unanswered]
     else:
-        failed |= {row.key: Fault("", "The org gave no result for it", "") for row in unanswered}
-    ledger.sent = None
+        failed |= {row.key: RowError("", "The org gave no result for it", "") for row in unanswered}
+    id_table.sent = None
     return done, failed

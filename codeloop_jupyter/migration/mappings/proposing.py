@@ -8,10 +8,10 @@ from rapidfuzz import fuzz, process
 
 from ...errors import UsageError
 from ..describe import NUMBER_TYPES, Describe, OrgField
-from ..engines.duck import Duck
+from ..engines.duck import DuckDB
+from ..names import folded, words_of
 from ..page import quoted
 from ..patterns import FALSE_WORDS, SPACE, TRUE_WORDS
-from ..problems import folded, words_of
 from ..profiled import ColumnProfile
 from ..profiling import profile
 from ..reading import Table
@@ -45,7 +45,7 @@ class _Proposal:
     def __init__(self, table: Table, describe: Describe, parents: Sequence[Mapping]) -> None:
         self._table, self._describe, self._profile = table, describe, profile(table)
         self._parents = {parent.object.lower(): parent.external_id or SOURCE_KEY for parent in parents}
-        self._duck = Duck()
+        self._duck = DuckDB()
         self._questions: list[tuple[str, str]] = []
         self._external: str | None = None
 

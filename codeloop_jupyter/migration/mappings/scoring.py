@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rapidfuzz import fuzz
 
 from ..describe import NUMBER_TYPES, OrgField
-from ..problems import words_of
+from ..names import words_of
 from ..profiled import ColumnProfile
 
 # Other systems' words for Salesforce's. Longer phrases come first.

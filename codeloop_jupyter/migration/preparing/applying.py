@@ -5,19 +5,19 @@ from collections.abc import Collection, Iterator
 
 from ...errors import UsageError
 from ..describe import NUMBER_TYPES, Describe
-from ..engines.confined import Confined
+from ..engines.confined import ConfinedDuckDB
 from ..engines.duck import check_count, identifier
-from ..ledger import packed_key
+from ..errors import DataError
+from ..id_table import packed_key
 from ..mappings.model import Mapping
 from ..patterns import SPACE
-from ..problems import DataError
 from ..reading import Table
 from .values import Converter, Value
 
 
-class Applied:
+class MappedRows:
     def __init__(self, table: Table, mapping: Mapping, describe: Describe | None) -> None:
-        self._table, self._mapping, self._sql = table, mapping, Confined()
+        self._table, self._mapping, self._sql = table, mapping, ConfinedDuckDB()
         self.converters = {
             name: Converter(mapping, name, describe.field(name) if describe else None) for name in mapping.fields
         }

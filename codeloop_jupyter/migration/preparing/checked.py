@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from ...errors import UsageError
 from ..describe import NUMBER_TYPES, Describe
-from ..engines.duck import Duck
+from ..engines.duck import DuckDB
+from ..errors import InvalidValueError
 from ..mappings.model import Mapping
-from ..problems import UnfitError
 from ..reading import Table
 from ..reading.table import store
-from .applying import Applied
+from .applying import MappedRows
 from .dependent import dependencies
 from .parents import Link, Parents
 from .values import CLEAR
@@ -21,7 +21,7 @@ _MAX_RECORD_CHARACTERS = 400_000
 KEY = "The key"
 
 
-class Fault(NamedTuple):
+class RowError(NamedTuple):
     field: str
     problem: str
     value: str
@@ -56,14 +56,14 @@ def check_mapping(mapping: Mapping, describe: Describe) -> None:
         raise UsageError(f"The mapping does not fit {describe.name}: {'; '.join(problems)}.")
 
 
-class Checked:
+class CheckedRows:
     def __init__(self, table: Table, mapping: Mapping, describe: Describe, parents: Parents) -> None:
         check_mapping(mapping, describe)
         self.table, self.mapping, self.describe = table, mapping, describe
         self._fields = list(mapping.fields)
         self.deferred = [name for name in self._fields if mapping.is_deferred(name)]
         self.first_pass = [name for name in self._fields if name not in self.deferred]
-        applied = Applied(table, mapping, describe)
+        applied = MappedRows(table, mapping, describe)
         unused = applied.unused_columns()
         self.notes = applied.notes + [f"Columns that go nowhere: {', '.join(unused)}."] * bool(unused)
         self.links: dict[str, Link] = {
@@ -72,13 +72,13 @@ class Checked:
             if (lookup := mapping.fields[name].lookup)
         }
         # By the row's number in the table.
-        self.faults: dict[int, list[Fault]] = defaultdict(list)
+        self.faults: dict[int, list[RowError]] = defaultdict(list)
         self.remarks: Counter[tuple[str, str]] = Counter()
         places = {name: place for place, name in enumerate([KEY, *self._fields])}
         staged = Table(
             table.name, places, store(table.name, len(places), self._converted(applied), "Checking", table.rows)
         )
-        self._sql = Duck()
+        self._sql = DuckDB()
         self._view = self._sql.attach(staged)
         self._rows = self._sql.keep_each_row(self._view, "*", "Checking for repeats")
         self._reject_repeats()
@@ -87,7 +87,7 @@ class Checked:
     def has_key(self) -> bool:
         return bool(self.mapping.key or self.mapping.match_field)
 
-    def _converted(self, applied: Applied) -> Iterator[tuple[int, list[str]]]:
+    def _converted(self, applied: MappedRows) -> Iterator[tuple[int, list[str]]]:
         match, has_key = self.mapping.match_field, self.has_key
         dependent = dependencies(self.describe, self._fields)
         for number, (key, values) in enumerate(applied.rows()):
@@ -98,17 +98,17 @@ class Checked:
                 if name in self.links and not problem:
                     try:
                         text = self.links[name].cell(text)
-                    except UnfitError as error:
+                    except InvalidValueError as error:
                         problem = str(error)
                 if problem or (name == match and not text):
-                    faults.append(Fault(name, problem or "identifies the record, and is blank", text))
+                    faults.append(RowError(name, problem or "identifies the record, and is blank", text))
                 elif remark:
                     self.remarks[name, remark] += 1
                 cells.append(text)
             if has_key and not key and not any(fault.field == match for fault in faults):
-                faults.append(Fault(KEY, "is blank", ""))
+                faults.append(RowError(KEY, "is blank", ""))
             if sum(map(len, cells)) > _MAX_RECORD_CHARACTERS:
-                faults.append(Fault("The row", f"is over Bulk API's {_MAX_RECORD_CHARACTERS:,} characters", ""))
+                faults.append(RowError("The row", f"is over Bulk API's {_MAX_RECORD_CHARACTERS:,} characters", ""))
             if faults:
                 self.faults[number] = faults
             yield self.table.stored.lines[number], cells
@@ -138,7 +138,7 @@ class Checked:
                 if number not in repeated and not (identical and number == first):
                     repeated.add(number)
                     problem = "repeats an identical row above" if identical else "is shared by rows that differ"
-                    self.faults[number].append(Fault(name, problem, text))
+                    self.faults[number].append(RowError(name, problem, text))
 
     @property
     def header(self) -> list[str]:
@@ -165,13 +165,13 @@ class Checked:
         for number, key, cells in self.rows(self.first_pass):
             yield number, key, [cell or blank for cell, blank in zip(cells, blanks, strict=True)]
 
-    def linked(self, links: Sequence[Link], values: Sequence[str], faults: list[Fault]) -> list[str]:
+    def linked(self, links: Sequence[Link], values: Sequence[str], faults: list[RowError]) -> list[str]:
         """A row's cells for the second pass. A parent that is not found leaves its cell empty, and adds a fault."""
         cells = []
         for name, link, value in zip(self.deferred, links, values, strict=True):
             try:
                 cells.append(link.cell(value) or self.blank(name))
-            except UnfitError as error:
+            except InvalidValueError as error:
                 cells.append("")
-                faults.append(Fault(name, f"{error}, so it is left unset", value))
+                faults.append(RowError(name, f"{error}, so it is left unset", value))
         return cells

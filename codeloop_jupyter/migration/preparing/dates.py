@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from ...errors import UsageError
 from .. import patterns
-from ..problems import DataError, UnfitError
+from ..errors import DataError, InvalidValueError
 
 ORDERS = ("DMY", "MDY", "YMD")
 _MONTHS = (
@@ -77,18 +77,20 @@ def _day(text: str, order: str | None) -> date:
     elif re.fullmatch("(?:19|20)[0-9]{6}", text) and order in (None, "YMD"):
         year, month, day = text[:4], int(text[4:6]), int(text[6:])
     elif re.fullmatch(r"[0-9]{5}(?:\.[0-9]+)?", text):
-        raise UnfitError("looks like an Excel day number. If it is, add excel to date_format")
+        raise InvalidValueError("looks like an Excel day number. If it is, add excel to date_format")
     else:
         raise ValueError(text)
     if len(year) != 4:
-        raise UnfitError("has no century. To read 69 to 99 as 19xx, and the rest as 20xx, use a date_format with %y")
+        raise InvalidValueError(
+            "has no century. To read 69 to 99 as 19xx, and the rest as 20xx, use a date_format with %y"
+        )
     return date(int(year), month, day)
 
 
 def read_moment(text: str, formats: Sequence[str]) -> datetime:
     """Year-first dates and month names need no format."""
     if len(text) > _MAX_LENGTH:
-        raise UnfitError("is not a date")
+        raise InvalidValueError("is not a date")
     for form in formats:
         with suppress(ValueError):
             if "%" in form:
@@ -103,21 +105,21 @@ def read_moment(text: str, formats: Sequence[str]) -> datetime:
             return datetime.combine(_day(text[: clock.start()], order), _clock(clock[1], clock[2]))
         return datetime.combine(_day(text, order), time())
     except ValueError:
-        raise UnfitError(f"is not a date in the order {order}" if order else "is not a date") from None
+        raise InvalidValueError(f"is not a date in the order {order}" if order else "is not a date") from None
 
 
 def read_clock(text: str) -> time:
     with suppress(ValueError):
         if (clock := _TIME_PART.fullmatch(text)) and not (found := _clock(clock[1], clock[2])).utcoffset():
             return found.replace(tzinfo=None)
-    raise UnfitError("is not a time of day")
+    raise InvalidValueError("is not a time of day")
 
 
 def in_utc(moment: datetime, zone: tzinfo) -> datetime:
     if moment.tzinfo is None:
         moment = moment.replace(tzinfo=zone)
         if moment.utcoffset() != moment.replace(fold=1).utcoffset():
-            raise UnfitError("is a time that the clocks skipped or repeated. Add its offset, such as +01:00")
+            raise InvalidValueError("is a time that the clocks skipped or repeated. Add its offset, such as +01:00")
     return moment.astimezone(UTC)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 
 from .. import patterns
-from ..problems import DataError, UnfitError
+from ..errors import DataError, InvalidValueError
 
 _SIGNS = f"[{patterns.CURRENCY_SIGNS}%]"
 _DRESSED = re.compile(rf"(\(|[-+−]?)\s*({_SIGNS}?)\s*([-−]?)([0-9.,].*?)\s*({_SIGNS}?)\s*([-)]?)")
@@ -30,11 +30,11 @@ def read_number(text: str, mark: str) -> tuple[Decimal, str]:
         return Decimal(text), ""
     match = _DRESSED.fullmatch(text) if len(text) <= _MAX_LENGTH else None
     if not match:
-        raise UnfitError("is not a number")
+        raise InvalidValueError("is not a number")
     lead, before, minus, body, after, trail = match.groups()
     signs = (lead + minus + trail).replace("−", "-")
     if (number := _digits(body, mark)) is None or signs not in ("", "+", "-", "()") or (before and after):
-        raise UnfitError("is not a number" + " with a decimal comma" * (mark == ","))
+        raise InvalidValueError("is not a number" + " with a decimal comma" * (mark == ","))
     return number.copy_negate() if number and signs in ("-", "()") else number, before or after
 
 

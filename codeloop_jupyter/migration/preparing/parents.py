@@ -8,11 +8,11 @@ from decimal import Decimal
 
 from ...errors import UsageError
 from ..describe import NUMBER_TYPES, Describe, OrgField
-from ..ledger import DEFAULT_FOLDER, Ledger
+from ..errors import InvalidValueError
+from ..id_table import DEFAULT_FOLDER, IdTable
 from ..mappings.model import SOURCE_KEY, Lookup, relationship
 from ..org import Org
 from ..patterns import PLAIN_NUMBER, SPACE
-from ..problems import UnfitError
 from ..reading import Table
 
 _SEVERAL = "several"
@@ -48,7 +48,7 @@ class Index:
     def find(self, value: str) -> str:
         found = self._ids.get(self._form(value.strip(SPACE)))
         if found is None or found == _SEVERAL:
-            raise UnfitError(
+            raise InvalidValueError(
                 f"finds {'more than one' if found else 'no'} {self._lookup.object} with that {self._lookup.by}"
             )
         return found
@@ -96,7 +96,7 @@ class Parents:
                 raise needs_ids
             if not self.org:
                 raise needs_org
-            records = Ledger.read(self.folder, self.org.login.id, lookup.object).records
+            records = IdTable.read(self.folder, self.org.login.id, lookup.object).records
             return Link(name, Index(lookup, ((key, r.id) for key, r in records.items()), str), True)
 
         known: list[tuple[str | None, str | None]] = []

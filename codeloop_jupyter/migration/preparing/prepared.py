@@ -8,9 +8,9 @@ from ...text import plural
 from ..mappings.model import SOURCE_KEY
 from ..outputs import Output, load_files
 from ..page import Page, Shown
-from .checked import Checked, Fault
-from .faults import Faults
+from .checked import CheckedRows, RowError
 from .parents import Link, Parents
+from .row_errors import RowErrors
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,13 +19,13 @@ if TYPE_CHECKING:
 class Prepared(Shown):
     """What `prepare` returns."""
 
-    def __init__(self, checked: Checked, parents: Parents) -> None:
+    def __init__(self, checked: CheckedRows, parents: Parents) -> None:
         self._checked, self._table, self.object = checked, checked.table, checked.describe.name
         self._notes = list(checked.notes)
         self._links = self._second_pass_links(parents)
-        self._unlinked: dict[int, list[Fault]] = {}
+        self._unlinked: dict[int, list[RowError]] = {}
         self._link_rows = sum(1 for _ in self._second_pass())
-        self._faults = Faults(self._table, checked.faults | self._unlinked)
+        self._faults = RowErrors(self._table, checked.faults | self._unlinked)
         for name, link in (*checked.links.items(), *zip(checked.deferred, self._links, strict=False)):
             if not link.index:
                 self._notes.append(f"The parents in {name} were not checked. Name the org, or the parents' load file.")
@@ -61,7 +61,7 @@ class Prepared(Shown):
         if not self._links:
             return
         for number, _, (match, *values) in checked.rows([checked.mapping.match_field or "", *checked.deferred]):
-            faults: list[Fault] = []
+            faults: list[RowError] = []
             if any(cells := checked.linked(self._links, values, faults)):
                 yield [match, *cells]
             if faults:

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from ...errors import UsageError
 from .. import patterns
 from ..describe import NUMBER_TYPES, TYPES, OrgField
+from ..errors import DataError, InvalidValueError
 from ..mappings.model import Mapping
 from ..patterns import SPACE
-from ..problems import DataError, UnfitError
 from . import dates
 from .numbers import decimal_mark, read_number
 
@@ -101,9 +101,9 @@ class Converter:
             return Value("", remark, "is required, and blank" * self._required)
         try:
             if bare[0] == "#" and _EXCEL_ERROR.fullmatch(bare):
-                raise UnfitError("is an Excel error. Mend it, or map it to null under values")
+                raise InvalidValueError("is an Excel error. Mend it, or map it to null under values")
             value = self._typed(text)
-        except UnfitError as error:
+        except InvalidValueError as error:
             return Value(text, problem=str(error))
         if not bare.isascii() or "E+" in bare:
             remark = "looks damaged by Excel or by an encoding" if _DAMAGE.search(bare) else remark
@@ -115,7 +115,7 @@ class Converter:
         limit = self._field.length
         # Salesforce counts UTF-16 units, so an emoji is two.
         if limit and len(text) > limit // 2 and len(text.strip(SPACE).encode("utf-16-le")) > 2 * limit:
-            raise UnfitError(f"is longer than {limit:,} characters")
+            raise InvalidValueError(f"is longer than {limit:,} characters")
         broken = "\n" in text and self.type in ("string", "phone", "url") and "\n" in text.strip(SPACE)
         return Value(text, "has a line break, and the field has one line" * broken)
 
@@ -124,25 +124,25 @@ class Converter:
 
     def _as_email(self, text: str) -> Value:
         if not _EMAIL.fullmatch(text := text.strip(SPACE)):
-            raise UnfitError("is not an email address")
+            raise InvalidValueError("is not an email address")
         return self._as_text(text)
 
     def _as_id(self, text: str) -> Value:
         if not _ID.fullmatch(text := text.strip(SPACE)):
-            raise UnfitError("is not a record id. To find a parent by another field, add a lookup")
+            raise InvalidValueError("is not a record id. To find a parent by another field, add a lookup")
         return Value(text)
 
     def _as_boolean(self, text: str) -> Value:
         word = text.strip(SPACE).lower()
         if word not in (*patterns.TRUE_WORDS, *patterns.FALSE_WORDS):
-            raise UnfitError("is neither true nor false. Map it under values")
+            raise InvalidValueError("is neither true nor false. Map it under values")
         return Value("true" if word in patterns.TRUE_WORDS else "false")
 
     def _as_number(self, text: str) -> Value:
         field, places = self._field, self._rule.round
         number, sign = read_number(text.strip(), self._decimal or ".")
         if sign == "%" and self.type != "percent":
-            raise UnfitError("has a percent sign, and the field is not a percent")
+            raise InvalidValueError("has a percent sign, and the field is not a percent")
         remark = f"lost the sign {sign}" * (sign not in ("", "%"))
         if places is not None and (rounded := _WIDE.quantize(number, Decimal(1).scaleb(-places))) != number:
             number, remark = rounded, f"was rounded to {places} decimals"
@@ -150,18 +150,18 @@ class Converter:
         integer = self.type in ("int", "long")
         scale = 0 if integer else (field.scale or 0) if field.precision else None
         if scale is not None and len(decimals.rstrip("0")) > scale:
-            raise UnfitError(f"has more than {scale} decimals. To round it, set round: {scale}")
+            raise InvalidValueError(f"has more than {scale} decimals. To round it, set round: {scale}")
         room = field.digits if integer else field.precision and field.precision - (field.scale or 0)
         if ((field.digits or field.precision) and room is not None and len(whole.lstrip("0")) > room) or (
             self.type == "int" and not -(2**31) <= number < 2**31
         ):
-            raise UnfitError("has more digits than the field holds")
+            raise InvalidValueError("has more digits than the field holds")
         return Value(str(int(number)) if integer else f"{number:f}", remark)
 
     def _moment(self, text: str) -> datetime:
         moment = dates.read_moment(text.strip(), self._formats)
         if not 1700 <= moment.year <= 4000:
-            raise UnfitError("is outside the years 1700 to 4000")
+            raise InvalidValueError("is outside the years 1700 to 4000")
         return moment
 
     def _century(self, moment: datetime) -> str:
@@ -199,11 +199,11 @@ class Converter:
         if text.casefold() in self._choices or not (self._choices or self._field.restricted_picklist):
             return Value(self._choices.get(text.casefold(), text))
         if self._field.restricted_picklist:
-            raise UnfitError("is not in the restricted picklist")
+            raise InvalidValueError("is not in the restricted picklist")
         return Value(self._as_text(text).text, "is not in the picklist, and is stored anyway")
 
     def _as_multipicklist(self, text: str) -> Value:
         values = [self._as_picklist(part) for part in self._parts(text) if part.strip(SPACE)]
         if len(chosen := dict.fromkeys(value.text for value in values)) > _MAX_CHOICES:
-            raise UnfitError(f"has more than {_MAX_CHOICES} choices")
+            raise InvalidValueError(f"has more than {_MAX_CHOICES} choices")
         return Value(self._as_text(";".join(chosen)).text, max((value.remark for value in values), default=""))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...errors import RefusedError, UsageError
 from ...text import decode
-from . import plain
+from . import in_place
 from .footer import is_footer_wording
 from .layout import table_of
 from .records import SAMPLE_RECORDS, Options, Record, filled
@@ -138,7 +138,9 @@ def read_delimited(path: Path, options: Options) -> Table:
     spaced = spaced == len(split[:9]) > 0
     if spaced:
         notes.append("The space after each separator is not part of a value.")
-    elif encoding == "utf-8" and line == 1 and (table := plain.read_in_place(path, separator, sample, options, notes)):
+    elif (
+        encoding == "utf-8" and line == 1 and (table := in_place.read_in_place(path, separator, sample, options, notes))
+    ):
         return table
     records = _records(path.name, itertools.chain(first, lines), separator, spaced, line)
     return table_of(path.name, records, options, notes)

@@ -15,9 +15,9 @@ import numpy as np
 
 from ...errors import UsageError
 from ...text import one_line, plural
+from ..names import find_name
 from ..page import Page, Shown
-from ..problems import find_name
-from ..watch import Meter
+from ..progress import ProgressMeter
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,7 +37,7 @@ class LeftOut:
     text: str
 
 
-class Scratch:
+class TempFolder:
     """A private temporary folder that lasts as long as this object."""
 
     def __init__(self) -> None:
@@ -51,7 +51,7 @@ def stamp(path: Path) -> tuple[int, int]:
 
 
 @dataclass
-class Stored:
+class StoredRows:
     path: Path
     width: int
     # For each row, its line in the original. `offsets` has one more entry: where the last row ends.
@@ -60,7 +60,7 @@ class Stored:
     separator: str = ","
     line_end: str = "\n"
     has_line_breaks: bool = False
-    scratch: Scratch | None = None
+    scratch: TempFolder | None = None
 
     def __post_init__(self) -> None:
         self._stamp = stamp(self.path)
@@ -76,13 +76,13 @@ class Stored:
 
 def store(
     name: str, width: int, rows: Iterable[tuple[int, Sequence[str]]], verb: str = "Reading", total: int = 0
-) -> Stored:
+) -> StoredRows:
     """Write rows, each with its line and `width` cells, to a temporary file."""
     if width > MAX_COLUMNS:
         raise UsageError(f"{name} has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
-    scratch, lines, offsets = Scratch(), array("q"), array("q", [0])
+    scratch, lines, offsets = TempFolder(), array("q"), array("q", [0])
     path, size, breaks = scratch.path / "rows.csv", 0, False
-    with path.open("wb") as file, Meter(f"{verb} {name}", total) as meter:
+    with path.open("wb") as file, ProgressMeter(f"{verb} {name}", total) as meter:
         for line, cells in rows:
             text = '","'.join(cells)
             if text.count('"') != 2 * (width - 1):
@@ -101,7 +101,7 @@ def store(
             offsets.append(size)
             if not len(lines) % BATCH_ROWS:
                 meter.reach(len(lines))
-    return Stored(path, width, lines, offsets, has_line_breaks=breaks, scratch=scratch)
+    return StoredRows(path, width, lines, offsets, has_line_breaks=breaks, scratch=scratch)
 
 
 @dataclass(repr=False, eq=False)
@@ -111,7 +111,7 @@ class Table(Shown):
     name: str
     # The name of each column, and its place in a stored row.
     places: dict[str, int]
-    stored: Stored
+    stored: StoredRows
     rejects: list[LeftOut] = field(default_factory=list)
     # Titles, footers and repeated headers.
     skipped: list[LeftOut] = field(default_factory=list)
@@ -149,9 +149,9 @@ class Table(Shown):
             return hashlib.file_digest(file, "sha256").hexdigest()
 
     def batches(self, limit: int | None = None) -> Iterator[list[Row]]:
-        from ..engines.duck import Duck
+        from ..engines.duck import DuckDB
 
-        return Duck().rows_of(self, limit)
+        return DuckDB().rows_of(self, limit)
 
     def head(self, count: int) -> list[Row]:
         return [row for batch in self.batches(count) for row in batch]

@@ -95,9 +95,9 @@ def read_frame(frame: Any, name: str) -> Table:
 
 
 def read_parquet(path: Path) -> Table:
-    from ..engines.duck import Duck
+    from ..engines.duck import DuckDB
 
-    duck = Duck()
+    duck = DuckDB()
     exact = "".join(f"[{character}]" if character in "*?[" else character for character in str(path))
     source = f"read_parquet({duck.literal(exact)}, hive_partitioning=false)"
     try:

@@ -14,7 +14,7 @@ import openpyxl
 
 from ...errors import UsageError
 from ...text import plural
-from ..problems import find_name
+from ..names import find_name
 from .cells import cell_text
 from .layout import table_of
 from .records import Options, Record, first_records, reach

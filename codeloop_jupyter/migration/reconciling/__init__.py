@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ...errors import UsageError
 from ..engines import open_engine
-from ..ledger import DEFAULT_FOLDER
+from ..id_table import DEFAULT_FOLDER
 from ..mappings import Mapping, read_for
 from ..org import Org, is_query
 from ..reading import Source
@@ -16,11 +16,11 @@ from .plan import make_plan
 from .result import Reconciliation
 from .sides import Mapped, typed
 
-__all__ = ["Reconciliation", "Terms", "compare"]
+__all__ = ["ReconcileOptions", "Reconciliation", "compare"]
 
 
 @dataclass(frozen=True)
-class Terms:
+class ReconcileOptions:
     key: Sequence[str] = ()
     mapping: Mapping | None = None
     ignore: Sequence[str] = ()
@@ -29,7 +29,9 @@ class Terms:
     ids: "str | os.PathLike[str]" = DEFAULT_FOLDER
 
 
-def compare(source: Source, target: "Source | None", terms: Terms, connect: Callable[[], Org]) -> Reconciliation:
+def compare(
+    source: Source, target: "Source | None", terms: ReconcileOptions, connect: Callable[[], Org]
+) -> Reconciliation:
     """With no target, it is the mapping's object in the org."""
     org, keys, notes = functools.cache(connect), list(terms.key), []
     types: dict[str, str | None] = {}

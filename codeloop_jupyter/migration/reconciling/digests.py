@@ -7,10 +7,10 @@ import numpy as np
 
 from ...errors import UsageError
 from ..engines import Engine, View
-from ..engines.duck import Duck
+from ..engines.duck import DuckDB
+from .identical_rows import Numbers, find_identical_rows
 from .plan import Plan
 from .tolerances import canonical_key
-from .twins import Numbers, find_twins
 
 # Python would round at 28, and the engines' sums have up to 38.
 _SUM_DIGITS = 40
@@ -51,7 +51,7 @@ class Side:
         self.digests = self._engine.keep(digests)
 
 
-def _without_twins(engine: Duck, source: Side, target: Side, found: Future[Numbers]) -> None:
+def _without_twins(engine: DuckDB, source: Side, target: Side, found: Future[Numbers]) -> None:
     """Leaves out each pair of twins whose key no other row has."""
 
     def target_rows(numbers: Numbers) -> str:
@@ -84,7 +84,7 @@ def digest_sides(engine: Engine, source_view: View, target_view: View, plan: Pla
     source = Side(engine, source_view, [ours for ours, _ in plan.pairs], plan)
     target = Side(engine, target_view, [theirs for _, theirs in plan.pairs], plan)
     files = (source_view.table, target_view.table) if source.cells == target.cells else (None, None)
-    if isinstance(engine, Duck) and files[0] and files[1] and (twins := find_twins(files[0], files[1])):
+    if isinstance(engine, DuckDB) and files[0] and files[1] and (twins := find_identical_rows(files[0], files[1])):
         _without_twins(engine, source, target, twins)
     else:
         for side in (source, target):

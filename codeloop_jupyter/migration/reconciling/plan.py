@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from .. import patterns
 from ..describe import NUMBER_TYPES
 from ..engines import Engine, View
-from ..problems import find_name, same_name
+from ..names import find_name, same_name
 from .tolerances import MEANINGS, key_tolerance
 
 _SAMPLE_ROWS = 1000

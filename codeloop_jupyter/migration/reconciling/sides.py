@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ...errors import UsageError
-from ..ledger import Ledger
+from ..id_table import IdTable
 from ..mappings.model import SOURCE_KEY, Mapping, relationship
+from ..names import same_name
 from ..org import Org
-from ..preparing.applying import Applied
-from ..problems import same_name
+from ..preparing.applying import MappedRows
 from ..reading import Table
 from ..reading.table import store
 
@@ -34,7 +34,7 @@ class Mapped:
     folder: "str | os.PathLike[str]"
 
     def _ids(self, sobject: str) -> dict[str, str]:
-        records = Ledger.read(self.folder, self.org().login.id, sobject).records
+        records = IdTable.read(self.folder, self.org().login.id, sobject).records
         if not records:
             raise UsageError(f"{self.folder} has no id table of {sobject} for this org. Load it first, or name a key.")
         return {key: record.id for key, record in records.items()}
@@ -68,7 +68,7 @@ class Mapped:
 
     def source(self, *, with_ids: bool) -> tuple[Table, dict[str, str | None], list[str]]:
         """With each column's field type, and notes. A value that cannot be converted stays as it is."""
-        applied, rules = Applied(self.table, self.mapping, None), self.mapping.fields
+        applied, rules = MappedRows(self.table, self.mapping, None), self.mapping.fields
         types = {self._column(name): converter.type for name, converter in applied.converters.items()}
         parents = {
             place: self._ids(rule.lookup.object)

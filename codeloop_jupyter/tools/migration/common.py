@@ -46,11 +46,11 @@ def out_folder(context: ToolContext, tool: str, path: str) -> "Folder":
 
 @contextmanager
 def guarded(context: ToolContext) -> Iterator[None]:
-    from ...migration.problems import DataError
-    from ...migration.watch import watched_by
+    from ...migration.errors import DataError
+    from ...migration.progress import reporting_to
 
     try:
-        with watched_by(context.gate.front_end):
+        with reporting_to(context.gate.front_end):
             yield
     except DataError as error:
         raise RefusedError(str(error) if context.shares_data else error.without_values) from None

@@ -15,10 +15,10 @@ from ...migration.loading.load import Load
 from ...migration.mappings import MappingSource, mapping_text, read_for, read_mapping
 from ...migration.org import Org
 from ...migration.outputs import Output
-from ...migration.preparing.checked import Checked
+from ...migration.preparing.checked import CheckedRows
 from ...migration.preparing.parents import Parents
+from ...migration.progress import reporting_to
 from ...migration.reading import Source
-from ...migration.watch import watched_by
 from ...safety.actions import Action, Outcome
 from ...text import plural
 from ..base import ToolContext
@@ -46,7 +46,7 @@ def save_mapping(context: ToolContext, mapping: Mapping, folder: Folder, name: s
 
 def save_report(context: ToolContext, result: Reconciliation, folder: Folder) -> list[Path]:
     folder.inputs += result.inputs()
-    with watched_by(context.gate.front_end):
+    with reporting_to(context.gate.front_end):
         paths = folder.save(result.outputs(), r"differences-\d{3}\.csv")
     folder.say_how_to_undo(context)
     return paths
@@ -67,7 +67,7 @@ def prepare(
     target: str | None,
 ) -> Prepared:
     """With a saved describe, no org is contacted unless one is named."""
-    with watched_by(context.gate.front_end):
+    with reporting_to(context.gate.front_end):
         rules = read_mapping(mapping, describe)
         table = read_for(rules, source)
         files = {name.lower(): _parent_tables(given) for name, given in parents.items()}
@@ -77,7 +77,7 @@ def prepare(
         org = org_of(context, target) if describe is None or target else None
         fields = org.target(rules.object) if org and describe is None else read_describe(describe or {})
         known = Parents(org, files, folder.path)
-        prepared = Prepared(Checked(table, rules, fields, known), known)
+        prepared = Prepared(CheckedRows(table, rules, fields, known), known)
         folder.inputs += [table.origin, *(parent.origin for tables in files.values() for parent in tables)]
         prepared.files = folder.save(prepared.outputs(), rf"{fields.name}(-links|-rejects)?-\d{{3}}\.csv")
     folder.say_how_to_undo(context)
@@ -122,7 +122,7 @@ def plan_load(
     context: ToolContext, source: Source, mapping: MappingSource, folder: Folder, target: str | None, *, resend: bool
 ) -> Action:
     """Reads and checks everything. Where nothing is left to send, the action only reports."""
-    with watched_by(context.gate.front_end):
+    with reporting_to(context.gate.front_end):
         rules = read_mapping(mapping)
         table = read_for(rules, source)
         writer = OrgWriter(context, target)
@@ -130,15 +130,15 @@ def plan_load(
         has_work = load.has_work()
 
     def run() -> Outcome:
-        with watched_by(context.gate.front_end):
+        with reporting_to(context.gate.front_end):
             table.stored.check_unchanged()
             if has_work:
-                load.run(writer.bulk, lambda ledger: folder.save([ledger], approved=True))
+                load.run(writer.bulk, lambda id_table: folder.save([id_table], approved=True))
             loaded = Loaded(load, writer.change)
             # Gathered first, since the source may be the retry file that they replace.
             outputs = list(loaded.outputs())
-            if not has_work and load.ledger_changed:
-                folder.save([load.ledger.output()])
+            if not has_work and load.id_table_changed:
+                folder.save([load.id_table.output()])
             loaded.files = folder.save(
                 outputs, rf"{load.object}(-failures-\d{{3}}|-\d{{3}}-retry)\.csv", approved=has_work
             )
@@ -150,7 +150,7 @@ def plan_load(
     count = load.plan["new"] + load.plan["changed"]
     title = f"Load {plural(count, f'{load.object} row')}" if count else f"Link {load.object} records"
     warnings = [AUTOMATION, *load.warnings, *folder.warnings()]
-    if rules.action == "insert" and not load.ledger.records:
+    if rules.action == "insert" and not load.id_table.records:
         warnings.append("This folder has no id table for the org, so every row becomes a new record.")
     return writer.action(title, run, literal=_card(load, folder), warnings=warnings)
 

@@ -164,7 +164,7 @@ class MigrateReconcile(Step):
     def _run(self, context: ToolContext) -> Outcome:
         from ...migration import read_mapping
         from ...migration.org import is_query
-        from ...migration.reconciling import Terms, compare
+        from ...migration.reconciling import ReconcileOptions, compare
         from . import steps
 
         if self.report and context.settings.mode == "ask":
@@ -172,7 +172,7 @@ class MigrateReconcile(Step):
         mapping = read_mapping(data_file(context, self.mapping)) if self.mapping else None
         source = data_file(context, self.source) if mapping else data_table(context, self.source)
         target = data_table(context, self.target) if self.target and not is_query(self.target) else self.target or None
-        terms = Terms(self.key, mapping, self.ignore, ids=context.resolve(self.ids)[0])
+        terms = ReconcileOptions(self.key, mapping, self.ignore, ids=context.resolve(self.ids)[0])
         found = compare(source, target, terms, lambda: steps.org_of(context))
         outcome = told(context, found.summary(), found.page)
         if not self.report:

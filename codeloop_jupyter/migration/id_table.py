@@ -39,7 +39,7 @@ class Sent(BaseModel):
     job: str = ""
 
 
-class Ledger(BaseModel):
+class IdTable(BaseModel):
     version: Literal[1] = 1
     org: str
     object: str
@@ -52,7 +52,7 @@ class Ledger(BaseModel):
     unknown: list[str] = []
 
     @classmethod
-    def read(cls, folder: "str | os.PathLike[str]", org: str, sobject: str) -> "Ledger":
+    def read(cls, folder: "str | os.PathLike[str]", org: str, sobject: str) -> "IdTable":
         empty = cls(org=org[:15], object=sobject)
         path = Path(folder, empty.file_name).expanduser()
         try:

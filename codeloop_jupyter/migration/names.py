@@ -1,4 +1,4 @@
-"""Errors about data, and how names that people type are matched."""
+"""How the names that people type are matched to columns, fields and sheets."""
 
 import difflib
 import functools
@@ -10,18 +10,6 @@ from ..errors import UsageError
 from ..text import one_line
 
 _MAX_NAMES_LISTED = 30
-
-
-class DataError(UsageError):
-    """A message that quotes data. `without_values` says the same to a model that may see none."""
-
-    def __init__(self, message: str, quoted: str) -> None:
-        super().__init__(f"{message} ({one_line(quoted, 300)})")
-        self.without_values, self.quoted = message, quoted
-
-
-class UnfitError(Exception):
-    """Why one value cannot go into its field. The words follow the field's name, and never quote the value."""
 
 
 @functools.lru_cache(maxsize=8192)

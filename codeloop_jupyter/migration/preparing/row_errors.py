@@ -9,16 +9,16 @@ from ..outputs import Output, report_files
 from ..page import Bar, Page, quoted
 from ..reading import Table
 from ..reading.table import Row
-from .checked import Fault
+from .checked import RowError
 
 _EXAMPLES = 3
 
 
 @dataclass(frozen=True)
-class Faults:
+class RowErrors:
     table: Table
     # By the row's number in the table.
-    rows: Mapping[int, Sequence[Fault]]
+    rows: Mapping[int, Sequence[RowError]]
 
     def causes(self) -> list[dict[str, Any]]:
         """The most common first."""

@@ -7,9 +7,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import numpy as np
 from numpy.typing import NDArray
 
+from ..progress import check_stop
 from ..reading import Table
-from ..reading.table import Stored
-from ..watch import check_stop
+from ..reading.table import StoredRows
 
 Numbers = NDArray[np.int64]
 _BLOCK_ROWS = 10_000
@@ -17,7 +17,7 @@ _SAMPLE_ROWS = 1000
 _BUFFER_BYTES = 1 << 18
 
 
-def _hashes(stored: Stored, count: int) -> Numbers:
+def _hashes(stored: StoredRows, count: int) -> Numbers:
     stored.check_unchanged()
     offsets, hashes = np.frombuffer(stored.offsets, np.int64)[: count + 1], np.empty(count, np.int64)
     with stored.path.open("rb", _BUFFER_BYTES) as file:
@@ -54,7 +54,7 @@ def _pair(ours: Numbers, our_order: Numbers, target: Table) -> Numbers:
     return twins
 
 
-def find_twins(source: Table, target: Table) -> Future[Numbers] | None:
+def find_identical_rows(source: Table, target: Table) -> Future[Numbers] | None:
     """For each source row, a target row of its own with the same bytes, or -1. None where few have one."""
     forms = [(list(t.places.values()), t.stored.width, t.stored.separator, t.stored.line_end) for t in (source, target)]
     # Python hashes bytes with SipHash, which has 64 bits on a 64-bit system.

@@ -16,7 +16,7 @@ _front_end: ContextVar[FrontEnd | None] = ContextVar("front_end", default=None)
 
 
 @contextmanager
-def watched_by(front_end: FrontEnd) -> Iterator[None]:
+def reporting_to(front_end: FrontEnd) -> Iterator[None]:
     token = _front_end.set(front_end)
     try:
         yield
@@ -29,7 +29,7 @@ def check_stop() -> None:
         front_end.check_stop()
 
 
-class Meter:
+class ProgressMeter:
     """Progress of one step. It goes to the run's front end, or else to the notebook cell. A quick step shows none."""
 
     def __init__(self, label: str, total: int = 0, unit: str = "rows") -> None:
@@ -37,7 +37,7 @@ class Meter:
         self._next_update, self._shown = time.monotonic() + _QUIET_SECONDS, False
         self._output: Any = None
 
-    def __enter__(self) -> "Meter":
+    def __enter__(self) -> "ProgressMeter":
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:

@@ -18,12 +18,12 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from ..watch import Meter
-from .bits import Places, after, bit_at, count_before, flags_as_bits, running_parity
+from ..progress import ProgressMeter
+from .bitmaps import Places, after, bit_at, count_before, flags_as_bits, running_parity
 from .footer import is_footer_wording, is_totals, is_underline
 from .header import column_names, find_header, header_notes
 from .records import SAMPLE_RECORDS, Options, Record, filled
-from .table import MAX_COLUMNS, MAX_ROW_BYTES, Stored, Table
+from .table import MAX_COLUMNS, MAX_ROW_BYTES, StoredRows, Table
 
 _BLOCK_BYTES = 1 << 20
 _THREADS = min(os.cpu_count() or 1, 4)
@@ -120,12 +120,12 @@ def _scanned(file: BinaryIO, scanner: _Scanner, line_end: bytes) -> Iterator[tup
             yield block, scan.result()
 
 
-def _stored_in_place(path: Path, separator: str, header: Record) -> Stored | None:
+def _stored_in_place(path: Path, separator: str, header: Record) -> StoredRows | None:
     line_end = "\r\n" if header.text.endswith("\r\n") else "\n"
     scanner = _Scanner(header, separator, line_end.encode())
-    stored = Stored(path, len(header.cells), array("q"), array("q"), separator, line_end)
+    stored = StoredRows(path, len(header.cells), array("q"), array("q"), separator, line_end)
     size, line, rest = path.stat().st_size, 2, b""
-    with path.open("rb") as file, Meter(f"Reading {path.name}", size, "bytes") as meter:
+    with path.open("rb") as file, ProgressMeter(f"Reading {path.name}", size, "bytes") as meter:
         stored.offsets.append(offset := len(file.readline()))
         for lines, ahead in _scanned(file, scanner, line_end.encode()):
             # A line break inside quotes left a row unfinished, and so the scan that ran ahead is void.
