@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ..migration.describe import DescribeSource
     from ..migration.mappings import MappingSource
     from ..migration.reading import Source
-    from ..tools.migration.steps import ParentSource
+    from ..operations.migrate import ParentSource
 
 __all__ = ["load", "prepare", "save"]
 
@@ -34,13 +34,13 @@ def prepare(
     With a saved `describe` and no `target_org`, no org is contacted. `parents` gives, by object, what `prepare`
     returned or wrote for parents that are not in the org yet.
     """
-    from ..tools.migration import steps
-    from ..tools.migration.saving import Folder, user_path
+    from ..operations import migrate
+    from ..operations.files import Folder, user_path
 
     with user_work("migrate prepare", settings) as context:
-        folder = Folder(context, "migrate_prepare", user_path(out), ordered=True)
+        folder = Folder(context.gate, "migrate_prepare", user_path(out), ordered=True)
         target = context.settings.target_org if settings.get("target_org") else None
-        return steps.prepare(context, source, mapping, folder, describe, parents or {}, target)
+        return migrate.prepare(context.gate, source, mapping, folder, describe, parents or {}, target)
 
 
 def load(
@@ -55,12 +55,12 @@ def load(
 
     `resend` also sends the rows that an interrupted insert may or may not have created.
     """
-    from ..tools.migration import steps
-    from ..tools.migration.saving import Folder, user_path
+    from ..operations import migrate
+    from ..operations.files import Folder, user_path
 
     with user_work("migrate load", settings) as context:
-        folder = Folder(context, "migrate_load", user_path(out), ordered=True)
-        loaded = steps.load(context, source, mapping, folder, resend=resend)
+        folder = Folder(context.gate, "migrate_load", user_path(out), ordered=True)
+        loaded = migrate.load(context.gate, source, mapping, folder, resend=resend)
         if not loaded.ok:  # The caller may not look at the result.
             context.front_end.show(Notice(f"{loaded.summary()}.", "warning"))
         return loaded
@@ -69,14 +69,16 @@ def load(
 def save(result: "Mapping | Reconciliation", path: "str | os.PathLike[str]", **settings: object) -> list[Path]:
     """Save a mapping as a .yaml or .sdl file, or a reconciliation's sign-off report and differences in a folder."""
     from ..migration import Mapping, Reconciliation
-    from ..tools.migration import steps
-    from ..tools.migration.saving import Folder, user_path
+    from ..operations import migrate
+    from ..operations.files import Folder, user_path
 
     with user_work("migrate save", settings) as context:
         place = user_path(path)
         if isinstance(result, Mapping):
-            folder = Folder(context, "migrate_map", place.parent, ordered=True)
-            return [steps.save_mapping(context, result, folder, place.name)]
+            folder = Folder(context.gate, "migrate_map", place.parent, ordered=True)
+            return [migrate.save_mapping(context.gate, result, folder, place.name)]
         if isinstance(result, Reconciliation):
-            return steps.save_report(context, result, Folder(context, "migrate_reconcile", place, ordered=True))
+            return migrate.save_report(
+                context.gate, result, Folder(context.gate, "migrate_reconcile", place, ordered=True)
+            )
         raise UsageError(f"save takes a mapping or a reconciliation, and not a {type(result).__name__}.")

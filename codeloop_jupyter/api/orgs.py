@@ -13,30 +13,30 @@ from .work import user_work
 
 if TYPE_CHECKING:
     from ..safety.actions import Action
+    from ..safety.gate import Gate
     from ..salesforce import Report
-    from ..salesforce._bulk import Operation
-    from ..tools import ToolContext
+    from ..salesforce.bulk import Operation
 
 __all__ = ["delete", "deploy", "insert", "retrieve", "rollback", "run_apex", "run_tests", "update", "upsert"]
 
 PathLike = str | os.PathLike[str]
 
 
-def _write(tool: str, settings: dict[str, object], plan: "Callable[[ToolContext], Action]") -> "Report":
-    from ..tools.salesforce.writer import perform
+def _write(tool: str, settings: dict[str, object], plan: "Callable[[Gate], Action]") -> "Report":
+    from ..operations.writer import perform
 
     with user_work(tool.replace("_", " "), settings) as context:
-        report = perform(context, tool, plan(context))
+        report = perform(context.gate, tool, plan(context.gate))
         if not report.ok:  # The caller may not look at the result.
             context.front_end.show(Notice("Not everything succeeded. The returned report has the details.", "warning"))
         return report
 
 
 def _rows(operation: "Operation", sobject: str, rows: Any, settings: dict[str, object], **options: Any) -> "Report":
-    from ..tools.salesforce.data import plan_rows
+    from ..operations.data import plan_rows
 
     tool = "org_delete" if operation == "delete" else "org_data"
-    return _write(tool, settings, lambda context: plan_rows(context, operation, sobject, rows, **options))
+    return _write(tool, settings, lambda gate: plan_rows(gate, operation, sobject, rows, **options))
 
 
 def deploy(
@@ -48,33 +48,33 @@ def deploy(
     **settings: object,
 ) -> "Report":
     """Deploy source files or folders, saving the org's version first. With `check_only`, validate and save nothing."""
-    from ..tools.salesforce.deploying import plan_deploy
-    from ..tools.salesforce.fetching import user_paths
+    from ..operations.deploy import plan_deploy
+    from ..operations.fetch import user_paths
 
     options: dict[str, Any] = {"check_only": check_only, "tests": tests, "test_level": test_level}
-    return _write("org_deploy", settings, lambda context: plan_deploy(context, user_paths(paths), **options))
+    return _write("org_deploy", settings, lambda gate: plan_deploy(gate, user_paths(paths), **options))
 
 
 def retrieve(what: PathLike | Iterable[PathLike], **settings: object) -> "Report":
     """Fetch components (`ApexClass:Invoice`, `Flow`) or paths into the project, as journalled writes."""
-    from ..tools.salesforce.fetching import retrieve_named
+    from ..operations.fetch import retrieve_named
 
     with user_work("org retrieve", settings) as context:
-        return retrieve_named(context, what)
+        return retrieve_named(context.gate, what)
 
 
 def run_tests(tests: str | Iterable[str] = (), **settings: object) -> "Report":
     """Run test classes or methods, or else all local tests, with coverage."""
-    from ..tools.salesforce.jobs import plan_tests
+    from ..operations.jobs import plan_tests
 
-    return _write("org_test", settings, lambda context: plan_tests(context, tests))
+    return _write("org_test", settings, lambda gate: plan_tests(gate, tests))
 
 
 def run_apex(code: str, **settings: object) -> "Report":
     """Run anonymous Apex. The result's `text` is its debug log."""
-    from ..tools.salesforce.jobs import plan_apex
+    from ..operations.jobs import plan_apex
 
-    return _write("org_apex", settings, lambda context: plan_apex(context, code))
+    return _write("org_apex", settings, lambda gate: plan_apex(gate, code))
 
 
 def insert(sobject: str, rows: Any, **settings: object) -> "Report":
@@ -99,6 +99,6 @@ def delete(sobject: str, rows: Any, *, backup: bool = True, **settings: object) 
 
 def rollback(change: str = "last", **settings: object) -> "Report":
     """Undo a deploy or a data write, named like `o3`, in the org where it was made."""
-    from ..tools.salesforce.rollback import plan_rollback
+    from ..operations.rollback import plan_rollback
 
-    return _write("org_rollback", settings, lambda context: plan_rollback(context, change))
+    return _write("org_rollback", settings, lambda gate: plan_rollback(gate, change))

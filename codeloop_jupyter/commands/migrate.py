@@ -89,7 +89,7 @@ def _run(call: Call) -> Done:
         f"migrate {name}", call.flags, call.front_end, access="write" if writes else "look"
     ) as context:
         reading = {option: value for option in _READING if (value := getattr(arguments, option)) is not None}
-        return carry_out(context, arguments, reading)
+        return carry_out(context.gate, arguments, reading)
 
 
 COMMANDS = (

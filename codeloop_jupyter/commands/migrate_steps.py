@@ -13,25 +13,25 @@ from ..migration.mappings import Mapping, read_mapping, to_dict
 from ..migration.page import Page
 from ..migration.progress import reporting_to
 from ..migration.reconciling import ReconcileOptions, compare
-from ..tools import ToolContext
-from ..tools.migration import steps
-from ..tools.migration.saving import Folder, user_path
+from ..operations import migrate
+from ..operations.files import Folder, user_path
+from ..safety.gate import Gate
 from .base import Done
 
 Reading = dict[str, Any]
 
 
-def _show(context: ToolContext, page: Page) -> None:
-    context.gate.front_end.show(Display(page.text(), page.html()))
+def _show(gate: Gate, page: Page) -> None:
+    gate.front_end.show(Display(page.text(), page.html()))
 
 
-def _profile(context: ToolContext, arguments: Namespace, reading: Reading) -> Done:
+def _profile(gate: Gate, arguments: Namespace, reading: Reading) -> Done:
     found = migration.profile(migration.read(arguments.words[0], **reading), engine=arguments.engine or "duckdb")
-    _show(context, found.page())
+    _show(gate, found.page())
     return Done(found.to_dict(), 1 if found.rejected else 0)
 
 
-def _map(context: ToolContext, arguments: Namespace, reading: Reading) -> Done:
+def _map(gate: Gate, arguments: Namespace, reading: Reading) -> Done:
     file, sobject = arguments.words[0], "".join(arguments.words[1:])
     out = user_path(arguments.out) if arguments.out else None
     if out and out.exists() and not arguments.overwrite:
@@ -43,22 +43,22 @@ def _map(context: ToolContext, arguments: Namespace, reading: Reading) -> Done:
     else:
         table = None if file.lower().endswith(".sdl") else migration.read(file, **reading)
         describe = (
-            read_describe(arguments.describe, sobject) if arguments.describe else steps.org_of(context).target(sobject)
+            read_describe(arguments.describe, sobject) if arguments.describe else migrate.org_of(gate).target(sobject)
         )
         parents = arguments.parent or ()
         mapping = (
             migration.propose(table, describe=describe, parents=parents) if table else read_mapping(file, describe)
         )
-    _show(context, mapping.page())
+    _show(gate, mapping.page())
     if out:
-        steps.save_mapping(context, mapping, Folder(context, "migrate_map", out.parent, ordered=True), out.name)
-    context.gate.front_end.show(Notice(f"Wrote {arguments.out}." if out else "Add --out NAME.yaml to save it."))
+        migrate.save_mapping(gate, mapping, Folder(gate, "migrate_map", out.parent, ordered=True), out.name)
+    gate.front_end.show(Notice(f"Wrote {arguments.out}." if out else "Add --out NAME.yaml to save it."))
     return Done(to_dict(mapping) | {"questions": mapping.questions, "file": out and str(out)})
 
 
-def _order(context: ToolContext, arguments: Namespace, reading: Reading) -> Done:
+def _order(gate: Gate, arguments: Namespace, reading: Reading) -> Done:
     order = migration.load_order(*arguments.words)
-    _show(context, order.page())
+    _show(gate, order.page())
     return Done(order.to_dict(), 1 if order.to_defer else 0)
 
 
@@ -70,37 +70,35 @@ def _mapping(path: str, arguments: Namespace, reading: Reading) -> Mapping:
     return mapping
 
 
-def _job(context: ToolContext, arguments: Namespace, reading: Reading) -> tuple[str, Mapping, Folder]:
+def _job(gate: Gate, arguments: Namespace, reading: Reading) -> tuple[str, Mapping, Folder]:
     file, mappings = arguments.words[0], arguments.words[1:] + ([arguments.mapping] if arguments.mapping else [])
     if len(mappings) != 1:
         raise UsageError(f"Write it as `codeloop migrate {arguments.step} FILE MAPPING`.")
-    folder = Folder(context, f"migrate_{arguments.step}", user_path(arguments.out or DEFAULT_FOLDER), ordered=True)
+    folder = Folder(gate, f"migrate_{arguments.step}", user_path(arguments.out or DEFAULT_FOLDER), ordered=True)
     return file, _mapping(mappings[0], arguments, reading), folder
 
 
-def _prepare(context: ToolContext, arguments: Namespace, reading: Reading) -> Done:
+def _prepare(gate: Gate, arguments: Namespace, reading: Reading) -> Done:
     parents: dict[str, list[str]] = {}
     for name, _, path in (word.partition("=") for word in arguments.parent or ()):
         if not path:
             raise UsageError("Write --parent as OBJECT=FILE, such as Account=migration/Account-001.csv.")
         parents.setdefault(name, []).append(path)
-    found = steps.prepare(
-        context, *_job(context, arguments, reading), arguments.describe, parents, arguments.target_org
-    )
-    _show(context, found.page())
+    found = migrate.prepare(gate, *_job(gate, arguments, reading), arguments.describe, parents, arguments.target_org)
+    _show(gate, found.page())
     return Done(found.to_dict(), 0 if found.ok else 1)
 
 
-def _load(context: ToolContext, arguments: Namespace, reading: Reading) -> Done:
-    loaded = steps.load(context, *_job(context, arguments, reading), resend=bool(arguments.resend))
-    _show(context, loaded.page())
+def _load(gate: Gate, arguments: Namespace, reading: Reading) -> Done:
+    loaded = migrate.load(gate, *_job(gate, arguments, reading), resend=bool(arguments.resend))
+    _show(gate, loaded.page())
     return Done(loaded.to_dict(), 0 if loaded.ok else 1)
 
 
-def _reconcile(context: ToolContext, arguments: Namespace, reading: Reading) -> Done:
+def _reconcile(gate: Gate, arguments: Namespace, reading: Reading) -> Done:
     source, target = arguments.words[0], next(iter(arguments.words[1:]), None)
     mapping = _mapping(arguments.mapping, arguments, reading) if arguments.mapping else None
-    folder = Folder(context, "migrate_reconcile", user_path(arguments.out), ordered=True) if arguments.out else None
+    folder = Folder(gate, "migrate_reconcile", user_path(arguments.out), ordered=True) if arguments.out else None
     terms = ReconcileOptions(
         arguments.key or (),
         mapping,
@@ -111,17 +109,15 @@ def _reconcile(context: ToolContext, arguments: Namespace, reading: Reading) -> 
     )
     source = source if mapping else migration.read(source, **reading)
     target = migration.read(target, sheet=arguments.target_sheet) if target and arguments.target_sheet else target
-    found = compare(source, target, terms, lambda: steps.org_of(context))
-    _show(context, found.page())
-    files = steps.save_report(context, found, folder) if folder else []
+    found = compare(source, target, terms, lambda: migrate.org_of(gate))
+    _show(gate, found.page())
+    files = migrate.save_report(gate, found, folder) if folder else []
     wrote = f"Wrote {' and '.join(path.name for path in files)} in {arguments.out}."
-    context.gate.front_end.show(
-        Notice(wrote if files else "Add --out FOLDER for the sign-off report and every difference.")
-    )
+    gate.front_end.show(Notice(wrote if files else "Add --out FOLDER for the sign-off report and every difference."))
     return Done(found.to_dict() | {"files": list(map(str, files))}, 0 if found.ok else 1)
 
 
-_STEPS: dict[str, Callable[[ToolContext, Namespace, Reading], Done]] = {
+_STEPS: dict[str, Callable[[Gate, Namespace, Reading], Done]] = {
     "profile": _profile,
     "map": _map,
     "order": _order,
@@ -131,6 +127,6 @@ _STEPS: dict[str, Callable[[ToolContext, Namespace, Reading], Done]] = {
 }
 
 
-def carry_out(context: ToolContext, arguments: Namespace, reading: Reading) -> Done:
-    with reporting_to(context.gate.front_end):
-        return _STEPS[arguments.step](context, arguments, reading)
+def carry_out(gate: Gate, arguments: Namespace, reading: Reading) -> Done:
+    with reporting_to(gate.front_end):
+        return _STEPS[arguments.step](gate, arguments, reading)

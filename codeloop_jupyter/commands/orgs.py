@@ -64,10 +64,10 @@ def _arguments(parser: ArgumentParser) -> None:
 
 
 def _run(call: Call, name: str, looks: bool) -> Done:
-    from ..tools.salesforce.verbs import carry_out
+    from .org_verbs import carry_out
 
     with call.session.work(f"org {name}", call.flags, call.front_end, access="look" if looks else "write") as context:
-        report = carry_out(context, name, call.arguments)
+        report = carry_out(context.gate, name, call.arguments)
         for event in report._events():
             context.front_end.show(event)
     return Done(report.raw or report.to_dict(), 0 if report.ok else 1)

@@ -19,7 +19,7 @@ from ..safety.audit import AuditLog
 from ..safety.files import FileState, read_state, write_state
 from ..safety.store import open_store
 from ..text import decode, one_line, plural
-from ..tools import ToolContext, salesforce
+from ..tools import ToolContext
 from ..tools.bash import Bash
 from ..version import __version__
 from .base import Call, Command, Done
@@ -145,7 +145,9 @@ def _checks(call: Call) -> Iterator[Check]:
     if stash.in_repository(root):
         yield _program("git", "Runs store no safety stash.")
     yield _program("rg", "Install ripgrep to make `grep` several times faster in large workspaces.")
-    runs, line = salesforce.diagnose()
+    from ..salesforce.cli import diagnose
+
+    runs, line = diagnose()
     yield Check("Salesforce CLI", "ok" if runs else "warning", line)
     yield Check("bash tool", "warning", f"Off: {bash_off}.") if bash_off else Check("bash tool", "ok", "on")
     # A stranger's file must not make `doctor` send a key anywhere.

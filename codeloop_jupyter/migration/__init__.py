@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from ..errors import UsageError
-from ..salesforce._cli import Cli
+from ..salesforce.cli import Cli
 from .describe import DescribeSource, read_describe
 from .id_table import DEFAULT_FOLDER
 from .loading.loaded import Loaded

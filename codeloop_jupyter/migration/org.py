@@ -4,8 +4,8 @@ import functools
 import re
 
 from ..errors import UsageError
-from ..salesforce import _orgs, _reads
-from ..salesforce._cli import Cli, OrgError
+from ..salesforce import orgs, reads
+from ..salesforce.cli import Cli, OrgError
 from .describe import Describe, read_describe
 from .reading import Table, read
 from .reading.table import TempFolder
@@ -17,15 +17,15 @@ def is_query(text: object) -> bool:
 
 
 class Org:
-    def __init__(self, cli: Cli, login: _orgs.Org | None = None) -> None:
+    def __init__(self, cli: Cli, login: orgs.Org | None = None) -> None:
         self.cli, self._login = cli, login
 
     @functools.cached_property
-    def login(self) -> _orgs.Org:
-        return self._login or _orgs.login(self.cli)
+    def login(self) -> orgs.Org:
+        return self._login or orgs.login(self.cli)
 
     def describe(self, sobject: str) -> Describe:
-        return read_describe(_reads.describe(self.cli, sobject))
+        return read_describe(reads.describe(self.cli, sobject))
 
     def target(self, sobject: str) -> Describe:
         """For a step that could also do without the org."""
@@ -39,7 +39,7 @@ class Org:
     def table(self, soql: str) -> Table:
         """Every row of a query."""
         name, scratch = f"org {self.cli.target}".strip(), TempFolder()
-        if not _reads.export(self.cli, soql, path := scratch.path / "export.csv"):
+        if not reads.export(self.cli, soql, path := scratch.path / "export.csv"):
             selected = re.split(r"(?i)\s+FROM\s", soql.strip()[len("SELECT") :])[0].split(",")
             return table_of_rows(name, selected, [])
         table = read(path, separator=",", encoding="utf-8", header_line=1)

@@ -5,9 +5,9 @@
 
 from typing import TYPE_CHECKING
 
-from . import _orgs, _reads
-from ._cli import Cli, OrgError, configured, scratch
-from ._report import Report
+from . import orgs, reads
+from .cli import Cli, OrgError, configured, scratch
+from .report import Report
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,17 +17,17 @@ __all__ = ["OrgError", "Report", "describe", "export", "get_log", "list_logs", "
 
 def list_orgs() -> Report:
     """The CLI's logins. Contacts no org."""
-    return _orgs.list_report(Cli(), configured().protected_orgs)
+    return orgs.list_report(Cli(), configured().protected_orgs)
 
 
 def show_org(target_org: str | None = None) -> Report:
     """An org's username, address and kind, as the org itself gives it."""
-    return _orgs.display_report(Cli(target_org), configured().protected_orgs)
+    return orgs.display_report(Cli(target_org), configured().protected_orgs)
 
 
 def query(soql: str, target_org: str | None = None, *, tooling: bool = False) -> "pd.DataFrame":
     """Up to 50,000 rows, with a column for each path such as `Account.Name`. More is an error, never a cut result."""
-    return _reads.query_report(Cli(target_org), soql, tooling=tooling).frame().convert_dtypes()
+    return reads.query_report(Cli(target_org), soql, tooling=tooling).frame().convert_dtypes()
 
 
 def export(soql: str, target_org: str | None = None) -> "pd.DataFrame":
@@ -35,20 +35,20 @@ def export(soql: str, target_org: str | None = None) -> "pd.DataFrame":
     import pandas as pd
 
     with scratch() as folder:
-        _reads.export(Cli(target_org), soql, file := folder / "rows.csv")
+        reads.export(Cli(target_org), soql, file := folder / "rows.csv")
         return pd.read_csv(file, dtype=str, na_filter=False) if file.stat().st_size else pd.DataFrame()
 
 
 def describe(sobject: str, target_org: str | None = None) -> Report:
     """An object's fields, record types and children. `.raw` is the org's own JSON."""
-    return _reads.describe_report(Cli(target_org), sobject)
+    return reads.describe_report(Cli(target_org), sobject)
 
 
 def list_logs(target_org: str | None = None) -> Report:
     """The org's debug logs, newest first."""
-    return _reads.logs_report(Cli(target_org))
+    return reads.logs_report(Cli(target_org))
 
 
 def get_log(log_id: str = "last", target_org: str | None = None) -> Report:
     """One debug log. `.text` is all of it, with credentials redacted."""
-    return _reads.log_report(Cli(target_org), log_id)
+    return reads.log_report(Cli(target_org), log_id)

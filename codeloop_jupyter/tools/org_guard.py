@@ -153,14 +153,15 @@ def _named_org(command: list[str]) -> str:
 
 
 def _org_of(line: str, suspects: list[list[str]], context: ToolContext) -> str:
-    from ..salesforce import _cli, _orgs
+    from ..salesforce import orgs
+    from ..salesforce.cli import Cli
 
     name, *others = set(map(_named_org, suspects))
     # Another folder or variable can bring another default.
     if others or (not name and (suspects[1:] or re.search(r"\b(cd|pushd)\b|\b(SF|SFDX)_\w+=|HOME=", line))):
         return UNKNOWN_ORG
     try:
-        return name or _orgs.login(_cli.Cli("", context.workspace.root, context.check_stop)).name
+        return name or orgs.login(Cli("", context.workspace.root, context.check_stop)).name
     except UsageError:
         return UNKNOWN_ORG
 

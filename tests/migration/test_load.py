@@ -15,8 +15,8 @@ from codeloop_jupyter.migration.loading.load import Load
 from codeloop_jupyter.migration.mappings.model import Lookup
 from codeloop_jupyter.migration.preparing.parents import Parents
 from codeloop_jupyter.migration.reconciling import ReconcileOptions, compare
-from codeloop_jupyter.salesforce import _bulk
-from codeloop_jupyter.salesforce._rows import Rows
+from codeloop_jupyter.salesforce import bulk
+from codeloop_jupyter.salesforce.rows import Rows
 from tests.support.org_schema import describe, make_id
 from tests.support.user import NO, YES
 
@@ -66,7 +66,7 @@ class PlainOrg:
             Rows.of(["sf__Id", "sf__Created", *rows.columns], done),
             Rows.of(["sf__Id", "sf__Error", *rows.columns], failed),
         )
-        job = self.jobs[f"750{len(self.jobs)}"] = _bulk.BulkJob(
+        job = self.jobs[f"750{len(self.jobs)}"] = bulk.BulkJob(
             f"750{len(self.jobs)}", operation, sobject, "JobComplete", "", *results
         )
         if self.crash != "before":
@@ -92,7 +92,7 @@ class PlainOrg:
 @pytest.fixture
 def plain(write, monkeypatch):
     plain = PlainOrg(write)
-    monkeypatch.setattr(_bulk, "finish", lambda cli, job: plain.jobs[job])
+    monkeypatch.setattr(bulk, "finish", lambda cli, job: plain.jobs[job])
     return plain
 
 
@@ -211,12 +211,12 @@ fields:
         raise StoppedError
 
     with monkeypatch.context() as patch, pytest.raises(StoppedError):  # noqa: PT012
-        patch.setattr(_bulk, "finish", stop)
+        patch.setattr(bulk, "finish", stop)
         user.will(YES).do("migrate", "load", "a.csv", "m.yaml")
     done = user.will(YES).do("migrate", "load", "a.csv", "m.yaml")
     assert (done.exit_status, done.data["unchanged"], done.data["failed"]) == (1, 1, 1)
     (record,) = org.records("Account")
     assert (record["OwnerId"], record["RecordTypeId"]) == (owner["Id"], make_id("012", 2))
-    (ledger,) = (root / "migration/ids").glob("*/account.json")
-    assert json.loads(ledger.read_text())["records"]["1"][0] == record["Id"]
+    (id_table,) = (root / "migration/ids").glob("*/account.json")
+    assert json.loads(id_table.read_text())["records"]["1"][0] == record["Id"]
     assert (root / "migration/Account-retry.csv").read_text() == "No,Name,Owner,Kind\n2,Bad,,\n"

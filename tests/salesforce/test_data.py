@@ -4,10 +4,11 @@ import json
 import pytest
 
 from codeloop_jupyter.errors import RefusedError, StoppedError, UsageError
-from codeloop_jupyter.salesforce import _reads, _saved_rows
-from codeloop_jupyter.salesforce._cli import Cli
-from codeloop_jupyter.tools.salesforce import data, read_tools, write_tools
-from codeloop_jupyter.tools.salesforce.writer import OrgWriter
+from codeloop_jupyter.operations import data
+from codeloop_jupyter.operations.writer import OrgWriter
+from codeloop_jupyter.salesforce import reads, saved_rows
+from codeloop_jupyter.salesforce.cli import Cli
+from codeloop_jupyter.tools.salesforce import read_tools, write_tools
 from tests.support.org_schema import describe
 from tests.support.user import NO, YES
 
@@ -96,7 +97,7 @@ def test_several_jobs_share_one_card_and_one_rollback(org, user):
         return writer.bulk("upsert", "Account", b"Ext__c,Phone\nA,1\n", external_id="Ext__c", backup=False)
 
     with user.will(YES).session.work("load", {}, user) as context:
-        writer = OrgWriter(context)
+        writer = OrgWriter(context.gate)
         assert context.gate.perform("load", writer.action("Load", load)).ok
     assert org.records("Contact")[0]["AccountId"] == org.records("Account")[0]["Id"]
     user.will(NO).tool("org_rollback")
@@ -140,11 +141,11 @@ def test_a_job_whose_id_was_lost_can_still_be_rolled_back(org, user, monkeypatch
 
 def test_many_keys_are_saved_in_several_queries_or_in_one_export(org, root, monkeypatch):
     ids = [org.add("Account", Name=f"n{number}") for number in range(30)]
-    key = _saved_rows.field_for(describe("Account"), "Id")
+    key = saved_rows.field_for(describe("Account"), "Id")
     for limit, queries in ((300, 2), (90, 1)):
         org.exports.clear()
-        monkeypatch.setattr(_reads, "MAX_QUERY_LENGTH", limit)
-        saved = _saved_rows.current(Cli(), "Account", key, [*ids[:25], "no id", ""], ["Name"])
+        monkeypatch.setattr(reads, "MAX_QUERY_LENGTH", limit)
+        saved = saved_rows.current(Cli(), "Account", key, [*ids[:25], "no id", ""], ["Name"])
         assert ([record["Id"] for record in saved], len(org.exports)) == (ids[:25], queries)
 
 
@@ -167,7 +168,7 @@ def test_a_remote_model_sees_no_values_unless_data_is_shared(org, user):
 def prepared(root, text, operation="insert", key=None, sobject="Contact", shares_data=True):
     (root / "rows.csv").write_text(text)
     table, described = data._read(root / "rows.csv"), describe(sobject)
-    key = key and _saved_rows.field_for(described, key)
+    key = key and saved_rows.field_for(described, key)
     return list(data._checked_rows(table, data._fields(described, operation, table, key), key, shares_data))
 
 

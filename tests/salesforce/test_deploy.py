@@ -3,10 +3,10 @@ import zipfile
 import pytest
 
 from codeloop_jupyter.errors import RefusedError, StoppedError
-from codeloop_jupyter.salesforce import _project
-from codeloop_jupyter.salesforce._cli import Cli
-from codeloop_jupyter.salesforce._package import Component, Package
-from codeloop_jupyter.salesforce._snapshots import Snapshot, left_behind
+from codeloop_jupyter.salesforce import projects
+from codeloop_jupyter.salesforce.cli import Cli
+from codeloop_jupyter.salesforce.package import Component, Package
+from codeloop_jupyter.salesforce.snapshots import Snapshot, left_behind
 from tests.support.org import install_classes, write_classes
 from tests.support.user import YES
 
@@ -107,13 +107,13 @@ def test_a_package_holds_only_the_named_fields_and_lists_each(org, root, classes
     (fields := classes.parent / "objects/Account/fields").mkdir(parents=True)
     for name in ("Sent__c", "Other__c"):
         (fields / f"{name}.field-meta.xml").write_text(f"<CustomField><fullName>{name}</fullName></CustomField>")
-    package = _project.pack(Cli(), [fields / "Sent__c.field-meta.xml"])
+    package = projects.pack(Cli(), [fields / "Sent__c.field-meta.xml"])
     assert package.components == (Component("CustomField", "Account.Sent__c"),)
     assert b"Other__c" not in package.files["objects/Account.object"]
     (fields.parent / "Account.object-meta.xml").write_text(
         "<CustomObject xmlns='http://soap.sforce.com/2006/04/metadata'><label>A</label></CustomObject>"
     )
-    names = sorted(map(str, _project.pack(Cli(), [root]).components))
+    names = sorted(map(str, projects.pack(Cli(), [root]).components))
     assert names == ["CustomField:Account.Other__c", "CustomField:Account.Sent__c", "CustomObject:Account"]
 
 

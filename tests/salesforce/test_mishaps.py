@@ -3,9 +3,9 @@
 import pytest
 
 from codeloop_jupyter.errors import StoppedError
-from codeloop_jupyter.salesforce import OrgError, _saved_rows
-from codeloop_jupyter.salesforce._cli import Cli
-from codeloop_jupyter.salesforce._rows import Rows
+from codeloop_jupyter.salesforce import OrgError, saved_rows
+from codeloop_jupyter.salesforce.cli import Cli
+from codeloop_jupyter.salesforce.rows import Rows
 from tests.support.org import install_classes, write_classes
 from tests.support.org_schema import OrgFaultError
 from tests.support.user import YES
@@ -29,7 +29,7 @@ def test_an_id_in_one_letter_case_backs_up_its_own_record(org, user, root):
 
 def test_a_row_that_the_backup_missed_is_told_of(org, user, monkeypatch):
     record = org.add("Account", Name="Archived")
-    monkeypatch.setattr(_saved_rows, "overwritten", lambda *_: Rows.of(["Id", "Name"], []))
+    monkeypatch.setattr(saved_rows, "overwritten", lambda *_: Rows.of(["Id", "Name"], []))
     user.will(YES).tool("org_data", operation="update", sobject="Account", records=[{"Id": record, "Name": "B"}])
     assert "The backup lacks 1 written row" in user.screen
 

@@ -7,8 +7,8 @@ import pytest
 import codeloop_jupyter
 from codeloop_jupyter import analysis, salesforce
 from codeloop_jupyter.errors import CodeLoopError, UsageError
-from codeloop_jupyter.salesforce import _cli
-from codeloop_jupyter.tools.salesforce import diagnose
+from codeloop_jupyter.salesforce import cli
+from codeloop_jupyter.salesforce.cli import diagnose
 from tests.support.org import install_classes, write_classes
 from tests.support.user import NO, YES, tree
 
@@ -45,7 +45,7 @@ def test_a_cut_result_is_an_error_and_an_export_has_every_row(org, user, root, m
     names = ["007", "NA", 'two\nlines, "quoted"', *(f"n{number}" for number in range(4100))]
     for name in names:
         org.add("Account", Name=name)
-    monkeypatch.setitem(_cli._ENVIRONMENT, "SF_ORG_MAX_QUERY_LIMIT", "2500")
+    monkeypatch.setitem(cli._ENVIRONMENT, "SF_ORG_MAX_QUERY_LIMIT", "2500")
     with pytest.raises(salesforce.OrgError, match="matches 4,103 rows"):
         salesforce.query("SELECT Name FROM Account")
     assert salesforce.export("SELECT Name, Phone FROM Account")["Name"].tolist() == names

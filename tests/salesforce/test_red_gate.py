@@ -5,8 +5,8 @@ import pytest
 import codeloop_jupyter
 from codeloop_jupyter.errors import RefusedError
 from codeloop_jupyter.events import Answer
-from codeloop_jupyter.salesforce._orgs import Org
-from codeloop_jupyter.tools.salesforce.writer import OrgWriter
+from codeloop_jupyter.operations.writer import OrgWriter
+from codeloop_jupyter.salesforce.orgs import Org
 from tests.support.org import set_aliases
 from tests.support.user import AUTO, NO, YES
 
@@ -86,7 +86,7 @@ def test_nothing_is_written_where_nobody_can_answer_or_outside_an_action(org, us
         user.session.work("", {}, user) as context,
         pytest.raises(RefusedError, match="only inside an approved action"),
     ):
-        OrgWriter(context).bulk("insert", "Account", b"Name\nAcme\n")
+        OrgWriter(context.gate).bulk("insert", "Account", b"Name\nAcme\n")
     assert (org.scripts, org.jobs) == ([], {})
 
 

@@ -64,8 +64,9 @@ def impacted_tests(run: Run, project: Project, changed: Sequence[str]) -> Iterat
 def _validated(run: Run, project: Project, changed: Sequence[str]) -> Check:
     """The org compiles the changed code and runs the tests against it, and keeps none of it."""
     from ... import analysis
+    from ...operations.deploy import plan_deploy
     from ...tools.analysis import scope_of
-    from ...tools.salesforce.deploying import plan_deploy
+    from ...tools.salesforce.outcomes import for_model
 
     context, root = run.context, run.context.workspace.root
     code = [root / path for path in changed if is_apex(path)]
@@ -77,7 +78,7 @@ def _validated(run: Run, project: Project, changed: Sequence[str]) -> Check:
     own_tests = (path for path in project.files if path.rpartition("/")[2].lower() in sources)
     metadata = (path for path in changed if path.endswith("-meta.xml"))
     paths = list(dict.fromkeys((*code, *(root / path for path in (*metadata, *own_tests)))))
-    action = plan_deploy(context, paths, check_only=True, tests=list(tests))
+    action = for_model(plan_deploy(context.gate, paths, check_only=True, tests=list(tests)), context)
     run.trace.show(CallStarted("check_apex", "org_deploy", f"check_only=true tests={', '.join(tests)}"))
     outcome = context.gate.perform("org_deploy", action)
     summary = outcome.summary if outcome.status == "denied" else f"org_deploy {outcome.summary}"

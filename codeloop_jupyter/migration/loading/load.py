@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Literal, Protocol
 
 from ...errors import RefusedError, UsageError
-from ...salesforce import _bulk
-from ...salesforce._cli import OrgError
+from ...salesforce import bulk
+from ...salesforce.cli import OrgError
 from ...text import plural
 from ..id_table import IdTable, Sent, SentRow
 from ..mappings import RETRY_ENDING
@@ -29,7 +29,7 @@ _UNKNOWN = RowError("", "May have been inserted, but no Id came back. Look in th
 class Send(Protocol):
     def __call__(
         self, operation: Operation, sobject: str, data: bytes, *, external_id: str, on_job: Callable[[str], object]
-    ) -> _bulk.BulkJob: ...
+    ) -> bulk.BulkJob: ...
 
 
 class Load:
@@ -72,7 +72,7 @@ class Load:
             )
         if id_table.sent and id_table.sent.job:
             try:
-                settle(id_table, _bulk.finish(self.org.cli, id_table.sent.job))
+                settle(id_table, bulk.finish(self.org.cli, id_table.sent.job))
             except OrgError as error:
                 if error.code != "NOT_FOUND":  # An org forgets a job after a week.
                     raise
@@ -177,7 +177,7 @@ class Load:
                 self.loaded += len(done)
                 self.failures |= failed
 
-    def _job(self, operation: Operation, data: bytes, external_id: str) -> _bulk.BulkJob:
+    def _job(self, operation: Operation, data: bytes, external_id: str) -> bulk.BulkJob:
         sent = self.id_table.sent
         assert sent
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
-from ...salesforce._bulk import BulkJob
+from ...salesforce.bulk import BulkJob
 from .. import patterns
 from ..id_table import IdTable, Record, Sent, SentRow
 from ..preparing.checked import RowError

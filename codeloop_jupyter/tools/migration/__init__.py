@@ -1,4 +1,4 @@
-"""Migration steps. Each is planned here once, for the model's tools, the `migrate` command and the Python functions."""
+"""The model's tools for data files and migrations."""
 
 import contextlib
 import itertools

@@ -15,7 +15,7 @@ from ..textfile import no_such_file
 if TYPE_CHECKING:
     from ...migration import Table
     from ...migration.page import Page
-    from .saving import Folder
+    from ...operations.files import Folder
 
 _MAX_CHARACTERS = 12_000
 
@@ -39,9 +39,9 @@ def data_table(context: ToolContext, path: str, header_line: int | None = None) 
 
 
 def out_folder(context: ToolContext, tool: str, path: str) -> "Folder":
-    from .saving import Folder
+    from ...operations.files import Folder
 
-    return Folder(context, tool, context.resolve(path)[0], ordered=False)
+    return Folder(context.gate, tool, context.resolve(path)[0], ordered=False)
 
 
 @contextmanager
@@ -79,7 +79,7 @@ class Step(Tool):
         raise NotImplementedError
 
     def prepare(self, context: ToolContext) -> Action:
-        from .saving import DeniedError
+        from ...operations.files import DeniedError
 
         def run() -> Outcome:
             try:

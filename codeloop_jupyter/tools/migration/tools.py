@@ -72,18 +72,22 @@ class MigrateMap(Step):
 
     def _run(self, context: ToolContext) -> Outcome:
         from ...migration import propose
-        from . import steps
+        from ...operations import migrate
 
         out, name = context.resolve(self.out)
         if out.exists() and not self.overwrite:
             raise RefusedError(f"{name} exists. Change it with file_edit, or set overwrite to true")
         table = data_table(context, self.path, header_line=self.header_line)
-        describe = data_file(context, self.describe) if self.describe else steps.org_of(context).target(self.sobject)
+        describe = (
+            data_file(context, self.describe) if self.describe else migrate.org_of(context.gate).target(self.sobject)
+        )
         mapping = propose(table, self.sobject, describe=describe, parents=[data_file(context, p) for p in self.parents])
         outcome = told(
             context, f"{name}: {len(mapping.fields)} fields, {len(mapping.questions)} to settle", mapping.page
         )
-        steps.save_mapping(context, mapping, out_folder(context, self.name, Path(name).parent.as_posix()), out.name)
+        migrate.save_mapping(
+            context.gate, mapping, out_folder(context, self.name, Path(name).parent.as_posix()), out.name
+        )
         return outcome
 
 
@@ -103,13 +107,13 @@ class MigratePrepare(Step):
         return f"Read {self.path}, to prepare it"
 
     def _run(self, context: ToolContext) -> Outcome:
-        from . import steps
+        from ...operations import migrate
 
         source, mapping = data_file(context, self.path), data_file(context, self.mapping)
         describe = data_file(context, self.describe) if self.describe else None
         parents = {name: data_file(context, path) for name, path in self.parents.items()}
-        found = steps.prepare(
-            context, source, mapping, out_folder(context, self.name, self.out), describe, parents, None
+        found = migrate.prepare(
+            context.gate, source, mapping, out_folder(context, self.name, self.out), describe, parents, None
         )
         return told(context, found.summary(), found.page)
 
@@ -125,18 +129,18 @@ class MigrateLoad(Tool):
     out: str = _OUT
 
     def prepare(self, context: ToolContext) -> Action:
-        from . import steps
+        from ...operations import migrate
 
         with guarded(context):
             source, mapping = data_file(context, self.path), data_file(context, self.mapping)
-            action = steps.plan_load(
-                context, source, mapping, out_folder(context, self.name, self.out), None, resend=False
+            action = migrate.plan_load(
+                context.gate, source, mapping, out_folder(context, self.name, self.out), None, resend=False
             )
 
         def run() -> Outcome:
             with guarded(context):
                 outcome = action.run()
-            assert isinstance(outcome, steps.LoadOutcome)
+            assert isinstance(outcome, migrate.LoadOutcome)
             assert outcome.loaded
             return replace(told(context, outcome.summary, outcome.loaded.page), status=outcome.status)
 
@@ -165,7 +169,7 @@ class MigrateReconcile(Step):
         from ...migration import read_mapping
         from ...migration.org import is_query
         from ...migration.reconciling import ReconcileOptions, compare
-        from . import steps
+        from ...operations import migrate
 
         if self.report and context.settings.mode == "ask":
             raise RefusedError("ask mode writes no files, so leave out report")
@@ -173,11 +177,11 @@ class MigrateReconcile(Step):
         source = data_file(context, self.source) if mapping else data_table(context, self.source)
         target = data_table(context, self.target) if self.target and not is_query(self.target) else self.target or None
         terms = ReconcileOptions(self.key, mapping, self.ignore, ids=context.resolve(self.ids)[0])
-        found = compare(source, target, terms, lambda: steps.org_of(context))
+        found = compare(source, target, terms, lambda: migrate.org_of(context.gate))
         outcome = told(context, found.summary(), found.page)
         if not self.report:
             return outcome
-        paths = steps.save_report(context, found, out_folder(context, self.name, self.report))
+        paths = migrate.save_report(context.gate, found, out_folder(context, self.name, self.report))
         return Outcome(
             outcome.summary, f"{outcome.content}\nWrote {', '.join(map(context.workspace.relative, paths))}."
         )

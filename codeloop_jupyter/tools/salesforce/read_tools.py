@@ -6,15 +6,16 @@ from typing import ClassVar
 from pydantic import Field
 
 from ...errors import RefusedError
+from ...operations import fetch, jobs
+from ...operations.backups import Backups
+from ...operations.writer import connect, outcome_of
 from ...safety.actions import Action
 from ...safety.policy import Risk
-from ...salesforce import _orgs, _reads
-from ...salesforce._cli import Cli
-from ...salesforce._report import Report
+from ...salesforce import orgs, reads
+from ...salesforce.cli import Cli
+from ...salesforce.report import Report
 from ..base import Tool, ToolContext
-from . import fetching, jobs
-from .backups import Backups
-from .writer import connect, outcome_of
+from .outcomes import for_model
 
 
 class OrgTool(Tool):
@@ -28,12 +29,13 @@ class OrgTool(Tool):
         return self.org
 
     def cli(self, context: ToolContext) -> Cli:
-        return connect(context, self.target(context))
+        return connect(context.gate, self.target(context))
 
     def reading(self, context: ToolContext, title: str, read: Callable[[Cli], Report], literal: str = "") -> Action:
         cli = self.cli(context)
         title = f"{title} in {cli.target or 'the default org'}"
-        return Action("read", title, lambda: outcome_of(read(cli), context), literal and f"{title}: {literal}")
+        action = Action("read", title, lambda: outcome_of(read(cli)), literal and f"{title}: {literal}")
+        return for_model(action, context)
 
 
 class OrgList(OrgTool):
@@ -42,8 +44,9 @@ class OrgList(OrgTool):
     name: ClassVar[str] = "org_list"
 
     def prepare(self, context: ToolContext) -> Action:
-        report, cli = _orgs.display_report if self.org else _orgs.list_report, self.cli(context)
-        return Action("read", "List orgs", lambda: outcome_of(report(cli, context.settings.protected_orgs), context))
+        report, cli = orgs.display_report if self.org else orgs.list_report, self.cli(context)
+        action = Action("read", "List orgs", lambda: outcome_of(report(cli, context.settings.protected_orgs)))
+        return for_model(action, context)
 
 
 class OrgQuery(OrgTool):
@@ -56,7 +59,7 @@ class OrgQuery(OrgTool):
 
     def prepare(self, context: ToolContext) -> Action:
         return self.reading(
-            context, "Query", lambda cli: _reads.query_report(cli, self.soql, tooling=self.tooling), self.soql
+            context, "Query", lambda cli: reads.query_report(cli, self.soql, tooling=self.tooling), self.soql
         )
 
 
@@ -70,7 +73,7 @@ class OrgDescribe(OrgTool):
 
     def prepare(self, context: ToolContext) -> Action:
         return self.reading(
-            context, f"Describe {self.sobject}", lambda cli: _reads.describe_report(cli, self.sobject, self.match)
+            context, f"Describe {self.sobject}", lambda cli: reads.describe_report(cli, self.sobject, self.match)
         )
 
 
@@ -85,7 +88,7 @@ class OrgLogs(OrgTool):
         return self.reading(
             context,
             "Read debug logs",
-            lambda cli: _reads.log_report(cli, self.id) if self.id else _reads.logs_report(cli),
+            lambda cli: reads.log_report(cli, self.id) if self.id else reads.logs_report(cli),
         )
 
 
@@ -118,10 +121,13 @@ class OrgExport(OrgTool):
         if not context.shares_data and not path.lower().endswith((".csv", ".log")):
             raise RefusedError("the path must end in .csv or .log, so that share_data=false covers the file")
         cli = self.cli(context)
-        fetch, what = fetching.export if self.soql else fetching.save_log, self.soql or self.log_id or ""
+        save, what = fetch.export if self.soql else fetch.save_log, self.soql or self.log_id or ""
         title = f"Fetch {path} from {cli.target or 'the default org'}"
         # Fetching is a read. The file gets its own card, once there is something to show.
-        return Action("read", title, lambda: fetch(context, cli, what, location, ordered=False), f"{title}: {what}")
+        action = Action(
+            "read", title, lambda: save(context.gate, cli, what, location, ordered=False), f"{title}: {what}"
+        )
+        return for_model(action, context)
 
 
 class OrgRetrieve(OrgTool):
@@ -136,7 +142,10 @@ class OrgRetrieve(OrgTool):
     def prepare(self, context: ToolContext) -> Action:
         target, paths = self.target(context), [context.resolve(path)[0] for path in self.paths]
         title = f"Retrieve {', '.join((*self.components, *self.paths))}"
-        return Action("read", title, lambda: fetching.retrieve(context, self.components, paths, target, ordered=False))
+        action = Action(
+            "read", title, lambda: fetch.retrieve(context.gate, self.components, paths, target, ordered=False)
+        )
+        return for_model(action, context)
 
 
 TOOLS = (OrgList, OrgQuery, OrgDescribe, OrgLogs, OrgResume, OrgExport, OrgRetrieve)

@@ -1,21 +1,34 @@
 """The model's tools that write to an org. Each asks, in every mode."""
 
 import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
 from typing import ClassVar, Literal
 
 from pydantic import Field
 
 from ...errors import RefusedError
+from ...operations.data import plan_rows
+from ...operations.deploy import plan_deploy
+from ...operations.jobs import plan_apex, plan_tests
+from ...operations.rollback import plan_rollback
 from ...safety.actions import Action
 from ...safety.policy import Risk, read_warnings
-from ...salesforce._bulk import Operation
-from ...salesforce._project import package_folders, project_of
+from ...salesforce.bulk import Operation
+from ...salesforce.projects import package_folders, project_of
 from ..base import Tool, ToolContext
-from .data import plan_rows
-from .deploying import plan_deploy, refuse_links_out
-from .jobs import plan_apex, plan_tests
+from .outcomes import for_model
 from .read_tools import OrgTool
-from .rollback import plan_rollback
+
+
+def _refuse_links_out(context: ToolContext, paths: Iterable[Path]) -> None:
+    """The CLI follows links, so one inside a model's folder could send any file to an org."""
+    for path in paths:
+        for folder, folders, files in os.walk(path):
+            for entry in (Path(folder, name) for name in (*folders, *files)):
+                if entry.is_symlink():
+                    context.resolve(context.workspace.relative(entry))
 
 
 class OrgDeploy(OrgTool):
@@ -33,8 +46,11 @@ class OrgDeploy(OrgTool):
         project = project_of(paths[0])
         # A file brings the rest of its component along, so the whole package folder counts.
         folders = [folder for folder in package_folders(project) if folder.is_relative_to(context.workspace.root)]
-        refuse_links_out(context, {*folders, *(path for path in paths if path != project)})
-        return plan_deploy(context, paths, check_only=self.check_only, tests=self.tests, target=self.target(context))
+        _refuse_links_out(context, {*folders, *(path for path in paths if path != project)})
+        action = plan_deploy(
+            context.gate, paths, check_only=self.check_only, tests=self.tests, target=self.target(context)
+        )
+        return for_model(action, context)
 
 
 class OrgTest(OrgTool):
@@ -46,7 +62,8 @@ class OrgTest(OrgTool):
     tests: list[str] = Field([], description="Class or Class.method. Empty: all local tests")
 
     def prepare(self, context: ToolContext) -> Action:
-        return plan_tests(context, self.tests, self.target(context))
+        action = plan_tests(context.gate, self.tests, self.target(context))
+        return for_model(action, context)
 
 
 class OrgApex(OrgTool):
@@ -59,7 +76,8 @@ class OrgApex(OrgTool):
 
     def prepare(self, context: ToolContext) -> Action:
         context.refuse_redacted(self.code)
-        return plan_apex(context, self.code, self.target(context))
+        action = plan_apex(context.gate, self.code, self.target(context))
+        return for_model(action, context)
 
 
 class _RowsTool(OrgTool):
@@ -76,7 +94,16 @@ class _RowsTool(OrgTool):
         if self.path and (secret := read_warnings(self.path, context.resolve(self.path)[1])):
             raise RefusedError(secret[0])
         source = context.resolve(self.path)[0] if self.path else self.records
-        return plan_rows(context, operation, self.sobject, source, external_id=external_id, target=self.target(context))
+        action = plan_rows(
+            context.gate,
+            operation,
+            self.sobject,
+            source,
+            external_id=external_id,
+            target=self.target(context),
+            quote_values=context.shares_data,
+        )
+        return for_model(action, context)
 
 
 class OrgData(_RowsTool):
@@ -111,7 +138,8 @@ class OrgRollback(Tool):
     change: str = Field("last", description="Such as o3")
 
     def prepare(self, context: ToolContext) -> Action:
-        return plan_rollback(context, self.change)
+        action = plan_rollback(context.gate, self.change)
+        return for_model(action, context)
 
 
 TOOLS = (OrgDeploy, OrgTest, OrgApex, OrgData, OrgDelete, OrgRollback)

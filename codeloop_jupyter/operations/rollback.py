@@ -3,19 +3,19 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from ...errors import RefusedError
-from ...safety.actions import Action, Outcome
-from ...salesforce import _bulk, _deploys, _reads, _saved_rows, _snapshots
-from ...salesforce._cli import OrgError
-from ...salesforce._package import Package, unzip
-from ...salesforce._report import Report
-from ...salesforce._rows import CLEAR, Rows
-from ...salesforce._undo import Undo
-from ...text import one_line, plural
-from ..base import ToolContext
+from ..errors import RefusedError
+from ..safety.actions import Action, Outcome
+from ..safety.gate import Gate
+from ..salesforce import bulk, deploys, reads, saved_rows, snapshots
+from ..salesforce.cli import OrgError
+from ..salesforce.package import Package, unzip
+from ..salesforce.report import Report
+from ..salesforce.rows import CLEAR, Rows
+from ..salesforce.undo import Undo
+from ..text import one_line, plural
 from .backups import Backups, Change, Step, change_name
 from .data import DELETION, rows_diff
-from .deploying import differences, plan_package
+from .deploy import differences, plan_package
 from .writer import AUTOMATION, OrgWriter
 
 _UNSURE = "A job's result never came back, so it may or may not have run."
@@ -27,8 +27,8 @@ def _settled(writer: OrgWriter, change: Change, step: Step) -> Step:
         return step
     try:
         if step.kind != "deploy":
-            result = _bulk.finish(writer.cli, step.job_id).successes.data
-        elif _deploys.finish(writer.cli, step.job_id).facts["changed_org"]:
+            result = bulk.finish(writer.cli, step.job_id).successes.data
+        elif deploys.finish(writer.cli, step.job_id).facts["changed_org"]:
             result = b""
         else:
             writer.backups.drop_step(step.id)
@@ -43,11 +43,11 @@ def _settled(writer: OrgWriter, change: Change, step: Step) -> Step:
 
 def _plan_deploy(writer: OrgWriter, change: Change, step: Step) -> Action:
     undo, sent = (Package.of(unzip(data or b"")) for data in (step.backup, step.sent))
-    left = one_line(", ".join(map(str, _snapshots.left_behind(sent, undo))), 1000)
+    left = one_line(", ".join(map(str, snapshots.left_behind(sent, undo))), 1000)
     stays = [f"This does not undo {left}. See to that in Setup."] * bool(left)
     if not (undo.components or undo.deletions):
         raise RefusedError(" ".join([f"{change.name} holds nothing that a rollback can restore or delete.", *stays]))
-    now = _snapshots.snapshot(writer.cli, undo)
+    now = snapshots.snapshot(writer.cli, undo)
     undo = replace(undo, deletions=tuple(part for part in undo.deletions if part not in now.absent))
     if step.result:
         edits = differences(Package.of(unzip(step.result)).files, now.present.files)
@@ -63,7 +63,7 @@ def _plan_deploy(writer: OrgWriter, change: Change, step: Step) -> Action:
 def _gather(writer: OrgWriter, steps: list[Step]) -> tuple[Undo, list[str]]:
     undo, warnings = Undo(), []
     for step in steps:
-        described = _reads.describe(writer.cli, step.subject)
+        described = reads.describe(writer.cli, step.subject)
         saved, written = Rows(step.backup or b""), Rows(step.result or b"")
         if step.result is None:
             written = Rows.of(["sf__Id"], ([record["Id"]] for record in saved))
@@ -86,12 +86,12 @@ def _joined(change: Change, reports: list[Report]) -> Report:
     return Report(summary, not failed, {"job_ids": [r.facts["job_id"] for r in reports if r.facts]}, tables)
 
 
-def _job_report(job: _bulk.BulkJob) -> Report:
+def _job_report(job: bulk.BulkJob) -> Report:
     """A row that is to be deleted may be gone already: with its parent, by hand, or by an earlier try."""
     failures = [row for row in job.failures if not row["sf__Error"].startswith("ENTITY_IS_DELETED")]
     if job.operation != "delete" or not (gone := len(job.failures) - len(failures)):
-        return _bulk.job_report(job)
-    report = _bulk.job_report(replace(job, failures=Rows.of(job.failures.columns, ([*r.values()] for r in failures))))
+        return bulk.job_report(job)
+    report = bulk.job_report(replace(job, failures=Rows.of(job.failures.columns, ([*r.values()] for r in failures))))
     return replace(report, summary=f"{report.summary} ({gone:,} gone already)")
 
 
@@ -100,7 +100,7 @@ def _plan_rows(writer: OrgWriter, change: Change, steps: list[Step]) -> Action:
     work: list[Callable[[], Report]] = []
     lines, diffs = [], []
 
-    def add_job(operation: _bulk.Operation, sobject: str, rows: Rows) -> None:
+    def add_job(operation: bulk.Operation, sobject: str, rows: Rows) -> None:
         lines.append(f"{'restore' if operation == 'update' else 'DELETE'} {plural(len(rows), f'{sobject} row')}")
         work.append(lambda: _job_report(writer.bulk(operation, sobject, rows.data)))
 
@@ -114,8 +114,8 @@ def _plan_rows(writer: OrgWriter, change: Change, steps: list[Step]) -> Action:
         names = list(dict.fromkeys(name for values in old.values() for name in values))
         cells = ([id_, *(values[n] or CLEAR if n in values else "" for n in names)] for id_, values in old.items())
         add_job("update", sobject, rows := Rows.of(["Id", *names], cells))
-        now = {record["Id"]: record for record in _saved_rows.overwritten(writer.cli, "update", sobject, rows)}
-        if count := undo.count_changed_since(_reads.describe(writer.cli, sobject), now):
+        now = {record["Id"]: record for record in saved_rows.overwritten(writer.cli, "update", sobject, rows)}
+        if count := undo.count_changed_since(reads.describe(writer.cli, sobject), now):
             since = f"since {change.name}, by a person or by automation"
             warnings.append(
                 f"{plural(count, f'{sobject} row has', f'{sobject} rows have')} changed {since}. That is overwritten."
@@ -144,13 +144,13 @@ def _plan_rows(writer: OrgWriter, change: Change, steps: list[Step]) -> Action:
     )
 
 
-def plan_rollback(context: ToolContext, name: str = "last") -> Action:
-    backups = Backups(context.gate)
+def plan_rollback(gate: Gate, name: str = "last") -> Action:
+    backups = Backups(gate)
     change = backups.find(name)
     if change.undone_by:
         later = change_name(change.undone_by)
         raise RefusedError(f"{later} has rolled {change.name} back already. Rolling {later} back applies it again.")
-    writer = OrgWriter(context, change.username)
+    writer = OrgWriter(gate, change.username)
     if writer.org.id != change.org_id:
         raise RefusedError(f"{change.username} is now another org than {change.name} was made in, as after a refresh.")
     writer.undoes, steps = change.id, [_settled(writer, change, step) for step in backups.steps(change)]

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from ..errors import CodeLoopError, UsageError
 from ..text import decode
-from . import _orgs
-from ._cli import Cli, OrgError, as_list, checked, scratch
-from ._package import Package
+from . import orgs
+from .cli import Cli, OrgError, as_list, checked, scratch
+from .package import Package
 
 PROJECT_FILE = "sfdx-project.json"
 _MAX_FILES = 10_000
@@ -114,7 +114,7 @@ def fetch(
         "--metadata=" + checked(name, "a component, such as ApexClass:Invoice", r"\w+(:.+)?") for name in components
     ]
     flags += source_flags(project, paths)
-    cli = cli if cli.target else cli.at(_orgs.login(cli).username)
+    cli = cli if cli.target else cli.at(orgs.login(cli).username)
     with scratch() as copy:
         _copy(project, copy)
         result = cli.run(

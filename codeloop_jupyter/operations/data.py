@@ -8,20 +8,20 @@ from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from ...errors import UsageError
-from ...events import FileDiff
-from ...safety.actions import Action
-from ...safety.diffs import text_diff
-from ...salesforce import _bulk, _reads, _saved_rows
-from ...salesforce._cli import checked
-from ...salesforce._rows import CLEAR, Rows
-from ...salesforce._saved_rows import Field, field_for, key_of
-from ...text import one_line, plural
-from ..base import ToolContext
+from ..errors import UsageError
+from ..events import FileDiff
+from ..safety.actions import Action
+from ..safety.diffs import text_diff
+from ..safety.gate import Gate
+from ..salesforce import bulk, reads, saved_rows
+from ..salesforce.cli import checked
+from ..salesforce.rows import CLEAR, Rows
+from ..salesforce.saved_rows import Field, field_for, key_of
+from ..text import one_line, plural
 from .writer import AUTOMATION, OrgWriter
 
 if TYPE_CHECKING:
-    from ...migration.reading import Table
+    from ..migration.reading import Table
 
 PREVIEW_ROWS = 20
 DELETION = "Child records go with their parents. The Recycle Bin holds them for 15 days at most."
@@ -34,12 +34,12 @@ _SPELLINGS = {
     "boolean": (re.compile(r"(?i)true|false|[01]"), "true or false"),
     # A Python list would be stored as one new value.
     "multipicklist": (re.compile(r"""(?s)(?!\[["'\]]).+"""), "Red;Green"),
-    "id": (_saved_rows.RECORD_ID, "an id of 15 or 18 characters"),
+    "id": (saved_rows.RECORD_ID, "an id of 15 or 18 characters"),
 }
 
 
 def _read(source: Any) -> "Table":
-    from ...migration.reading import read
+    from ..migration.reading import read
 
     if isinstance(source, list | tuple):
         import pandas as pd
@@ -116,9 +116,9 @@ def _preview(writer: OrgWriter, operation: str, sobject: str, rows: Rows, key: F
     first = Rows.of(rows.columns, islice(rows.values(), PREVIEW_ROWS))
     existing = {}
     if key:
-        saved = _saved_rows.overwritten(writer.cli, operation, sobject, first, key["name"])
+        saved = saved_rows.overwritten(writer.cli, operation, sobject, first, key["name"])
         existing = {key_of(key, record[key["name"]]): record for record in saved}
-    described = _reads.describe(writer.cli, sobject)
+    described = reads.describe(writer.cli, sobject)
 
     def pair(row: dict[str, str]) -> tuple[dict[str, str] | None, dict[str, str] | None]:
         old = existing.get(key_of(key, row[key["name"]])) if key else None
@@ -132,28 +132,30 @@ def _preview(writer: OrgWriter, operation: str, sobject: str, rows: Rows, key: F
 
 
 def plan_rows(
-    context: ToolContext,
-    operation: _bulk.Operation,
+    gate: Gate,
+    operation: bulk.Operation,
     sobject: str,
     source: Any,
     *,
     external_id: str = "",
     backup: bool = True,
     target: str | None = None,
+    quote_values: bool = True,
 ) -> Action:
+    """Without `quote_values`, a message about a bad cell does not repeat it."""
     checked(sobject, "an object's API name")
     if (operation == "upsert") != bool(external_id):
         raise UsageError("An upsert, and nothing else, needs the name of an external id field.")
     table = _read(source)
-    writer = OrgWriter(context, target)
-    described = _reads.describe(writer.cli, sobject)
+    writer = OrgWriter(gate, target)
+    described = reads.describe(writer.cli, sobject)
     sobject, key = described["name"], None if operation == "insert" else field_for(described, external_id or "Id")
     if key and not (key["idLookup"] or key["externalId"]):
         raise UsageError(f"{sobject}.{key['name']} is not an external id field.")
     fields = _fields(described, operation, table, key)
     header = [column if "." in column else field["name"] for column, field in fields.items()]
-    rows = Rows.of(header, _checked_rows(table, fields, key, context.shares_data))
-    _bulk.check_size(rows)
+    rows = Rows.of(header, _checked_rows(table, fields, key, quote_values))
+    bulk.check_size(rows)
     matched_by = key["name"] if key and external_id else ""
 
     literal = [f"{operation} {plural(len(rows), f'{sobject} row')} from {table.name}", f"Columns: {', '.join(header)}"]
@@ -172,7 +174,7 @@ def plan_rows(
     explanation += f" An empty cell leaves a field as it is; {CLEAR} clears it." * (operation in ("update", "upsert"))
     return writer.action(
         f"{operation.capitalize()} {plural(len(rows), f'{sobject} row')}",
-        lambda: _bulk.job_report(writer.bulk(operation, sobject, rows.data, external_id=matched_by, backup=backup)),
+        lambda: bulk.job_report(writer.bulk(operation, sobject, rows.data, external_id=matched_by, backup=backup)),
         risk="destructive" if operation == "delete" else "org-write",
         literal="\n".join(literal),
         explanation=explanation.strip(),

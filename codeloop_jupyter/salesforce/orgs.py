@@ -6,9 +6,9 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from ..errors import RefusedError
-from . import _reads
-from ._cli import Cli, OrgError, no_default_org, no_such_org
-from ._report import Report, Table
+from . import reads
+from .cli import Cli, OrgError, no_default_org, no_such_org
+from .report import Report, Table
 
 Kind = Literal["production", "sandbox", "scratch", "unknown"]
 _IDENTITY = "SELECT Id, Name, OrganizationType, IsSandbox, TrialExpirationDate FROM Organization"
@@ -82,7 +82,7 @@ def identify(cli: Cli) -> Org:
     """The org, with the kind that it gives itself."""
     org = login(cli)
     try:
-        rows = _reads.records(cli.at(org.username), _IDENTITY)
+        rows = reads.records(cli.at(org.username), _IDENTITY)
     except OrgError as error:
         if error.code in ("expired", "no answer"):
             raise

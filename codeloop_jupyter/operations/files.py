@@ -5,15 +5,14 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from ...errors import RefusedError, UsageError
-from ...events import Notice
-from ...migration.outputs import Output
-from ...safety import policy
-from ...safety.actions import FileWrite
-from ...safety.files import MAX_JOURNALLED_BYTES, FileState, read_state
-from ...safety.gate import Gate, SessionGrants
-from ...safety.workspace import Workspace
-from ..base import ToolContext
+from ..errors import RefusedError, UsageError
+from ..events import Notice
+from ..migration.outputs import Output
+from ..safety import policy
+from ..safety.actions import FileWrite
+from ..safety.files import MAX_JOURNALLED_BYTES, FileState, read_state
+from ..safety.gate import Gate, SessionGrants
+from ..safety.workspace import Workspace
 
 
 class DeniedError(RefusedError):
@@ -29,15 +28,14 @@ def user_path(given: "str | os.PathLike[str]") -> Path:
 class Folder:
     """Where one step's files go. Those that the user `ordered` by name need no card."""
 
-    def __init__(self, context: ToolContext, tool: str, path: Path, *, ordered: bool) -> None:
-        self.path, self._tool, self._ordered, self._gate = path, tool, ordered, context.gate
+    def __init__(self, gate: Gate, tool: str, path: Path, *, ordered: bool) -> None:
+        self.path, self._tool, self._ordered, self._gate = path, tool, ordered, gate
         # Files that the step reads, and must not replace.
         self.inputs: list[Path | None] = []
         nearest = next(place for place in (path, *path.parents) if place.exists())
         if not nearest.is_dir():
             raise UsageError(f"{nearest.name} is a file, and not a folder.")
-        if not path.is_relative_to(context.workspace.root):
-            gate = context.gate
+        if not path.is_relative_to(gate.workspace.root):
             self._gate = Gate(
                 gate.journal.store, Workspace(nearest), gate.settings, gate.front_end, SessionGrants(), tool, gate.host
             )
@@ -83,7 +81,7 @@ class Folder:
     def warnings(self) -> tuple[str, ...]:
         return () if self._ordered else policy.write_warnings(self._gate.workspace.relative(self.path))
 
-    def say_how_to_undo(self, context: ToolContext) -> None:
-        if self._gate is not context.gate and self._gate.entries():
+    def say_how_to_undo(self, gate: Gate) -> None:
+        if self._gate is not gate and self._gate.entries():
             undo = f"`codeloop revert --workspace {self._gate.workspace.root}`"
-            context.gate.front_end.show(Notice(f"That is outside the workspace. {undo} undoes it."))
+            gate.front_end.show(Notice(f"That is outside the workspace. {undo} undoes it."))

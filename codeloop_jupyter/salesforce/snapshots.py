@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 from xml.parsers import expat
 
 from ..errors import UsageError
-from ._cli import Cli, OrgError, as_list, scratch
-from ._package import Component, Package, manifest, unzip
+from .cli import Cli, OrgError, as_list, scratch
+from .package import Component, Package, manifest, unzip
 
 _ABSENT = re.compile(r"Entity of type '(\w+)' named '(.+)' cannot be found")
 # The Metadata API deletes a flow only version by version once it is inactive, and a record type not at all.

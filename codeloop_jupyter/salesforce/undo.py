@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from ._rows import CLEAR, Rows
-from ._saved_rows import Field, field_for, find_field, key_of, short_id
+from .rows import CLEAR, Rows
+from .saved_rows import Field, field_for, find_field, key_of, short_id
 
 # By object, record id and field.
 Values = dict[str, dict[str, dict[str, str]]]

@@ -4,13 +4,13 @@ import zlib
 from dataclasses import dataclass
 from typing import Any
 
-from ...errors import RefusedError, UsageError
-from ...redaction import redact
-from ...safety.gate import Gate
-from ...safety.store import now
-from ...salesforce._orgs import Org
-from ...salesforce._report import Report, Table
-from ...text import byte_size, plural
+from ..errors import RefusedError, UsageError
+from ..redaction import redact
+from ..safety.gate import Gate
+from ..safety.store import now
+from ..salesforce.orgs import Org
+from ..salesforce.report import Report, Table
+from ..text import byte_size, plural
 
 _LISTED = 30
 

@@ -6,7 +6,7 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ._report import Table
+from .report import Table
 
 # In a bulk write this clears a field, where an empty cell leaves it as it is.
 CLEAR = "#N/A"

@@ -6,18 +6,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ...errors import RefusedError, UsageError
-from ...events import FileDiff, Listing, Notice
-from ...safety.actions import FileWrite
-from ...safety.files import MAX_JOURNALLED_BYTES, FileState, read_state
-from ...safety.gate import Gate, SessionGrants
-from ...safety.workspace import Workspace
-from ...salesforce import _project, _reads
-from ...salesforce._cli import Cli, scratch
-from ...salesforce._report import Report, Table
-from ...text import byte_size, plural
-from ..base import ToolContext
-from .deploying import comparable
+from ..errors import RefusedError, UsageError
+from ..events import FileDiff, Listing, Notice
+from ..safety.actions import FileWrite
+from ..safety.files import MAX_JOURNALLED_BYTES, FileState, read_state
+from ..safety.gate import Gate, SessionGrants
+from ..safety.workspace import Workspace
+from ..salesforce import projects, reads
+from ..salesforce.cli import Cli, scratch
+from ..salesforce.report import Report, Table
+from ..text import byte_size, plural
+from .deploy import comparable
 from .writer import OrgOutcome, connect, outcome_of, working_folder
 
 _MAX_SHOWN_DIFFS = 50
@@ -38,9 +37,8 @@ def user_paths(given: Names) -> list[Path]:
     return [Path(os.path.realpath(os.path.expanduser(name))) for name in names]  # noqa: PTH111 - never raises
 
 
-def _gate_for(context: ToolContext, folder: Path) -> Gate:
+def _gate_for(gate: Gate, folder: Path) -> Gate:
     """A user's own path may lie outside the workspace. It is then journalled under its own folder."""
-    gate = context.gate
     if folder.is_relative_to(gate.workspace.root):
         return gate
     root = next(place for place in (folder, *folder.parents) if place.is_dir())
@@ -56,7 +54,7 @@ def _write(gate: Gate, tool: str, location: Path, data: bytes, description: str 
     return FileWrite(gate.workspace.relative(real), before, after, tool, (name,), description=description)
 
 
-def _apply(context: ToolContext, gate: Gate, writes: Sequence[FileWrite], report: Report, ordered: bool) -> OrgOutcome:
+def _apply(gate: Gate, writes: Sequence[FileWrite], report: Report, ordered: bool) -> OrgOutcome:
     outcomes = gate.write(writes, ordered=ordered) if writes else {}
     rows = [(path, "written" if outcome.status == "ok" else outcome.summary) for path, outcome in outcomes.items()]
     written = [path for path, outcome in outcomes.items() if outcome.status == "ok"]
@@ -64,32 +62,32 @@ def _apply(context: ToolContext, gate: Gate, writes: Sequence[FileWrite], report
     summary = f"{report.summary}. Wrote {written[0] if len(written) == 1 else plural(len(written), 'file')}"
     tables = report.tables | {"files": Table(("path", "result"), rows)}
     report = replace(report, summary=summary, ok=report.ok and len(written) == len(writes), tables=tables)
-    return replace(outcome_of(report, context), diffs=diffs)
+    return replace(outcome_of(report), diffs=diffs)
 
 
 def retrieve(
-    context: ToolContext, components: Sequence[str], paths: Sequence[Path], target: str | None, *, ordered: bool
+    gate: Gate, components: Sequence[str], paths: Sequence[Path], target: str | None, *, ordered: bool
 ) -> OrgOutcome:
-    project = _project.project_of(paths[0] if paths else working_folder(context))
-    if not ordered and not project.is_relative_to(context.workspace.root):
+    project = projects.project_of(paths[0] if paths else working_folder(gate))
+    if not ordered and not project.is_relative_to(gate.workspace.root):
         raise RefusedError("the Salesforce project's root is outside the workspace")
-    files, problems = _project.fetch(connect(context, target, project), project, components, paths)
-    gate = _gate_for(context, project)
+    files, problems = projects.fetch(connect(gate, target, project), project, components, paths)
+    gate = _gate_for(gate, project)
     writes = [_write(gate, "org_retrieve", location, data) for location, data in sorted(files.items())]
     changed = [w for w in writes if not w.before or comparable(w.before.data) != comparable(w.after.data)]
     summary = f"Retrieved {plural(len(writes), 'file')}, {len(writes) - len(changed):,} unchanged"
     report = Report(summary, not problems, tables={"problems": Table(("problem",), [(text,) for text in problems])})
-    return _apply(context, gate, changed, report, ordered)
+    return _apply(gate, changed, report, ordered)
 
 
-def retrieve_named(context: ToolContext, what: Names) -> Report:
+def retrieve_named(gate: Gate, what: Names) -> Report:
     """For the user, who may name paths or components in the same place."""
     names = _each(what)
     components = [name for name in names if re.fullmatch(r"\w\w+(:.+)?", name) and not os.path.lexists(name)]
     paths = user_paths([name for name in names if name not in components])
-    outcome = retrieve(context, components, paths, None, ordered=True)
+    outcome = retrieve(gate, components, paths, None, ordered=True)
     if outcome.diffs:
-        context.gate.front_end.show(Listing(diffs=outcome.diffs[:_MAX_SHOWN_DIFFS]))
+        gate.front_end.show(Listing(diffs=outcome.diffs[:_MAX_SHOWN_DIFFS]))
     return outcome.report
 
 
@@ -99,24 +97,24 @@ def check_destination(location: Path) -> Path:
     return location
 
 
-def save(context: ToolContext, tool: str, files: dict[Path, bytes], summary: str, *, ordered: bool) -> OrgOutcome:
+def save(gate: Gate, tool: str, files: dict[Path, bytes], summary: str, *, ordered: bool) -> OrgOutcome:
     """The files share a folder. They hold data, so they get a size where source gets a diff."""
-    gate = _gate_for(context, next(iter(files)).parent)
+    gate = _gate_for(gate, next(iter(files)).parent)
     writes = [_write(gate, tool, path, data, f"{summary}, {byte_size(len(data))}") for path, data in files.items()]
-    return _apply(context, gate, writes, Report(summary), ordered)
+    return _apply(gate, writes, Report(summary), ordered)
 
 
-def export(context: ToolContext, cli: Cli, soql: str, location: Path, *, ordered: bool) -> OrgOutcome:
+def export(gate: Gate, cli: Cli, soql: str, location: Path, *, ordered: bool) -> OrgOutcome:
     check_destination(location)
     with scratch() as folder:
-        count = _reads.export(cli, soql, file := folder / "export.csv")
+        count = reads.export(cli, soql, file := folder / "export.csv")
         if (size := file.stat().st_size) > MAX_JOURNALLED_BYTES:
             limit = byte_size(MAX_JOURNALLED_BYTES)
             raise UsageError(f"The export takes {byte_size(size)}, and the journal {limit}. Split it with WHERE.")
         data = file.read_bytes()
-    return save(context, "org_export", {location: data}, f"Exported {plural(count, 'row')}", ordered=ordered)
+    return save(gate, "org_export", {location: data}, f"Exported {plural(count, 'row')}", ordered=ordered)
 
 
-def save_log(context: ToolContext, cli: Cli, log_id: str, location: Path, *, ordered: bool) -> OrgOutcome:
-    files = {check_destination(location): _reads.log_report(cli, log_id).text.encode(errors="replace")}
-    return save(context, "org_logs", files, "Fetched the debug log", ordered=ordered)
+def save_log(gate: Gate, cli: Cli, log_id: str, location: Path, *, ordered: bool) -> OrgOutcome:
+    files = {check_destination(location): reads.log_report(cli, log_id).text.encode(errors="replace")}
+    return save(gate, "org_logs", files, "Fetched the debug log", ordered=ordered)

@@ -6,11 +6,11 @@ from typing import Literal
 
 from ..errors import UsageError
 from ..text import byte_size, plural
-from . import _orgs
-from ._cli import Cli, checked, scratch
-from ._jobs import Status, poll, resumable
-from ._report import Report, Table
-from ._rows import Rows
+from . import orgs
+from .cli import Cli, checked, scratch
+from .polling import Status, poll, resumable
+from .report import Report, Table
+from .rows import Rows
 
 Operation = Literal["insert", "update", "upsert", "delete"]
 MAX_JOB_BYTES = 100_000_000
@@ -65,7 +65,7 @@ def cancel(cli: Cli, job_id: str) -> None:
 def finish(cli: Cli, job_id: str, sent: Rows | None = None) -> BulkJob:
     job_id = checked(job_id, "a bulk job's id", r"750\w{12}(\w{3})?")
     # The results are fetched in another folder, where the default org may be another.
-    cli = cli if cli.target else cli.at(_orgs.login(cli).username)
+    cli = cli if cli.target else cli.at(orgs.login(cli).username)
 
     def look() -> Status:
         job = cli.rest(f"jobs/ingest/{job_id}")

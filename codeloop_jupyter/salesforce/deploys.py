@@ -5,11 +5,11 @@ from typing import Any
 
 from ..errors import UsageError
 from ..text import byte_size, plural
-from ._apex import coverage_table, failure_table
-from ._cli import Cli, as_list, scratch
-from ._jobs import Status, poll, resumable
-from ._package import Component, Package
-from ._report import Report, Table
+from .apex import coverage_table, failure_table
+from .cli import Cli, as_list, scratch
+from .package import Component, Package
+from .polling import Status, poll, resumable
+from .report import Report, Table
 
 TEST_LEVELS = ("NoTestRun", "RunSpecifiedTests", "RunLocalTests", "RunAllTestsInOrg")
 _MAX_ZIP_BYTES = 39_000_000

@@ -6,22 +6,20 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
-from ...errors import RefusedError, StoppedError
-from ...events import FileDiff, Notice
-from ...safety.actions import Action, Outcome, RedGate
-from ...safety.policy import Risk
-from ...salesforce import _apex, _bulk, _deploys, _orgs, _saved_rows
-from ...salesforce._cli import Cli, OrgError
-from ...salesforce._package import Package
-from ...salesforce._report import Report
-from ...salesforce._rows import Rows
-from ...salesforce._snapshots import Snapshot, snapshot
-from ...text import plural
-from ..base import ToolContext
-from . import has_cli
+from ..errors import RefusedError, StoppedError
+from ..events import FileDiff, Notice
+from ..safety.actions import Action, Outcome, RedGate
+from ..safety.gate import Gate
+from ..safety.policy import Risk
+from ..salesforce import apex, bulk, deploys, orgs, saved_rows
+from ..salesforce.bulk import BulkJob, Operation
+from ..salesforce.cli import Cli, OrgError
+from ..salesforce.package import Package
+from ..salesforce.report import Report
+from ..salesforce.rows import Rows
+from ..salesforce.snapshots import Snapshot, snapshot
+from ..text import plural
 from .backups import Backups, change_name
-
-__all__ = ["AUTOMATION", "OrgOutcome", "OrgWriter", "connect", "has_cli", "outcome_of", "perform", "working_folder"]
 
 AUTOMATION = "Triggers, flows, workflow rules and emails will fire. What they do cannot be undone."
 _UNSURE = "No result came back, but the job may have started. Look in the org's Setup before you send it again."
@@ -33,38 +31,37 @@ class OrgOutcome(Outcome):
     report: Report = field(default_factory=lambda: Report(""))
 
 
-def outcome_of(report: Report, context: ToolContext) -> OrgOutcome:
-    content = report._for_model(context.shares_data)
-    return OrgOutcome(report.summary, content, "ok" if report.ok else "error", report=report)
+def outcome_of(report: Report) -> OrgOutcome:
+    return OrgOutcome(report.summary, status="ok" if report.ok else "error", report=report)
 
 
-def perform(context: ToolContext, tool: str, action: Action) -> Report:
+def perform(gate: Gate, tool: str, action: Action) -> Report:
     """Put an action that the user asked for through the gate."""
-    outcome = context.gate.perform(tool, action)
+    outcome = gate.perform(tool, action)
     if not isinstance(outcome, OrgOutcome):
         why = outcome.summary.replace("user declined this tool call", "it was not approved")
         raise RefusedError(f"Nothing was sent: {why}")
     return outcome.report
 
 
-def working_folder(context: ToolContext) -> Path:
-    folder = context.host.folder().resolve()
-    return folder if folder.is_relative_to(context.workspace.root) else context.workspace.root
+def working_folder(gate: Gate) -> Path:
+    folder = gate.host.folder().resolve()
+    return folder if folder.is_relative_to(gate.workspace.root) else gate.workspace.root
 
 
-def connect(context: ToolContext, target: str | None = None, folder: Path | None = None) -> Cli:
-    chosen = target or context.settings.target_org or ""
-    return Cli(chosen, folder or working_folder(context), context.check_stop, context.gate.front_end.show)
+def connect(gate: Gate, target: str | None = None, folder: Path | None = None) -> Cli:
+    chosen = target or gate.settings.target_org or ""
+    return Cli(chosen, folder or working_folder(gate), gate.front_end.check_stop, gate.front_end.show)
 
 
 class OrgWriter:
     """Serves one action. Its writes work only while that action runs, which is after its approval."""
 
-    def __init__(self, context: ToolContext, target: str | None = None, folder: Path | None = None) -> None:
-        cli = connect(context, target, folder)
-        self.context, self.org = context, _orgs.identify(cli)
+    def __init__(self, gate: Gate, target: str | None = None, folder: Path | None = None) -> None:
+        cli = connect(gate, target, folder)
+        self.gate, self.org = gate, orgs.identify(cli)
         self.cli = cli.at(self.org.username)
-        self.backups = Backups(context.gate)
+        self.backups = Backups(gate)
         # For a rollback, the change that it undoes.
         self.undoes: int | None = None
         self.change_id: int | None = None
@@ -88,23 +85,23 @@ class OrgWriter:
         org, title = self.org, f"{title} in {self.org.label}"
 
         def run_pinned() -> Outcome:
-            _orgs.confirm(self.cli, org)
+            orgs.confirm(self.cli, org)
             self._running = title
             try:
                 result = run()
             except BaseException:
                 if self.change:
                     text = f"This may be partly written. `codeloop org rollback {self.change}` undoes what was."
-                    self.context.gate.front_end.show(Notice(text, "warning"))
+                    self.gate.front_end.show(Notice(text, "warning"))
                 raise
             finally:
                 self._running = ""
-            return outcome_of(self._signed(result), self.context) if isinstance(result, Report) else result
+            return outcome_of(self._signed(result)) if isinstance(result, Report) else result
 
         # The literal is what the audit log keeps, so it names the org too.
         literal = f"Org: {org.username}, {org.kind}, id {org.id}\n{literal or title}"
         where = f"{org.detail}, at {org.url}." if org.kind != "unknown" else f"The org is at {org.url}."
-        why = _orgs.red_reason(org, self.context.settings.protected_orgs)
+        why = orgs.red_reason(org, self.gate.settings.protected_orgs)
         red_gate = RedGate(org.name, why) if why else None
         explanation = f"{where} {explanation}".strip()
         return Action(
@@ -156,26 +153,26 @@ class OrgWriter:
 
     def bulk(
         self,
-        operation: _bulk.Operation,
+        operation: Operation,
         sobject: str,
         data: bytes,
         *,
         external_id: str = "",
         on_job: Callable[[str], object] | None = None,
         backup: bool = True,
-    ) -> _bulk.BulkJob:
+    ) -> BulkJob:
         cli, rows, saved = self.approved, Rows(data), None
-        _bulk.check_size(rows)
+        bulk.check_size(rows)
         if backup and operation != "insert":
             try:
-                saved = _saved_rows.overwritten(cli, operation, sobject, rows, external_id).data
+                saved = saved_rows.overwritten(cli, operation, sobject, rows, external_id).data
             except OrgError as error:
                 raise OrgError(f"No backup could be saved, so these rows were not sent. {error}") from None
         step = self._add_step(operation, sobject, saved, saved and data, external_id or "Id")
-        job_id = self.submit(lambda cli: _bulk.start(cli, operation, sobject, rows, external_id), step)
+        job_id = self.submit(lambda cli: bulk.start(cli, operation, sobject, rows, external_id), step)
         if on_job:
             on_job(job_id)
-        job = _bulk.finish(cli, job_id, rows)
+        job = bulk.finish(cli, job_id, rows)
         self._settle(step, job.successes.data if job.successes else None)
         changed = {row["sf__Id"] for row in job.successes if row["sf__Created"] != "true"} if saved else set()
         if unsaved := changed - {record["Id"] for record in Rows(saved or b"")}:
@@ -188,7 +185,7 @@ class OrgWriter:
         step = self._add_step("undelete", sobject, None)
         # Until it is known which came back, all of them count.
         self.backups.finished(step, Rows.of(["sf__Id"], ([id_] for id_ in ids)).data)
-        back, report = _apex.undelete(cli, sobject, ids)
+        back, report = apex.undelete(cli, sobject, ids)
         self._settle(step, Rows.of(["sf__Id"], ([id_] for id_ in back)).data if back else None)
         return report
 
@@ -202,9 +199,9 @@ class OrgWriter:
             undo = now.undoing(package)
             step = self._add_step("deploy", ",".join(tests), undo.zipped(), package.zipped())
         job_id = self.submit(
-            lambda cli: _deploys.start(cli, package, check_only=not shown, tests=tests, level=level), step
+            lambda cli: deploys.start(cli, package, check_only=not shown, tests=tests, level=level), step
         )
-        report = _deploys.finish(cli, job_id)
+        report = deploys.finish(cli, job_id)
         if step:
             self._settle(step, b"" if report.facts["changed_org"] else None)
             if report.facts["changed_org"] and (undo.components or undo.deletions):

@@ -7,9 +7,9 @@ from typing import Any
 from ..errors import UsageError
 from ..redaction import redact
 from ..text import byte_size, plural
-from ._cli import MAX_QUERY_ROWS, Cli, OrgError, checked, scratch
-from ._report import Report, Table
-from ._rows import read_csv
+from .cli import MAX_QUERY_ROWS, Cli, OrgError, checked, scratch
+from .report import Report, Table
+from .rows import read_csv
 
 MAX_QUERY_LENGTH = 100_000
 _EXPORT_MINUTES = 240

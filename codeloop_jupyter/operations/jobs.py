@@ -2,37 +2,37 @@
 
 from collections.abc import Iterable
 
-from ...errors import UsageError
-from ...safety.actions import Action
-from ...salesforce import _apex, _bulk, _deploys
-from ...salesforce._cli import Cli, checked
-from ...salesforce._report import Report
-from ...text import plural
-from ..base import ToolContext
+from ..errors import UsageError
+from ..safety.actions import Action
+from ..safety.gate import Gate
+from ..salesforce import apex, bulk, deploys
+from ..salesforce.cli import Cli, checked
+from ..salesforce.report import Report
+from ..text import plural
 from .backups import Backups
 from .writer import OrgWriter
 
 MAX_APEX_LENGTH = 100_000
 
 
-def plan_tests(context: ToolContext, tests: str | Iterable[str] = (), target: str | None = None) -> Action:
-    names = _apex.test_names(tests)
-    writer = OrgWriter(context, target)
+def plan_tests(gate: Gate, tests: str | Iterable[str] = (), target: str | None = None) -> Action:
+    names = apex.test_names(tests)
+    writer = OrgWriter(gate, target)
     return writer.action(
         f"Run {plural(len(names), 'test class or method', 'test classes or methods') if names else 'all local tests'}",
-        lambda: _apex.finish_tests(writer.cli, writer.submit(lambda cli: _apex.start_tests(cli, names))),
+        lambda: apex.finish_tests(writer.cli, writer.submit(lambda cli: apex.start_tests(cli, names))),
         literal="\n".join(names) or "RunLocalTests",
         explanation="Runs the code that is in the org, not your files. Tests save no data, but can lock records.",
     )
 
 
-def plan_apex(context: ToolContext, code: str, target: str | None = None) -> Action:
+def plan_apex(gate: Gate, code: str, target: str | None = None) -> Action:
     if not isinstance(code, str) or not 0 < len(code.strip()) <= MAX_APEX_LENGTH:
         raise UsageError(f"Anonymous Apex is text of 1 to {MAX_APEX_LENGTH:,} characters.")
-    writer = OrgWriter(context, target)
+    writer = OrgWriter(gate, target)
     return writer.action(
         "Run anonymous Apex",
-        lambda: writer.submit(lambda cli: _apex.execute(cli, code)),
+        lambda: writer.submit(lambda cli: apex.execute(cli, code)),
         literal=code,
         warnings=[
             "It can change or delete anything that this user can. Nothing is saved first, and it has no rollback."
@@ -48,22 +48,22 @@ def resume(cli: Cli, job_id: str, backups: Backups) -> Report:
     """The result is stored for a rollback, since the org forgets it."""
     job_id = _job_id(job_id, "0Af|707|750", "a deploy (0Af…), a test run (707…) or a bulk job (750…)")
     if job_id.startswith("750"):
-        job = _bulk.finish(cli, job_id)
+        job = bulk.finish(cli, job_id)
         backups.settle(job_id, job.successes.data if job.successes else None)
-        return _bulk.job_report(job)
+        return bulk.job_report(job)
     if job_id.startswith("0Af"):
-        report = _deploys.finish(cli, job_id)
+        report = deploys.finish(cli, job_id)
         backups.settle(job_id, b"" if report.facts["changed_org"] else None)
         return report
-    return _apex.finish_tests(cli, job_id)
+    return apex.finish_tests(cli, job_id)
 
 
-def plan_cancel(context: ToolContext, job_id: str, target: str | None = None) -> Action:
+def plan_cancel(gate: Gate, job_id: str, target: str | None = None) -> Action:
     job_id = _job_id(job_id, "0Af|750", "a deploy (0Af…) or a bulk job (750…)")
-    writer, is_bulk = OrgWriter(context, target), job_id.startswith("750")
+    writer, is_bulk = OrgWriter(gate, target), job_id.startswith("750")
 
     def run() -> Report:
-        (_bulk if is_bulk else _deploys).cancel(writer.approved, job_id)
+        (bulk if is_bulk else deploys).cancel(writer.approved, job_id)
         report = resume(writer.cli, job_id, writer.backups)
         return Report(report.summary, report.facts["state"] in ("Aborted", "Canceled"), report.facts, report.tables)
 

@@ -7,9 +7,9 @@ from string import ascii_uppercase
 from typing import Any
 
 from ..errors import UsageError
-from . import _reads
-from ._cli import Cli, scratch
-from ._rows import CLEAR, Rows, read_csv
+from . import reads
+from .cli import Cli, scratch
+from .rows import CLEAR, Rows, read_csv
 
 Field = dict[str, Any]
 RECORD_ID = re.compile(r"[A-Za-z0-9]{15}(?:[A-Za-z0-9]{3})?")
@@ -64,7 +64,7 @@ def _literal(field: Field, text: str) -> str:
 
 
 def _queries(select: str, key: Field, values: Iterable[str]) -> list[str]:
-    room = _reads.MAX_QUERY_LENGTH - len(select) - len(key["name"]) - 20
+    room = reads.MAX_QUERY_LENGTH - len(select) - len(key["name"]) - 20
     groups: list[list[str]] = []
     used = room
     for literal in filter(None, (_literal(key, value) for value in values)):
@@ -86,7 +86,7 @@ def current(cli: Cli, sobject: str, key: Field, values: Iterable[str], names: Se
     def found() -> Iterator[list[str]]:
         for soql in _queries(f"SELECT {', '.join(columns)} FROM {sobject}", key, wanted.values()):
             with scratch() as folder:
-                _reads.export(cli, soql, folder / "rows.csv")
+                reads.export(cli, soql, folder / "rows.csv")
                 with (folder / "rows.csv").open(encoding="utf-8", newline="") as file:
                     next(rows := read_csv(file), None)
                     yield from (row for row in rows if row[place] and key_of(key, row[place]) in wanted)
@@ -96,7 +96,7 @@ def current(cli: Cli, sobject: str, key: Field, values: Iterable[str], names: Se
 
 def overwritten(cli: Cli, operation: str, sobject: str, rows: Rows, external_id: str = "") -> Rows:
     """What an update or upsert of these rows would replace, or all that a delete would remove."""
-    described = _reads.describe(cli, sobject)
+    described = reads.describe(cli, sobject)
     key = field_for(described, external_id or "Id")
     if (column := next((name for name in rows.columns if name.lower() == key["name"].lower()), None)) is None:
         raise UsageError(f"The rows need a column {key['name']}, to find their records by.")

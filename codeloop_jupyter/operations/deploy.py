@@ -1,20 +1,19 @@
 """Planning a deploy: what is sent, how it differs from the org, and what a rollback could not restore."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ...errors import RefusedError, UsageError
-from ...events import FileDiff
-from ...safety.actions import Action
-from ...safety.diffs import file_diff, text_diff
-from ...safety.files import FileState
-from ...salesforce import _apex, _deploys, _project, _snapshots
-from ...salesforce._package import Package
-from ...salesforce._report import Report
-from ...text import decode, plural, with_newlines
-from ..base import ToolContext
+from ..errors import RefusedError, UsageError
+from ..events import FileDiff
+from ..safety.actions import Action
+from ..safety.diffs import file_diff, text_diff
+from ..safety.files import FileState
+from ..safety.gate import Gate
+from ..salesforce import apex, deploys, projects, snapshots
+from ..salesforce.package import Package
+from ..salesforce.report import Report
+from ..text import decode, plural, with_newlines
 from .writer import OrgWriter
 
 _MAX_DIFFS = 200
@@ -26,7 +25,7 @@ _CODE = (
 _SCHEMA = ("CustomObject", "CustomField")
 _CAVEATS = {
     _SCHEMA: "Data that is lost by changing or deleting a field or object cannot be restored.",
-    _snapshots.UNDELETABLE: "A rollback deletes no new flow, flow version or record type, and a flow may stay active.",
+    snapshots.UNDELETABLE: "A rollback deletes no new flow, flow version or record type, and a flow may stay active.",
     ("Profile", "PermissionSet"): "The backup of a profile or permission set may not hold all of its permissions.",
 }
 
@@ -47,7 +46,7 @@ def differences(old: dict[str, bytes], new: dict[str, bytes]) -> Iterator[FileDi
         if sides[0].get(key) == sides[1].get(key):
             continue
         # A file that is merged into is neither created nor deleted for the parts that it holds here.
-        lacking = "" if _snapshots.is_merged(key) else None
+        lacking = "" if snapshots.is_merged(key) else None
         before, after = (comparable(side[key]) if key in side else lacking for side in sides)
         if isinstance(before, bytes) or isinstance(after, bytes):
             yield file_diff(path, *(FileState(side[key]) if key in side else None for side in sides))
@@ -55,17 +54,17 @@ def differences(old: dict[str, bytes], new: dict[str, bytes]) -> Iterator[FileDi
             yield text_diff(path, before, after)
 
 
-def _caveats(package: Package, snapshot: _snapshots.Snapshot) -> list[str]:
+def _caveats(package: Package, snapshot: snapshots.Snapshot) -> list[str]:
     types = {part.type for part in (*package.components, *package.deletions)}
     caveats = [text for kinds, text in _CAVEATS.items() if types & set(kinds)]
-    if any(part.type not in (*_CODE, *_snapshots.UNDELETABLE) for part in snapshot.present.components):
+    if any(part.type not in (*_CODE, *snapshots.UNDELETABLE) for part in snapshot.present.components):
         caveats.append("What is added inside a component, such as a picklist value, may stay after a rollback.")
     return caveats + [f"Not in the backup: {problem}" for problem in snapshot.problems[:20]]
 
 
-def _listing(package: Package, snapshot: _snapshots.Snapshot | None, tests: Sequence[str], level: str) -> str:
+def _listing(package: Package, snapshot: snapshots.Snapshot | None, tests: Sequence[str], level: str) -> str:
     new = set(snapshot.absent if snapshot else ())
-    verbs = dict.fromkeys(_snapshots.MERGED, "merge into")
+    verbs = dict.fromkeys(snapshots.MERGED, "merge into")
     lines = [
         f"{'check' if not snapshot else 'create' if part in new else verbs.get(part.type, 'replace')} {part}"
         for part in package.components
@@ -78,14 +77,14 @@ def plan_package(
     writer: OrgWriter,
     title: str,
     package: Package,
-    snapshot: _snapshots.Snapshot | None,
+    snapshot: snapshots.Snapshot | None,
     tests: Sequence[str] = (),
     level: str = "",
     warnings: Sequence[str] = (),
     notes: Sequence[str] = (),
 ) -> Action:
     """With no snapshot, a check-only deploy. Notes go on the card and under the result."""
-    _deploys.check_size(package)
+    deploys.check_size(package)
     level, diffs = "RunSpecifiedTests" if tests else level, []
     explanation = "Compiles and tests in the org, and saves nothing there."
     if snapshot:
@@ -113,7 +112,7 @@ def plan_package(
 
 
 def _test_level(given: str | None, tests: Sequence[str]) -> str:
-    levels = {level.lower(): level for level in _deploys.TEST_LEVELS}
+    levels = {level.lower(): level for level in deploys.TEST_LEVELS}
     if given and given.lower() not in levels:
         raise UsageError(f"The test level cannot be {given!r}. It is one of: {', '.join(levels.values())}.")
     level = levels[given.lower()] if given else ""
@@ -122,17 +121,8 @@ def _test_level(given: str | None, tests: Sequence[str]) -> str:
     return level
 
 
-def refuse_links_out(context: ToolContext, paths: Iterable[Path]) -> None:
-    """The CLI follows links, so one inside a model's folder could send any file to an org."""
-    for path in paths:
-        for folder, folders, files in os.walk(path):
-            for entry in (Path(folder, name) for name in (*folders, *files)):
-                if entry.is_symlink():
-                    context.resolve(context.workspace.relative(entry))
-
-
 def plan_deploy(
-    context: ToolContext,
+    gate: Gate,
     paths: Sequence[Path],
     *,
     check_only: bool = False,
@@ -142,15 +132,15 @@ def plan_deploy(
 ) -> Action:
     if not paths:
         raise UsageError("Name the files or folders to deploy.")
-    names = _apex.test_names(tests)
+    names = apex.test_names(tests)
     level = _test_level(test_level, names)
-    project = _project.project_of(paths[0])
-    _project.source_flags(project, paths)  # A bad path is refused before the org is asked anything.
-    writer = OrgWriter(context, target, project)
-    package = _project.pack(writer.cli, paths)
+    project = projects.project_of(paths[0])
+    projects.source_flags(project, paths)  # A bad path is refused before the org is asked anything.
+    writer = OrgWriter(gate, target, project)
+    package = projects.pack(writer.cli, paths)
     title = f"{'Validate' if check_only else 'Deploy'} {plural(len(package.components), 'component')}"
-    snapshot = None if check_only else _snapshots.snapshot(writer.cli, package)
-    replaced = f"{_project.PROJECT_FILE} has `replacements`, which put other files or variables into what is sent."
-    warnings = [replaced] * _project.has_replacements(project)
-    warnings += [f"{' and '.join(files)} differ, and only one is sent." for files in _project.rivals(paths, package)]
+    snapshot = None if check_only else snapshots.snapshot(writer.cli, package)
+    replaced = f"{projects.PROJECT_FILE} has `replacements`, which put other files or variables into what is sent."
+    warnings = [replaced] * projects.has_replacements(project)
+    warnings += [f"{' and '.join(files)} differ, and only one is sent." for files in projects.rivals(paths, package)]
     return plan_package(writer, title, package, snapshot, names, level, warnings)

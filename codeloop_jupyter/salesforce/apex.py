@@ -7,10 +7,10 @@ from itertools import groupby
 from ..events import Progress
 from ..redaction import redact
 from ..text import plural
-from . import _reads, _saved_rows
-from ._cli import Cli, OrgError, checked, scratch
-from ._jobs import Status, poll, resumable
-from ._report import Report, Table
+from . import reads, saved_rows
+from .cli import Cli, OrgError, checked, scratch
+from .polling import Status, poll, resumable
+from .report import Report, Table
 
 _MAX_TESTS = 1000
 _UNDELETED_AT_ONCE = 1000
@@ -59,7 +59,7 @@ def finish_tests(cli: Cli, job_id: str) -> Report:
     soql = f"SELECT Status, MethodsCompleted, MethodsEnqueued FROM ApexTestRunResult WHERE AsyncApexJobId = '{job_id}'"
 
     def look() -> Status:
-        if not (runs := _reads.records(cli, soql, tooling=True)):
+        if not (runs := reads.records(cli, soql, tooling=True)):
             raise OrgError(f"The org has no test run {job_id}.", "NOT_FOUND")
         run = runs[0]
         finished = run["Status"] in ("Completed", "Failed", "Aborted")
@@ -114,14 +114,14 @@ def undelete(cli: Cli, sobject: str, ids: Sequence[str]) -> tuple[list[str], Rep
     tables: dict[str, Table] = {}
     for start in range(0, len(ids), _UNDELETED_AT_ONCE):
         chunk = ids[start : start + _UNDELETED_AT_ONCE]
-        listed = ",".join(f"'{checked(id_, 'an id', _saved_rows.RECORD_ID.pattern)}'" for id_ in chunk)
+        listed = ",".join(f"'{checked(id_, 'an id', saved_rows.RECORD_ID.pattern)}'" for id_ in chunk)
         code = (
             f"Database.undelete([SELECT Id FROM {name} WHERE IsDeleted = true AND Id IN ({listed}) ALL ROWS], false);"
         )
         tables |= execute(cli, code).tables
         cli.show(Progress(f"Undeleting {name}", start + len(chunk), len(ids), "rows"))
-    key = _saved_rows.field_for(_reads.describe(cli, name), "Id")
-    back = [record["Id"] for record in _saved_rows.current(cli, name, key, ids, ())]
+    key = saved_rows.field_for(reads.describe(cli, name), "Id")
+    back = [record["Id"] for record in saved_rows.current(cli, name, key, ids, ())]
     summary = f"Undeleted {plural(len(back), f'{name} row')}"
     if lost := sorted(set(ids) - set(back)):
         summary += f"; {len(lost):,} did not come back, and `codeloop org backup` has their values"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ..errors import StoppedError
 from ..events import Notice, Progress
-from ._cli import Cli, OrgError
+from .cli import Cli, OrgError
 
 # Each look starts the CLI anew and spends API requests, so they grow rarer.
 _PAUSES = (1, 2, 3, 5, 5, 10, 10, 10)

@@ -189,11 +189,16 @@ class Cli:
         return reply["body"]
 
 
-def version() -> str:
-    """Such as "@salesforce/cli/2.150.6 linux-x64 node-v22.1.0". Empty where the CLI does not run."""
-    argv = [shutil.which("sf") or "sf", "--version"]
-    with Child(argv, Path.cwd(), environment=_ENVIRONMENT, stderr=subprocess.DEVNULL) as child:
-        return b"".join(child.output(60, lambda: None)).decode(errors="replace").strip()
+def diagnose() -> tuple[bool, str]:
+    """For `doctor`: whether the Salesforce CLI runs, and a line about it."""
+    program = shutil.which("sf")
+    if not program:
+        return False, f"{MISSING}. Only the org operations need it."
+    with Child([program, "--version"], Path.cwd(), environment=_ENVIRONMENT, stderr=subprocess.DEVNULL) as child:
+        version = b"".join(child.output(60, lambda: None)).decode(errors="replace").strip()
+    if not version:
+        return False, f"{program} does not run. Try `sf --version` in a terminal."
+    return True, f"{version}, at {program}"
 
 
 def as_list(value: Any) -> list[Any]:

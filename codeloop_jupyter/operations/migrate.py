@@ -7,48 +7,48 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
-from ...errors import RefusedError, UsageError
-from ...events import Notice
-from ...migration import Loaded, Mapping, Prepared, Reconciliation, Table, read
-from ...migration.describe import DescribeSource, read_describe
-from ...migration.loading.load import Load
-from ...migration.mappings import MappingSource, mapping_text, read_for, read_mapping
-from ...migration.org import Org
-from ...migration.outputs import Output
-from ...migration.preparing.checked import CheckedRows
-from ...migration.preparing.parents import Parents
-from ...migration.progress import reporting_to
-from ...migration.reading import Source
-from ...safety.actions import Action, Outcome
-from ...text import plural
-from ..base import ToolContext
-from ..salesforce.writer import AUTOMATION, OrgWriter, connect
-from .saving import Folder
+from ..errors import RefusedError, UsageError
+from ..events import Notice
+from ..migration import Loaded, Mapping, Prepared, Reconciliation, Table, read
+from ..migration.describe import DescribeSource, read_describe
+from ..migration.loading.load import Load
+from ..migration.mappings import MappingSource, mapping_text, read_for, read_mapping
+from ..migration.org import Org
+from ..migration.outputs import Output
+from ..migration.preparing.checked import CheckedRows
+from ..migration.preparing.parents import Parents
+from ..migration.progress import reporting_to
+from ..migration.reading import Source
+from ..safety.actions import Action, Outcome
+from ..safety.gate import Gate
+from ..text import plural
+from .files import Folder
+from .writer import AUTOMATION, OrgWriter, connect
 
 ParentSource: TypeAlias = "Source | Prepared"
 
 
-def org_of(context: ToolContext, target: str | None = None) -> Org:
-    return Org(connect(context, target))
+def org_of(gate: Gate, target: str | None = None) -> Org:
+    return Org(connect(gate, target))
 
 
-def save_mapping(context: ToolContext, mapping: Mapping, folder: Folder, name: str) -> Path:
+def save_mapping(gate: Gate, mapping: Mapping, folder: Folder, name: str) -> Path:
     if not name.lower().endswith((".yaml", ".yml", ".sdl")):
         raise UsageError(f"A mapping's file ends in .yaml or .sdl, and {name} does not.")
     text, left_out = mapping_text(read_mapping(mapping), name)
     (path,) = folder.save([Output(name, text.encode())])
     if left_out:
         words = f"Data Loader cannot follow the rules of {', '.join(left_out)}, so {name} leaves them out."
-        context.gate.front_end.show(Notice(words, "warning"))
-    folder.say_how_to_undo(context)
+        gate.front_end.show(Notice(words, "warning"))
+    folder.say_how_to_undo(gate)
     return path
 
 
-def save_report(context: ToolContext, result: Reconciliation, folder: Folder) -> list[Path]:
+def save_report(gate: Gate, result: Reconciliation, folder: Folder) -> list[Path]:
     folder.inputs += result.inputs()
-    with reporting_to(context.gate.front_end):
+    with reporting_to(gate.front_end):
         paths = folder.save(result.outputs(), r"differences-\d{3}\.csv")
-    folder.say_how_to_undo(context)
+    folder.say_how_to_undo(gate)
     return paths
 
 
@@ -58,7 +58,7 @@ def _parent_tables(given: "ParentSource | Sequence[ParentSource]") -> list[Table
 
 
 def prepare(
-    context: ToolContext,
+    gate: Gate,
     source: Source,
     mapping: MappingSource,
     folder: Folder,
@@ -67,20 +67,20 @@ def prepare(
     target: str | None,
 ) -> Prepared:
     """With a saved describe, no org is contacted unless one is named."""
-    with reporting_to(context.gate.front_end):
+    with reporting_to(gate.front_end):
         rules = read_mapping(mapping, describe)
         table = read_for(rules, source)
         files = {name.lower(): _parent_tables(given) for name, given in parents.items()}
         looked_up = {rule.lookup.object.lower() for rule in rules.fields.values() if rule.lookup}
         if stranger := next((name for name in parents if name.lower() not in looked_up), None):
             raise UsageError(f"The mapping has no lookup to {stranger}.")
-        org = org_of(context, target) if describe is None or target else None
+        org = org_of(gate, target) if describe is None or target else None
         fields = org.target(rules.object) if org and describe is None else read_describe(describe or {})
         known = Parents(org, files, folder.path)
         prepared = Prepared(CheckedRows(table, rules, fields, known), known)
         folder.inputs += [table.origin, *(parent.origin for tables in files.values() for parent in tables)]
         prepared.files = folder.save(prepared.outputs(), rf"{fields.name}(-links|-rejects)?-\d{{3}}\.csv")
-    folder.say_how_to_undo(context)
+    folder.say_how_to_undo(gate)
     return prepared
 
 
@@ -119,18 +119,18 @@ def _card(load: Load, folder: Folder) -> str:
 
 
 def plan_load(
-    context: ToolContext, source: Source, mapping: MappingSource, folder: Folder, target: str | None, *, resend: bool
+    gate: Gate, source: Source, mapping: MappingSource, folder: Folder, target: str | None, *, resend: bool
 ) -> Action:
     """Reads and checks everything. Where nothing is left to send, the action only reports."""
-    with reporting_to(context.gate.front_end):
+    with reporting_to(gate.front_end):
         rules = read_mapping(mapping)
         table = read_for(rules, source)
-        writer = OrgWriter(context, target)
+        writer = OrgWriter(gate, target)
         load = Load(table, rules, Org(writer.cli, writer.org), Parents(folder=folder.path), resend=resend)
         has_work = load.has_work()
 
     def run() -> Outcome:
-        with reporting_to(context.gate.front_end):
+        with reporting_to(gate.front_end):
             table.stored.check_unchanged()
             if has_work:
                 load.run(writer.bulk, lambda id_table: folder.save([id_table], approved=True))
@@ -142,8 +142,7 @@ def plan_load(
             loaded.files = folder.save(
                 outputs, rf"{load.object}(-failures-\d{{3}}|-\d{{3}}-retry)\.csv", approved=has_work
             )
-        text = loaded.page(context.shares_data).text()
-        return LoadOutcome(loaded.summary(), text, "ok" if loaded.ok else "error", loaded=loaded)
+        return LoadOutcome(loaded.summary(), status="ok" if loaded.ok else "error", loaded=loaded)
 
     if not has_work:
         return Action("read", f"Report on {load.object}, which has nothing left to send", run)
@@ -155,9 +154,9 @@ def plan_load(
     return writer.action(title, run, literal=_card(load, folder), warnings=warnings)
 
 
-def load(context: ToolContext, source: Source, mapping: MappingSource, folder: Folder, *, resend: bool) -> Loaded:
+def load(gate: Gate, source: Source, mapping: MappingSource, folder: Folder, *, resend: bool) -> Loaded:
     """For the user, who ordered it."""
-    outcome = context.gate.perform("migrate_load", plan_load(context, source, mapping, folder, None, resend=resend))
+    outcome = gate.perform("migrate_load", plan_load(gate, source, mapping, folder, None, resend=resend))
     if not isinstance(outcome, LoadOutcome) or not outcome.loaded:
         raise RefusedError(
             f"Nothing was sent: {outcome.summary.replace('user declined this tool call', 'it was not approved')}"
