@@ -23,6 +23,8 @@ class Done:
     # What `--json` prints. For people, a command shows events instead.
     data: dict[str, Any]
     exit_status: int = 0
+    # What a magic's `-o` assigns: the object that the matching Python function returns. Without one, `data`.
+    value: object = None
 
 
 @dataclass(frozen=True)
