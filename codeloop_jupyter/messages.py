@@ -74,6 +74,8 @@ class Request:
     max_output_tokens: int | None = None
     # Asks for a reply that is one JSON object of this schema. Not every server enforces it, so the prompt must ask too.
     json_schema: dict[str, Any] | None = None
+    # For servers of open models only, as the hosted APIs refuse it for some of theirs.
+    temperature: float | None = None
 
 
 @dataclass(frozen=True)

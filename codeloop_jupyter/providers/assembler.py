@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..events import FrontEnd, Progress
 from ..messages import AssistantMessage, Reply, Request, ToolCall, Usage
 from .failures import WireError
 from .mending import CallPart, Calls
@@ -28,11 +29,12 @@ class Finish:
     cut_off: bool = False
 
 
-Delta = Text | CallPart | Keep | Usage | Finish
+Delta = Text | CallPart | Keep | Usage | Finish | Progress
 
 
 class Assembler:
-    def __init__(self, request: Request, opaque_key: str, on_text: Callable[[str], None]) -> None:
+    def __init__(self, request: Request, opaque_key: str, on_text: Callable[[str], None], front_end: FrontEnd) -> None:
+        self._front_end = front_end
         self._request, self._opaque_key, self._on_text = request, opaque_key, on_text
         self._filter = ThinkFilter()
         self._text: list[str] = []
@@ -51,6 +53,8 @@ class Assembler:
                 self._kept.append(value)
             case Usage():
                 self._usage = replace(self._usage, **{name: n for name, n in vars(delta).items() if n})
+            case Progress():
+                self._front_end.show(delta)
             case Finish():
                 self._finish = delta
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ..events import FrontEnd
@@ -11,6 +11,8 @@ from ..settings import Settings
 
 # Below this many parameters a model is weak.
 WEAK_BELOW_PARAMETERS = 3e9
+# And below this many it is small.
+SMALL_BELOW_PARAMETERS = 7e9
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,14 @@ class Capabilities:
     images: bool = False
     # Too small to write a SEARCH/REPLACE block, so a single-shot edit asks for the whole file.
     weak: bool = False
+    # Too small to find its own way through a task, so it gets the guided loop.
+    small: bool = False
+
+    def sized(self, parameters: float | None) -> "Capabilities":
+        """These capabilities in a model of that many parameters. An unknown size counts as large."""
+        if not parameters:
+            return self
+        return replace(self, weak=parameters < WEAK_BELOW_PARAMETERS, small=parameters < SMALL_BELOW_PARAMETERS)
 
     def names(self) -> tuple[str, ...]:
         optional = {"tool-calling": self.tool_calling, "images": self.images}

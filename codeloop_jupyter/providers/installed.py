@@ -9,7 +9,7 @@ from ..errors import ProviderError
 from ..events import FrontEnd
 from ..settings import Settings
 from .background import Unattended
-from .base import WEAK_BELOW_PARAMETERS, Capabilities
+from .base import Capabilities
 from .served import LOOK_UP_SECONDS, ServedProvider
 
 # A server on this machine that takes longer to list its models does not count as running.
@@ -83,7 +83,9 @@ def _merit(model: InstalledModel) -> tuple[bool, ...]:
     )
 
 
-def is_weak(parameters: str) -> bool:
-    """Judges a size such as "361.8M" or "26B-A4B". An unknown size is not weak."""
-    size = re.match(r"(\d+(?:\.\d+)?)([KMBT])", parameters.upper())
-    return size is not None and 0 < float(size[1]) * _SCALES[size[2]] < WEAK_BELOW_PARAMETERS
+def parameter_count(size: str) -> float | None:
+    """Reads a size such as "361.8M" or "26B-A4B"."""
+    found = re.match(r"(\d+(?:\.\d+)?)([KMBT])", size.upper())
+    if found is None:
+        return None
+    return float(found[1]) * _SCALES[found[2]]

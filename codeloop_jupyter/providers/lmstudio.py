@@ -7,7 +7,7 @@ from .base import Capabilities
 from .dialects import Dialect
 from .dialects.chat_completions import LOCAL_QUIRKS, ChatCompletions
 from .endpoint import Endpoint, checked_url
-from .installed import InstalledModel, InstalledModels, is_weak
+from .installed import InstalledModel, InstalledModels, parameter_count
 from .transports import Json
 
 DEFAULT_URL = "http://127.0.0.1:1234"
@@ -61,8 +61,7 @@ def _models(listing: Json) -> list[InstalledModel]:
             capabilities = Capabilities(
                 tool_calling=can.get("trained_for_tool_use", True),
                 images=can.get("vision", False),
-                weak=is_weak(model.get("params_string") or ""),
-            )
+            ).sized(parameter_count(model.get("params_string") or ""))
             loaded = {
                 instance["id"]: (instance.get("config") or {}).get("context_length")
                 for instance in model.get("loaded_instances") or ()

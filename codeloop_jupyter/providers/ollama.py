@@ -13,7 +13,7 @@ from .base import Capabilities
 from .dialects import Dialect
 from .dialects.ollama_chat import OllamaChat
 from .endpoint import Endpoint, checked_url
-from .installed import PROBE_SECONDS, InstalledModel, InstalledModels, is_weak
+from .installed import PROBE_SECONDS, InstalledModel, InstalledModels, parameter_count
 from .transports import Json
 
 DEFAULT_PORT = 11434
@@ -122,4 +122,4 @@ def _capabilities(details: Json) -> Capabilities | None:
     if "completion" not in listed:
         return None
     size = (details.get("details") or {}).get("parameter_size") or ""
-    return Capabilities("tools" in listed, "vision" in listed, is_weak(size))
+    return Capabilities("tools" in listed, "vision" in listed).sized(parameter_count(size))

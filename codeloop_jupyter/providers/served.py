@@ -112,7 +112,7 @@ class ServedProvider(Provider):
         dialect, refusals = self._dialect(), self._refusals
         tidy = self._tidier.tidy(request, images=refusals.takes_images, id_pattern=dialect.id_pattern)
         body = mending.without(refusals.fields, dialect.body(tidy, self._parts.map(dialect.parts, tidy.messages)))
-        assembler = Assembler(request, dialect.opaque_key, on_text)
+        assembler = Assembler(request, dialect.opaque_key, on_text, front_end)
         try:
             background.consume(self._deltas(dialect, _encoded(body), key), assembler.add, front_end)
         except WireError as failure:

@@ -90,7 +90,7 @@ def test_a_repository_is_downloaded_with_consent_converted_and_then_works_offlin
     assert list(last) == ["Downloading own/tiny", "Converting own/tiny"]
     assert all(event.done == event.total > 0 for event in last.values())
     assert stored(home) == ["tiny-Q8_0.gguf"]
-    assert (capabilities, provider.remote_host) == (Capabilities(tool_calling=False, weak=True), None)
+    assert (capabilities, provider.remote_host) == (Capabilities(tool_calling=False, weak=True, small=True), None)
     assert provider.reply(SHORT, len, user).message.text.startswith("```")
 
     hub.repos.clear()
@@ -119,7 +119,7 @@ def test_nothing_is_downloaded_without_consent(hub, answers):
     ("model", "cure"),
     [
         ("own/absent", "has no model named own/absent"),
-        ("own/other", "only the llama architecture, not qwen3. Name a GGUF build"),
+        ("own/other", "only the llama and smollm3 architectures, not qwen3. Name a GGUF build"),
         ("own/t-GGUF:Q2_K", "Name one of its files: t-Q8_0.gguf"),
         ("missing/file.gguf", "neither a file nor a Hugging Face name"),
     ],

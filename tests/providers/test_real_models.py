@@ -36,7 +36,7 @@ def provider(request):
 
 
 def test_a_real_model_stops_streams_one_code_block_and_reports_overflow(provider, user):
-    assert provider.open(user) == Capabilities(tool_calling=False, weak=True)
+    assert provider.open(user) == Capabilities(tool_calling=False, weak=True, small=True)
     assert provider.context_window(user) == 1024
 
     with pytest.raises(StoppedError):

@@ -134,7 +134,7 @@ def test_a_compatible_servers_only_model_is_used(api, server):
 def test_the_best_installed_model_is_picked(api, server):
     del api.values["model"]
     server.models = [Model("vectors", embedding=True), Model("tiny", 0.5, tools=False)]
-    assert api.open() == Capabilities(tool_calling=False, weak=True)
+    assert api.open() == Capabilities(tool_calling=False, weak=True, small=True)
     server.models += [Model("plain", tools=False), Model("small", 1), Model("able", vision=True)]
     assert api.open() == Capabilities(images=True)
     assert api.provider.model == "able"

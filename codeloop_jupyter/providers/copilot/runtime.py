@@ -66,12 +66,12 @@ class Runtime:
         }
 
     def reply(self, request: Request, on_text: Callable[[str], None], front_end: FrontEnd) -> Reply:
-        assembler = Assembler(request, "copilot", on_text)
+        assembler = Assembler(request, "copilot", on_text, front_end)
 
         def add(item: Delta | Retry) -> None:
             nonlocal assembler
             if isinstance(item, Retry):
-                assembler = Assembler(request, "copilot", on_text)
+                assembler = Assembler(request, "copilot", on_text, front_end)
                 front_end.show(Notice(f"Copilot is repeating its request ({item.reason}).", "warning"))
             else:
                 assembler.add(item)

@@ -7,6 +7,7 @@ from typing import Any
 from ...messages import AssistantMessage, Image, Message, Request, ToolResults, UserMessage
 from ..assembler import Delta
 from ..transports import Json
+from . import schemas
 
 
 class Dialect(ABC):
@@ -46,8 +47,11 @@ def images_as_user_message(message: ToolResults) -> list[UserMessage]:
     return [UserMessage("[The images that the tool calls above returned.]", images)] if images else []
 
 
-def function_tools(request: Request) -> list[Json]:
-    return [{"type": "function", "function": vars(tool)} for tool in request.tools]
+def function_tools(request: Request, *, for_grammar: bool) -> list[Json]:
+    functions = [vars(tool) for tool in request.tools]
+    if for_grammar:
+        functions = [function | {"parameters": schemas.for_grammar(function["parameters"])} for function in functions]
+    return [{"type": "function", "function": function} for function in functions]
 
 
 def present(**fields: Any) -> Json:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 
+from ...events import Progress
 from ...messages import AssistantMessage, Message, Request, Usage, UserMessage
 from .. import mending
 from ..assembler import Delta, Finish, Keep, Text
@@ -39,16 +40,21 @@ class ChatCompletions(Dialect):
 
     def body(self, request: Request, parts: list[list[Json]]) -> Json:
         system = [{"role": "system", "content": request.system}] if request.system else []
-        return {
+        has_grammar = not self._quirks.strict_schemas
+        tools = function_tools(request, for_grammar=has_grammar)
+        body: Json = {
             "model": self.model,
             "messages": [*system, *chain.from_iterable(parts)],
             "stream": True,
             "stream_options": {"include_usage": True},
-            **present(tools=function_tools(request), response_format=self._response_format(request.json_schema)),
+            **present(tools=tools, response_format=self._response_format(request.json_schema)),
             **present(**{self._quirks.token_limit_field: request.max_output_tokens}),
             **self._quirks.always,
             **(self._quirks.for_code_block if request.code_block_only else {}),
         }
+        if has_grammar and request.temperature is not None:
+            body["temperature"] = request.temperature
+        return body
 
     def _response_format(self, schema: Json | None) -> Json | None:
         if not schema:
@@ -85,6 +91,8 @@ class ChatCompletions(Dialect):
             yield from self._finish("stop")
         if any((counts := mending.usage(event)).values()):
             yield Usage(**counts)
+        if progress := event.get("prompt_progress"):
+            yield Progress("Reading the prompt", progress["processed"], progress["total"], "tokens")
         for choice in event.get("choices") or ():
             delta = mending.delta(choice, has_streamed=self._has_streamed)
             self._has_streamed = True

@@ -34,8 +34,10 @@ class OllamaChat(Dialect):
             "truncate": False,
             "shift": False,
             "options": present(num_ctx=self._context_window, num_predict=request.max_output_tokens),
-            **present(tools=function_tools(request), format=schemas.for_grammar(request.json_schema)),
+            **present(tools=function_tools(request, for_grammar=True), format=schemas.for_grammar(request.json_schema)),
         }
+        if request.temperature is not None:
+            body["options"]["temperature"] = request.temperature
         if request.code_block_only:
             # Ollama takes no grammar, so the reply is begun for the model, and stopped at the closing fence.
             self._prefilled = True

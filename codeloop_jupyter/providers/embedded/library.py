@@ -10,7 +10,7 @@ from ...events import FrontEnd, Question
 from ...settings import home
 from ...text import byte_size, one_line
 from .child import run_job
-from .names import CONVERTED_QUANT, HubName
+from .names import HubName
 
 ALTERNATIVES = "set ANTHROPIC_API_KEY or OPENAI_API_KEY, or start Ollama or LM Studio"
 _STAGING_PREFIX = ".partial-"
@@ -34,9 +34,9 @@ def obtain(model: str, front_end: FrontEnd) -> Path:
     name = _hub_name(model)
     plan = run_job("plan", vars(name), front_end)
     size = sum(plan["sizes"].values())
-    _get_consent(model, size, plan["convert"], _folder(name), front_end)
+    _get_consent(model, size, plan["convert_to"], _folder(name), front_end)
     try:
-        return _download(name, plan["sizes"], plan["revision"], plan["convert"], front_end)
+        return _download(name, plan["sizes"], plan["revision"], plan["convert_to"], front_end)
     except OSError as error:
         raise ProviderError(
             f"{model} cannot be stored in {home()} ({error.strerror}). Set CODELOOP_HOME to another folder."
@@ -56,8 +56,8 @@ def _folder(name: HubName) -> Path:
     return home() / "models" / name.repo.lower().replace("/", "--")
 
 
-def _get_consent(model: str, size: int, convert: bool, folder: Path, front_end: FrontEnd) -> None:
-    conversion = f" It is converted to {CONVERTED_QUANT} GGUF, and the original is deleted." if convert else ""
+def _get_consent(model: str, size: int, convert_to: str, folder: Path, front_end: FrontEnd) -> None:
+    conversion = f" It is converted to {convert_to} GGUF, and the original is deleted." if convert_to else ""
     question = Question(
         f"Download {model} ({byte_size(size)})?",
         kind="confirm",
@@ -75,12 +75,12 @@ def _get_consent(model: str, size: int, convert: bool, folder: Path, front_end: 
         )
 
 
-def _download(name: HubName, sizes: dict[str, int], revision: str, convert: bool, front_end: FrontEnd) -> Path:
+def _download(name: HubName, sizes: dict[str, int], revision: str, convert_to: str, front_end: FrontEnd) -> Path:
     folder = _folder(name)
     home().mkdir(mode=0o700, parents=True, exist_ok=True)
     folder.mkdir(parents=True, exist_ok=True)
     _remove_abandoned_downloads(folder.parent)
-    needed = sum(sizes.values()) * (1.6 if convert else 1)
+    needed = sum(sizes.values()) * (1.6 if convert_to else 1)
     if shutil.disk_usage(folder).free < needed:
         raise ProviderError(f"{name.repo} needs {byte_size(needed)} free in {home()}. Make room, or set CODELOOP_HOME.")
     prefix = f"{_STAGING_PREFIX}{os.getpid()}-"
@@ -91,9 +91,9 @@ def _download(name: HubName, sizes: dict[str, int], revision: str, convert: bool
             front_end,
         )
         files = list(sizes)
-        if convert:
-            files = [f"{name.repo.partition('/')[2]}-{CONVERTED_QUANT}.gguf"]
-            run_job("convert", {"repo": name.repo, "folder": staging, "file": files[0]}, front_end)
+        if convert_to:
+            files = [f"{name.repo.partition('/')[2]}-{convert_to}.gguf"]
+            run_job("convert", {"repo": name.repo, "folder": staging, "file": files[0], "quant": convert_to}, front_end)
         for file in files:
             (folder / file).parent.mkdir(parents=True, exist_ok=True)
             Path(staging, file).replace(folder / file)

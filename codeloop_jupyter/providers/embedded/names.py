@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-CONVERTED_QUANT = "Q8_0"
+CONVERTED_QUANTS = ("Q4_0", "Q8_0")
 _PREFERRED_QUANTS = ("Q4_K_M", "Q4_K_S", "Q4_0", "Q5_K_M", "Q6_K", "Q8_0")
 
 _PART = r"\w[\w.+-]*"

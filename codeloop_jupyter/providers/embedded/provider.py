@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from ...errors import ProviderError
 from ...events import FrontEnd
 from ...settings import Settings
-from ..base import WEAK_BELOW_PARAMETERS, Capabilities, Check
+from ..base import Capabilities, Check
 from ..dialects import Dialect
 from ..dialects.chat_completions import ChatCompletions, Quirks
 from ..endpoint import Endpoint
@@ -30,7 +30,7 @@ ticks ::= "`"{0,2}
 _QUIRKS = Quirks(
     strict_schemas=False,
     # On a CPU, thinking would take minutes for each reply.
-    always={"chat_template_kwargs": {"enable_thinking": False}, "parallel_tool_calls": True},
+    always={"chat_template_kwargs": {"enable_thinking": False}, "parallel_tool_calls": True, "return_progress": True},
     for_code_block={"grammar": _CODE_BLOCK_GRAMMAR, "temperature": 0},
 )
 
@@ -86,10 +86,8 @@ class Embedded(ServedProvider):
         path = library.obtain(self.model, front_end)
         running = server.serving(path, self.settings.context_window, front_end)
         self.endpoint, self._server_key = replace(self.endpoint, url=running.url), running.key
-        return Capabilities(
-            tool_calling=self._look_up("/props", _template_calls_tools, front_end),
-            weak=self._look_up("/v1/models", _parameter_count, front_end) < WEAK_BELOW_PARAMETERS,
-        )
+        capabilities = Capabilities(tool_calling=self._look_up("/props", _template_calls_tools, front_end))
+        return capabilities.sized(self._look_up("/v1/models", _parameter_count, front_end))
 
     def _ask_window(self, front_end: FrontEnd) -> int | None:
         return self._look_up("/props", lambda said: int(said["default_generation_settings"]["n_ctx"]), front_end)

@@ -9,7 +9,7 @@ from ...events import FrontEnd, Notice
 from ...redaction import remember_secret
 from ..background import STOP_POLL_SECONDS
 from .child import Child
-from .header import read_header
+from .header import own_template, read_header
 
 
 @dataclass(frozen=True)
@@ -47,12 +47,14 @@ def unload() -> None:
 
 def _load(identity: tuple[Path, int, int], front_end: FrontEnd) -> Running:
     path, _, context_window = identity
+    header = read_header(path)
     # Context beyond what the model was trained for would take memory and go unused.
-    context = min(context_window, read_header(path).context_length or context_window)
+    context = min(context_window, header.context_length or context_window)
     key = secrets.token_urlsafe(24)
     remember_secret(key)
     front_end.show(Notice(f"Loading {path.name}…"))
-    child = Child("serve", {"path": str(path), "context": context, "key": key})
+    template = own_template(header.architecture)
+    child = Child("serve", {"path": str(path), "context": context, "key": key, "template": template})
     cure = "Delete it if it is damaged; if memory is short, lower context_window or use a smaller model."
     url = child.result(front_end, f"{path} could not be loaded (REASON). {cure}")
     return Running(url, key, child, identity)

@@ -1,4 +1,4 @@
-"""Converts a Llama-architecture model from safetensors to Q8_0 GGUF, one tensor at a time."""
+"""Converts a Llama or SmolLM3 model from safetensors to GGUF, one tensor at a time."""
 
 import json
 import math
@@ -18,33 +18,35 @@ from .vocabulary import add_vocabulary
 _Kind = gguf.GGMLQuantizationType
 _Config = dict[str, Any]
 _STORED_AS = {"F32": _Kind.F32, "F16": _Kind.F16, "BF16": _Kind.BF16}
-_Q8_BLOCK = gguf.GGML_QUANT_SIZES[_Kind.Q8_0][0]
+_BLOCK = gguf.GGML_QUANT_SIZES[_Kind.Q8_0][0]
 
 
-def run(repo: str, folder: str, file: str) -> None:
+def run(repo: str, folder: str, file: str, quant: str) -> None:
     try:
-        _convert(repo, Path(folder), file)
+        _convert(repo, Path(folder), file, _Kind[quant])
     except (LookupError, TypeError, ValueError) as error:
         raise ProviderError(f"{repo} cannot be converted ({error}). {USE_A_GGUF}") from None
 
 
-def _convert(repo: str, folder: Path, file: str) -> None:
+def _convert(repo: str, folder: Path, file: str, quant: _Kind) -> None:
     config = json.loads((folder / "config.json").read_bytes())
     check_architecture(repo, config.get("model_type"))
     config["num_key_value_heads"] = config.get("num_key_value_heads") or config["num_attention_heads"]
     config["head_dim"] = config.get("head_dim") or config["hidden_size"] // config["num_attention_heads"]
 
-    writer = gguf.GGUFWriter(folder / file, "llama")
+    writer = gguf.GGUFWriter(folder / file, config["model_type"])
     writer.add_name(repo.partition("/")[2])
+    writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{quant.name}"])
     _add_shape(writer, config)
     add_vocabulary(writer, folder, config["vocab_size"])
     extras = _add_rope(writer, config)
     tensors = _tensors(folder, config)
+    kinds = {name: _kind(name, tensor, quant) for name, tensor in tensors.items()}
     for name, values in extras.items():
         writer.add_tensor_info(name, values.shape, values.dtype, values.nbytes)
     for name, tensor in tensors.items():
-        shape = gguf.quant_shape_to_byte_shape(tensor.shape, _kind(tensor))
-        writer.add_tensor_info(name, shape, np.dtype(np.uint8), math.prod(shape), _kind(tensor))
+        shape = gguf.quant_shape_to_byte_shape(tensor.shape, kinds[name])
+        writer.add_tensor_info(name, shape, np.dtype(np.uint8), math.prod(shape), kinds[name])
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_ti_data_to_file()
@@ -53,14 +55,13 @@ def _convert(repo: str, folder: Path, file: str) -> None:
         writer.write_tensor_data(values)
     done, total = 0, sum(tensor.data_range.size for tensor in tensors.values())
     for name, tensor in tensors.items():
-        writer.write_tensor_data(gguf.quantize(_values(name, tensor, config), _kind(tensor)))
+        writer.write_tensor_data(gguf.quantize(_values(name, tensor, config), kinds[name]))
         done += tensor.data_range.size
         report_progress(f"Converting {repo}", done, total)
     writer.close()
 
 
 def _add_shape(writer: gguf.GGUFWriter, config: _Config) -> None:
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
     writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_vocab_size(config["vocab_size"])
@@ -110,8 +111,13 @@ def _tensors(folder: Path, config: _Config) -> dict[str, LocalTensor]:
     return tensors
 
 
-def _kind(tensor: LocalTensor) -> _Kind:
-    return _Kind.Q8_0 if len(tensor.shape) == 2 and tensor.shape[1] % _Q8_BLOCK == 0 else _Kind.F32
+def _kind(name: str, tensor: LocalTensor, quant: _Kind) -> _Kind:
+    if len(tensor.shape) != 2 or tensor.shape[1] % _BLOCK:
+        return _Kind.F32
+    # These two suffer most from rounding.
+    if name in ("token_embd.weight", "output.weight"):
+        return _Kind.Q8_0
+    return quant
 
 
 def _values(name: str, tensor: LocalTensor, config: _Config) -> NDArray[np.float32]:

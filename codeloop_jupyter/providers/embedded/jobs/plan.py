@@ -7,10 +7,11 @@ from huggingface_hub import HfApi, get_hf_file_metadata, hf_hub_url
 
 from ....errors import ProviderError
 from ...served import some_names
-from ..names import CONVERTED_QUANT, HubName, is_plain_path
+from ..names import CONVERTED_QUANTS, HubName, is_plain_path
 from .hub import explained
 
 USE_A_GGUF = "Name a GGUF build of it with --model; such repositories usually end in -GGUF."
+_LARGE_MODEL_BYTES = 5 * 10**9
 _NEEDED_TO_CONVERT = ("config.json", "tokenizer.json", "tokenizer_config.json")
 _USEFUL_TO_CONVERT = ("chat_template.jinja", "generation_config.json", "special_tokens_map.json")
 
@@ -27,13 +28,21 @@ def run(repo: str, quant: str, file: str) -> dict[str, Any]:
             file: listed[file] or get_hf_file_metadata(hf_hub_url(repo, file, revision=info.sha)).size or 0
             for file in files
         }
-    return {"revision": info.sha, "sizes": sizes, "convert": not ggufs}
+    convert_to = "" if ggufs else _converted_quant(name, sum(sizes.values()))
+    return {"revision": info.sha, "sizes": sizes, "convert_to": convert_to}
+
+
+def _converted_quant(name: HubName, size: int) -> str:
+    """Four bits make a large model twice as quick on a CPU. A small one loses too much by them."""
+    if name.quant:
+        return name.quant.upper()
+    return "Q4_0" if size > _LARGE_MODEL_BYTES else "Q8_0"
 
 
 def check_architecture(repo: str, architecture: str | None) -> None:
-    if architecture != "llama":
+    if architecture not in ("llama", "smollm3"):
         raise ProviderError(
-            f"{repo} has no GGUF file, and CodeLoop converts only the llama architecture, "
+            f"{repo} has no GGUF file, and CodeLoop converts only the llama and smollm3 architectures, "
             f"not {architecture or 'an unnamed one'}. {USE_A_GGUF}"
         )
 
@@ -42,7 +51,7 @@ def _files_to_convert(name: HubName, listed: list[str], architecture: str | None
     if ggufs := [file for file in listed if file.endswith(".gguf")]:
         wanted = name.file or name.quant or "whole model"
         raise ProviderError(f"{name.repo} has no {wanted}. Name one of its files: {some_names(ggufs)}.")
-    if name.file or name.quant.upper() not in ("", CONVERTED_QUANT):
+    if name.file or name.quant.upper() not in ("", *CONVERTED_QUANTS):
         raise ProviderError(f"{name.repo} has no GGUF file. Use --model {name.repo} to have it converted.")
     check_architecture(name.repo, architecture)
     weights = [f for f in listed if f.startswith("model") and f.endswith(".safetensors") and "/" not in f]

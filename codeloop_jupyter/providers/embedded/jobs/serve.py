@@ -7,15 +7,19 @@ import psutil
 import xllamacpp  # type: ignore[import-untyped]
 
 _ERRORS_ONLY = 1
+_BATCH_TOKENS = 128
 # A server stops when its last reference goes.
 _servers: list[Any] = []
 
 
-def run(path: str, context: int, key: str) -> str:
+def run(path: str, context: int, key: str, template: str) -> str:
     params = xllamacpp.CommonParams()
     params.model.path = path
     params.n_ctx = context
     params.n_parallel = 1
+    params.chat_template = template
+    # Progress is reported, and Stop is heard, between batches.
+    params.n_batch = params.n_ubatch = _BATCH_TOKENS
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _cores()
     # The default would keep up to 8 GiB of earlier prompts.
     params.cache_ram_mib = 512
