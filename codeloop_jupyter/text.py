@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 from .errors import RefusedError
 
-# In order of preference, where bytes are valid in more than one.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_BYTE_ORDER_MARKS = {
+ENCODING_OF_MARK = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
@@ -27,6 +26,8 @@ _NEGATIVE_NUMBER = re.compile(r"-[0-9.,][0-9.,' \xa0\u202f\u2019]*+(?:[eE][-+]?[
 
 @dataclass(frozen=True)
 class Decoded:
+    """A file's text. `bom + text.encode(encoding)` gives its bytes again."""
+
     text: str
     encoding: str = "utf-8"
     bom: bytes = b""
@@ -35,15 +36,19 @@ class Decoded:
 def decode(data: bytes) -> Decoded:
     from charset_normalizer import from_bytes
 
-    # Only validity decides, so the library's costly guess at how messy the text is gets the smallest sample.
-    matches = from_bytes(
-        data, steps=1, chunk_size=16, threshold=100.0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    )
-    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+    # With no sample to judge by looks, UTF-8 wins wherever it is valid. By looks, "°C" would be read as "Â°C".
+    match = from_bytes(data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
     if match is None or "\0" in str(match):
         raise RefusedError("it is binary, or not text in UTF-8, UTF-16 or Windows-1252")
-    bom = next((mark for mark in _BYTE_ORDER_MARKS if data.startswith(mark)), b"")
-    return Decoded(str(match), _BYTE_ORDER_MARKS.get(bom, match.encoding), bom)
+    if match.bom:
+        bom = byte_order_mark(data)
+        return Decoded(str(match), ENCODING_OF_MARK[bom], bom)
+    return Decoded(str(match), match.encoding)
+
+
+def byte_order_mark(data: bytes) -> bytes:
+    """The mark that `data` starts with. Empty where it has none."""
+    return next((mark for mark in ENCODING_OF_MARK if data.startswith(mark)), b"")
 
 
 def visible(text: str) -> str:
@@ -57,8 +62,12 @@ def without_colours(text: str) -> str:
 
 def escape_formula(value: object) -> str:
     """For a CSV cell: a spreadsheet would run text that starts like a formula, unless an apostrophe is in front."""
-    text = "" if value is None else str(value)
-    return text if _NEGATIVE_NUMBER.fullmatch(text) else _BEFORE_FORMULA.sub(r"\g<0>'", text)
+    if value is None:
+        return ""
+    text = str(value)
+    if _NEGATIVE_NUMBER.fullmatch(text):
+        return text
+    return _BEFORE_FORMULA.sub(r"\g<0>'", text)
 
 
 def without_first_word(text: str) -> str:
@@ -72,11 +81,15 @@ def without_last_word(text: str) -> str:
 
 def one_line(text: str, limit: int | None = None) -> str:
     line = visible(text).replace("\n", "⏎")
-    return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"
+    if limit is not None and len(line) > limit:
+        return line[: limit - 1] + "…"
+    return line
 
 
 def plural(count: int, noun: str, nouns: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+    if count == 1:
+        return f"{count:,} {noun}"
+    return f"{count:,} {nouns or noun + 's'}"
 
 
 def byte_size(count: float) -> str:

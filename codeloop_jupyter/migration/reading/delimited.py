@@ -1,15 +1,15 @@
 """Reads text with separators, record by record, so that a broken one costs only itself."""
 
 import codecs
-import csv
 import itertools
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from ... import csv_parser
 from ...errors import RefusedError, UsageError
-from ...text import decode
+from ...text import ENCODING_OF_MARK, byte_order_mark, decode
 from . import in_place
 from .footer import is_footer_wording
 from .layout import table_of
@@ -23,23 +23,38 @@ _ENCODING_NAMES = {"cp1252": "Windows-1252", "utf-16-le": "UTF-16", "utf-16-be":
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 
 
-def _encoding(path: Path, chosen: str | None) -> str:
+def _encoding_sample(path: Path) -> bytes:
+    """The first block that is not plain ASCII. It stands for the file, which may be larger than memory."""
+    with path.open("rb") as file:
+        while block := file.read(_SAMPLE_BYTES):
+            if block.isascii() and b"\0" not in block:
+                continue
+            # Up to a line feed, so that no character is cut. In UTF-16, that has a second byte.
+            block += file.readline(MAX_ROW_BYTES)
+            if b"\0" in block and len(block) % 2:
+                block += file.read(1)
+            return block
+    return b""
+
+
+def _detect_encoding(path: Path) -> str:
+    sample = _encoding_sample(path)
     try:
-        if chosen:
-            "".encode(chosen)
-            return codecs.lookup(chosen).name
-        # The file may be larger than memory, so its first block that is not plain ASCII stands for it.
-        with path.open("rb") as file:
-            while block := file.read(_SAMPLE_BYTES):
-                if b"\0" in block:
-                    return codecs.lookup(decode(block.removesuffix(b"\x3d\xd8")).encoding).name
-                if not block.isascii():
-                    return codecs.lookup(decode(block + file.readline(MAX_ROW_BYTES)).encoding).name
-        return "utf-8"
-    except LookupError:
-        raise UsageError(f"There is no encoding called {chosen!r}.") from None
+        decoded = decode(sample)
     except RefusedError as error:
         raise UsageError(f"{path.name} cannot be read: {error}. Name another with encoding (--encoding).") from None
+    # A byte order mark is believed, so that one stray byte is reported and does not garble all the others.
+    return ENCODING_OF_MARK.get(byte_order_mark(sample), decoded.encoding)
+
+
+def _encoding(path: Path, chosen: str | None) -> str:
+    """As Python spells its name."""
+    name = chosen or _detect_encoding(path)
+    try:
+        "".encode(name)  # Also fails for a codec that is not for text, such as base64.
+    except LookupError:
+        raise UsageError(f"There is no encoding called {name!r}.") from None
+    return codecs.lookup(name).name
 
 
 def _lines(path: Path, encoding: str) -> Iterator[str]:
@@ -62,18 +77,18 @@ def _records(name: str, lines: Iterable[str], separator: str, spaced: bool, line
                 raise UsageError(f"Line {line:,} of {name} is over the limit of {MAX_ROW_BYTES // 10**6} MB a row.")
             taken.append(text)
             if len(taken) > _MAX_LINES_IN_A_ROW:
-                raise csv.Error
+                raise csv_parser.Error
             yield text
 
     while True:
         try:
-            for cells in csv.reader(feed(), delimiter=separator, strict=True, skipinitialspace=spaced):
+            for cells in csv_parser.reader(feed(), delimiter=separator, strict=True, skipinitialspace=spaced):
                 text = "".join(taken)
                 yield Record(line, cells, text, "holds a NUL character" if "\0" in text else "")
                 line += len(taken)
                 taken.clear()
             return
-        except csv.Error:
+        except csv_parser.Error:
             # An open quote swallows the lines below it. They get another chance.
             yield Record(line, [], taken[0], "a quotation mark is not closed, or has text right after it")
             again.extendleft(reversed(taken[1:]))
@@ -122,7 +137,6 @@ def _chosen_separator(text: str) -> str:
 
 
 def read_delimited(path: Path, options: Options) -> Table:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
     encoding = _encoding(path, options.encoding)
     lines = _lines(path, encoding)
     first = list(itertools.islice(lines, 2 * SAMPLE_RECORDS))

@@ -4,7 +4,6 @@ DuckDB is lenient about much that is wrong with a CSV file, so it only ever gets
 `table.store` wrote. Any doubt sends the file the careful way.
 """
 
-import csv
 import io
 import itertools
 import os
@@ -18,6 +17,7 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from ... import csv_parser
 from ..progress import ProgressMeter
 from .bitmaps import Places, after, bit_at, count_before, flags_as_bits, running_parity
 from .footer import is_footer_wording, is_totals, is_underline
@@ -94,7 +94,7 @@ class _Scanner:
         for back, byte in enumerate(self._header_end[::-1]):
             alike = alike[data.take(last[alike] - back, mode="clip") == byte]
         texts = (block[starts[row] : ends[row]].decode(errors="replace") for row in alike)
-        return any(cells[1:] == self._header[1:] for cells in csv.reader(texts, delimiter=chr(self._separator)))
+        return any(cells[1:] == self._header[1:] for cells in csv_parser.reader(texts, delimiter=chr(self._separator)))
 
 
 def _is_utf8(data: bytes) -> bool:
@@ -143,7 +143,7 @@ def _stored_in_place(path: Path, separator: str, header: Record) -> StoredRows |
         if rest or not stored.lines:
             return None
         file.seek(stored.offsets[-2])
-        (cells,) = csv.reader(io.StringIO(file.read().decode(), newline=""), delimiter=separator)
+        (cells,) = csv_parser.reader(io.StringIO(file.read().decode(), newline=""), delimiter=separator)
     stored.has_line_breaks = line - 2 != len(stored.lines)
     last = Record(0, cells, "")
     return None if is_footer_wording(last) or is_totals(last) else stored
