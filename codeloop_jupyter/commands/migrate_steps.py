@@ -9,12 +9,12 @@ from ..errors import UsageError
 from ..events import Display, Notice
 from ..migration.describe import read_describe
 from ..migration.id_table import DEFAULT_FOLDER
-from ..migration.mappings import Mapping, read_mapping, to_dict
-from ..migration.page import Page
+from ..migration.mappings import Mapping, read_mapping
 from ..migration.progress import reporting_to
 from ..migration.reconciling import ReconcileOptions, compare
 from ..operations import migrate
 from ..operations.files import Folder, user_path
+from ..report import Page
 from ..safety.gate import Gate
 from .base import Done
 
@@ -53,7 +53,7 @@ def _map(gate: Gate, arguments: Namespace, reading: Reading) -> Done:
     if out:
         migrate.save_mapping(gate, mapping, Folder(gate, "migrate_map", out.parent, ordered=True), out.name)
     gate.front_end.show(Notice(f"Wrote {arguments.out}." if out else "Add --out NAME.yaml to save it."))
-    return Done(to_dict(mapping) | {"questions": mapping.questions, "file": out and str(out)})
+    return Done(mapping.to_dict() | {"questions": mapping.questions, "file": out and str(out)})
 
 
 def _order(gate: Gate, arguments: Namespace, reading: Reading) -> Done:

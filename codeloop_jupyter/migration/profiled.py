@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
+from ..report import Bar, Cell, Page, Report
 from ..text import one_line, plural
 from .engines import View
 from .names import find_name
-from .page import Bar, Cell, Page, Shown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,7 +37,7 @@ class ColumnProfile:
     personal: bool
 
 
-class Profile(Shown):
+class Profile(Report):
     """What `profile` returns."""
 
     def __init__(self, view: View, columns: list[ColumnProfile], keys: list[list[str]], duplicate_rows: int) -> None:
@@ -54,7 +54,7 @@ class Profile(Shown):
             return [{name: text, "count": count} for text, count in items]
 
         return {
-            **(self._table.accounting() if self._table else {"name": self._name, "rows": self.rows, "rejected": 0}),
+            **(self._table.to_dict() if self._table else {"name": self._name, "rows": self.rows, "rejected": 0}),
             "duplicate_rows": self.duplicate_rows,
             "candidate_keys": self.candidate_keys,
             "columns": [
@@ -107,15 +107,15 @@ class Profile(Shown):
 
     def page(self, values: bool = True) -> Page:
         page = Page(f"Profile of {self._name}")
-        page.say(self.summary(), "warning" if self.rejected else "good")
+        page.add_line(self.summary(), "warning" if self.rejected else "good")
         keys = "; ".join(" + ".join(key) for key in self.candidate_keys[:10]) or "none"
-        page.say(f"Candidate keys: {keys}. Duplicate rows: {self.duplicate_rows:,}.")
+        page.add_line(f"Candidate keys: {keys}. Duplicate rows: {self.duplicate_rows:,}.")
         if personal := [column.name for column in self.columns if column.personal]:
-            page.say(f"Looks personal: {', '.join(personal)}.")
+            page.add_line(f"Looks personal: {', '.join(personal)}.")
         headings = ("Column", "Type", "Blank", "Distinct", "Length", "Patterns", *["Top values"] * values)
-        page.grid("", headings, (self._row(column, values) for column in self.columns), 300)
+        page.add_table("", headings, (self._row(column, values) for column in self.columns), 300)
         findings = ((column.name, text) for column in self.columns for text in self._findings(column))
-        page.grid("To look at", ("Column", "Finding"), findings, 100)
+        page.add_table("To look at", ("Column", "Finding"), findings, 100)
         if self._table:
             self._table.explain(page, values)
         return page

@@ -3,7 +3,7 @@ import pytest
 import codeloop_jupyter
 from codeloop_jupyter import CodeLoopError
 from codeloop_jupyter.migration import load_order, propose, read_mapping
-from codeloop_jupyter.migration.mappings import mapping_text, to_dict
+from codeloop_jupyter.migration.mappings import mapping_text
 from tests.support.org_schema import describe
 
 ACCOUNTS = """Customer No,Company,Parent No,Sales rep,Record type,Level,Regions,Staff,Shoe size
@@ -41,7 +41,7 @@ def test_a_proposal(user, write, describes):
         "“Silvr” (near Silver)",
         "Columns with no field: Shoe size.",
     ]
-    assert to_dict(read_mapping("a.yaml"))["fields"] == fields
+    assert read_mapping("a.yaml").to_dict()["fields"] == fields
     with pytest.raises(CodeLoopError, match="--overwrite"):
         user.do("migrate", "map", "a.csv", "--describe", "Account.json", "--out", "a.yaml")
 

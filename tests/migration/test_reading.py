@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from codeloop_jupyter import CodeLoopError, migration
 from codeloop_jupyter.migration import read
-from codeloop_jupyter.migration.reading import in_place
+from codeloop_jupyter.migration.reading import delimited, in_place
 
 HEADER = ["Id", "Name", "Amount", "Note"]
 ROWS = [
@@ -149,12 +149,20 @@ def test_options_settle_what_a_file_leaves_open(write):
         ("<html><table>", "HTML"),
         ("a,b\n1," + "x" * 9_000_000, "over the limit"),
         ("a,b\n1,é\n".encode() + (b"2," + b"x" * 999 + b"\n") * 1100 + b"3,\xe9\n", "not utf-8 throughout"),
+        ("\ufeffa,b\n1,é\n".encode() + b"2,\xe9\n", "not utf-8 throughout"),
     ],
     ids=lambda value: repr(value[:12]),
 )
 def test_what_cannot_be_read_is_named(write, content, message):
     with pytest.raises(CodeLoopError, match=message):
         read(write("a.csv", content))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("sample_bytes", range(12, 22, 2))
+def test_the_encoding_is_found_wherever_its_sample_ends(write, monkeypatch, encoding, sample_bytes):
+    monkeypatch.setattr(delimited, "_SAMPLE_BYTES", sample_bytes)
+    assert rows_of(read(write("a.csv", "\ufeffa,b\n1,𠮷😊\n2,é\n".encode(encoding)))) == [("1", "𠮷😊"), ("2", "é")]
 
 
 def test_subtotals_among_the_rows_are_pointed_out(write):
@@ -204,7 +212,7 @@ def test_the_quick_way_and_the_careful_way_agree(tmp_path_factory, rows, line_en
             patch.setattr(in_place, "read_in_place", lambda *_: None)
             careful = read(path, separator=",", header_line=1)
         assert (rows_of(quick), quick.stored.lines) == (rows_of(careful), careful.stored.lines)
-        assert quick.accounting() == careful.accounting()
+        assert quick.to_dict() == careful.to_dict()
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n"])

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ...report import Bar, Page, Report, Tone
 from ...text import plural
 from ..mappings import RETRY_ENDING
 from ..outputs import Output, csv_parts
-from ..page import Bar, Page, Shown, Tone
 from ..preparing.row_errors import RowErrors
 from .load import Load
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Loaded(Shown):
+class Loaded(Report):
     """What `load` returns. `rows` = `loaded` + `unchanged` + `failed` + `rejected`."""
 
     def __init__(self, load: Load, change: str = "") -> None:
@@ -72,7 +72,7 @@ class Loaded(Shown):
             "causes": self._faults.causes(),
             "remarks": [{"field": f, "remark": r, "values": n} for (f, r), n in self._remarks],
             "notes": self._notes,
-            "source": self._table.accounting(),
+            "source": self._table.to_dict(),
             "files": list(map(str, self.files)),
         }
 
@@ -84,9 +84,9 @@ class Loaded(Shown):
 
     def page(self, values: bool = True) -> Page:
         page = Page(f"{self._table.name}, loaded as {self.object} in {self._org.label}")
-        page.say(f"{self.summary()}.", "good" if self.ok else "warning")
+        page.add_line(f"{self.summary()}.", "good" if self.ok else "warning")
         for note in self._notes:
-            page.say(note)
+            page.add_line(note)
         counts: list[tuple[str, int, Tone]] = [
             ("Loaded now", self.loaded, "good"),
             ("Loaded before, and unchanged", self.unchanged, "good"),
@@ -95,14 +95,18 @@ class Loaded(Shown):
             ("Linked in the second pass", self.linked, "plain"),
             ("Left unlinked", self.unlinked, "warning"),
         ]
-        page.grid("", ("", "Rows"), ((name, Bar(count, self.rows, tone)) for name, count, tone in counts if count))
+        page.add_table("", ("", "Rows"), ((name, Bar(count, self.rows, tone)) for name, count, tone in counts if count))
         for title, faults in self._parts.items():
             faults.add_to(page, title, values)
-        page.grid("Worth knowing", ("Field", "A value that", "Values"), ((*about, n) for about, n in self._remarks), 50)
+        page.add_table(
+            "Worth knowing", ("Field", "A value that", "Values"), ((*about, n) for about, n in self._remarks), 50
+        )
         self._table.explain(page, values)
         if self.files and not self.ok:
             names = " and ".join(path.name for path in self.files)
-            page.say(f"See {names} in {self.files[0].parent.name}/. Mend the source or the retry file, and load it.")
+            page.add_line(
+                f"See {names} in {self.files[0].parent.name}/. Mend the source or the retry file, and load it."
+            )
         if self.change:
-            page.say(f"To undo it in the org: codeloop org rollback {self.change}")
+            page.add_line(f"To undo it in the org: codeloop org rollback {self.change}")
         return page

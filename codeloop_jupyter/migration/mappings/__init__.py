@@ -11,7 +11,7 @@ from ..describe import DescribeSource, first_problem, read_describe, small_text
 from ..reading import Source, Table, read
 from .model import Mapping
 from .sdl import from_sdl, to_sdl
-from .yaml_file import from_yaml, to_dict, to_yaml
+from .yaml_file import from_yaml, to_yaml
 
 __all__ = [
     "REPORT_COLUMNS",
@@ -21,7 +21,6 @@ __all__ = [
     "mapping_text",
     "read_for",
     "read_mapping",
-    "to_dict",
 ]
 
 MappingSource: TypeAlias = "str | os.PathLike[str] | Mapping"

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, ValidationError, model_validator
 
 from ...errors import UsageError
+from ...report import Bar, Cell, Page, Report
 from ..describe import API_NAME, first_problem
-from ..page import Bar, Cell, Page
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 VERSION = 1
 # As `by`, it means the parent's source key, through the id table that `load` keeps.
 SOURCE_KEY = "key"
+_FIRST_KEYS = ("version", "object", "operation", "external_id", "key", "column", "expression", "type")
 
 
 def _listed(value: object) -> object:
@@ -103,7 +104,7 @@ def relationship(field: str) -> str:
     return field[:-1] + "r" if field.lower().endswith("__c") else field[:-2] if field.lower().endswith("id") else field
 
 
-class Mapping(_Forms):
+class Mapping(Report, _Forms):
     """What `propose` and `read_mapping` return. Its attributes are the keys of the YAML file, and may be changed."""
 
     object: ApiName
@@ -164,10 +165,10 @@ class Mapping(_Forms):
     def page(self, values: bool = True) -> Page:
         self.fields = self.fields  # Checks what has been put inside, and makes a rule of a bare column name.
         page = Page(f"Mapping to {self.object}: {self.action}" + f" on {self.external_id}" * (self.action == "upsert"))
-        page.say(f"Source key: {' + '.join(self.key) or 'none'}.")
-        page.grid("", ("Field", "From", "How", "Sure, %", "Why"), self._rows(values), 300)
+        page.add_line(f"Source key: {' + '.join(self.key) or 'none'}.")
+        page.add_table("", ("Field", "From", "How", "Sure, %", "Why"), self._rows(values), 300)
         for words, quoted in self._questions:
-            page.say(f"{words} {quoted * values}".strip(), "warning")
+            page.add_line(f"{words} {quoted * values}".strip(), "warning")
         return page
 
     def to_frame(self) -> "pd.DataFrame":
@@ -175,10 +176,24 @@ class Mapping(_Forms):
 
         return pd.DataFrame([rule.model_dump() for rule in self.fields.values()], pd.Index(self.fields, name="field"))
 
-    def __repr__(self) -> str:
-        return self.page().text()
+    def to_dict(self) -> dict[str, Any]:
+        """The keys of the YAML file, without those that have their default."""
+        settings = _for_people({"version": VERSION, **self.model_dump(exclude_defaults=True, exclude={"fields"})})
+        document = {key: value for key, value in settings.items() if value}
+        document["fields"] = {
+            name: _for_people(Rule.model_validate(rule).model_dump(exclude_defaults=True))
+            for name, rule in self.fields.items()
+        }
+        return document
 
-    __str__ = __repr__
+    def __str__(self) -> str:
+        return repr(self)
 
-    def _repr_html_(self) -> str:
-        return self.page().html()
+
+def _for_people(settings: dict[str, Any]) -> dict[str, Any]:
+    """With the main keys first, and a list of one as its item."""
+    ordered = {key: settings[key] for key in _FIRST_KEYS if key in settings} | settings
+    for key, value in ordered.items():
+        if isinstance(value, list) and len(value) == 1:
+            ordered[key] = value[0]
+    return ordered

@@ -6,12 +6,12 @@ from itertools import pairwise
 from typing import Any
 
 from ...errors import UsageError
-from ..page import Page, Shown
+from ...report import Page, Report
 from . import MappingSource, read_mapping
 
 
 @dataclass(repr=False)
-class LoadOrder(Shown):
+class LoadOrder(Report):
     """What `load_order` returns."""
 
     objects: list[str]
@@ -26,9 +26,9 @@ class LoadOrder(Shown):
     def page(self, values: bool = True) -> Page:
         page = Page("Load order")
         steps = [(name, "records") for name in self.objects] + [(name, "second pass") for name in self.second_pass]
-        page.grid("", ("Step", "Load", "As"), ((number, *step) for number, step in enumerate(steps, 1)), 500)
+        page.add_table("", ("Step", "Load", "As"), ((number, *step) for number, step in enumerate(steps, 1)), 500)
         for field in self.to_defer:
-            page.say(
+            page.add_line(
                 f"{field} closes a circle. Add `later: true` to its lookup, and load it again at the end.", "warning"
             )
         return page

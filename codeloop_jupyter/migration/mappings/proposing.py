@@ -9,8 +9,8 @@ from rapidfuzz import fuzz, process
 from ...errors import UsageError
 from ..describe import NUMBER_TYPES, Describe, OrgField
 from ..engines.duck import DuckDB
+from ..excerpts import quoted
 from ..names import folded, words_of
-from ..page import quoted
 from ..patterns import FALSE_WORDS, SPACE, TRUE_WORDS
 from ..profiled import ColumnProfile
 from ..profiling import profile

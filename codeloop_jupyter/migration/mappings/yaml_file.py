@@ -9,12 +9,11 @@ from pydantic import ValidationError
 from ...errors import UsageError
 from ...text import one_line
 from ..describe import first_problem
-from .model import VERSION, Mapping, Rule
+from .model import VERSION, Mapping
 
 _MAX_DEPTH = 8
 _QUOTE = "put quotes around a text that"
 _NOT_TEXT = (yaml.AliasToken, yaml.AnchorToken, yaml.TagToken)
-_FIRST_KEYS = ("version", "object", "operation", "external_id", "key", "column", "expression", "type")
 
 
 def _plain(node: yaml.Node, depth: int = 0) -> Any:
@@ -62,17 +61,6 @@ def from_yaml(text: str, name: str) -> Mapping:
         raise UsageError(f"{name}: {first_problem(error)}.") from None
 
 
-def _ordered(data: dict[str, Any]) -> dict[str, Any]:
-    data = {key: data[key] for key in _FIRST_KEYS if key in data} | data
-    return {key: value[0] if isinstance(value, list) and len(value) == 1 else value for key, value in data.items()}
-
-
-def to_dict(mapping: Mapping) -> dict[str, Any]:
-    data = _ordered({"version": VERSION, **mapping.model_dump(exclude_defaults=True, exclude={"fields"})})
-    rules = {name: Rule.model_validate(rule).model_dump(exclude_defaults=True) for name, rule in mapping.fields.items()}
-    return {k: v for k, v in data.items() if v} | {"fields": {name: _ordered(rule) for name, rule in rules.items()}}
-
-
 def to_yaml(mapping: Mapping) -> str:
     comments = (re.sub("[\ufffe\uffff]", "", f"# {one_line(question)}\n") for question in mapping.questions)
-    return "".join(comments) + yaml.safe_dump(to_dict(mapping), sort_keys=False, allow_unicode=True, width=120)
+    return "".join(comments) + yaml.safe_dump(mapping.to_dict(), sort_keys=False, allow_unicode=True, width=120)

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ...report import Page, Report
 from ...text import plural
 from ..mappings.model import SOURCE_KEY
 from ..outputs import Output, load_files
-from ..page import Page, Shown
 from .checked import CheckedRows, RowError
 from .parents import Link, Parents
 from .row_errors import RowErrors
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Prepared(Shown):
+class Prepared(Report):
     """What `prepare` returns."""
 
     def __init__(self, checked: CheckedRows, parents: Parents) -> None:
@@ -96,7 +96,7 @@ class Prepared(Shown):
             "causes": self._faults.causes(),
             "remarks": [{"field": f, "remark": r, "values": n} for (f, r), n in sorted(self._checked.remarks.items())],
             "notes": self._notes,
-            "source": self._table.accounting(),
+            "source": self._table.to_dict(),
             "files": list(map(str, self.files)),
         }
 
@@ -107,13 +107,13 @@ class Prepared(Shown):
     def page(self, values: bool = True) -> Page:
         mapping = self._checked.mapping
         page = Page(f"{self._table.name}, prepared to {mapping.action} {self.object}")
-        page.say(f"{self.summary()}.", "good" if self.ok else "warning")
+        page.add_line(f"{self.summary()}.", "good" if self.ok else "warning")
         for note in self._notes:
-            page.say(note)
+            page.add_line(note)
         self._faults.add_to(page, "Rejected or left unlinked" if self.unlinked else "Rejected", values)
         remarks = ((field, remark, count) for (field, remark), count in sorted(self._checked.remarks.items()))
-        page.grid("Worth knowing", ("Field", "A value that", "Values"), remarks, 50)
+        page.add_table("Worth knowing", ("Field", "A value that", "Values"), remarks, 50)
         self._table.explain(page, values)
         if self.files:
-            page.say(f"Wrote {', '.join(path.name for path in self.files)} in {self.files[0].parent.name}/.")
+            page.add_line(f"Wrote {', '.join(path.name for path in self.files)} in {self.files[0].parent.name}/.")
         return page

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ...report import Bar, Page
+from ..excerpts import quoted
 from ..mappings import REPORT_COLUMNS
 from ..outputs import Output, report_files
-from ..page import Bar, Page, quoted
 from ..reading import Table
 from ..reading.table import Row
 from .checked import RowError
@@ -42,7 +43,7 @@ class RowErrors:
             )
             for found in self.causes()
         ]
-        page.grid(title, ("Cause", "Rows", "First lines"), rows, 30)
+        page.add_table(title, ("Cause", "Rows", "First lines"), rows, 30)
 
     def source_rows(self) -> Iterator[tuple[int, Row]]:
         rows = (row for batch in (self.table.batches() if self.rows else ()) for row in batch)

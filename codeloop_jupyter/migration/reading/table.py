@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...errors import UsageError
+from ...report import Page, Report
 from ...text import one_line, plural
 from ..names import find_name
-from ..page import Page, Shown
 from ..progress import ProgressMeter
 
 if TYPE_CHECKING:
@@ -105,7 +105,7 @@ def store(
 
 
 @dataclass(repr=False, eq=False)
-class Table(Shown):
+class Table(Report):
     """What `read` returns. Every value is text, and a blank one is None."""
 
     name: str
@@ -163,7 +163,7 @@ class Table(Shown):
         rows = [row for batch in self.batches() for row in batch]
         return pd.DataFrame(rows, pd.Index(self.stored.lines, name="line"), self.columns, dtype="string")
 
-    def accounting(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
         return {
             "name": self.name,
             "rows": self.rows,
@@ -178,10 +178,10 @@ class Table(Shown):
         """Add to a page how the file was read, and what was left out."""
         if self.notes or self.blank_lines:
             blanks = [f"{plural(self.blank_lines, 'blank line')} passed over."] * bool(self.blank_lines)
-            page.say(" ".join([f"{self.name}:", *self.notes, *blanks]))
+            page.add_line(" ".join([f"{self.name}:", *self.notes, *blanks]))
         for title, items in (("Rejected rows", self.rejects), ("Lines that are not rows", self.skipped)):
             rows = ((item.line, item.reason, one_line(item.text[:200], 80) if values else "") for item in items)
-            page.grid(f"{title} in {self.name}", ("Line", "Why", "Text" * values), rows, 10)
+            page.add_table(f"{title} in {self.name}", ("Line", "Why", "Text" * values), rows, 10)
 
     def summary(self) -> str:
         counts = f"{self.rows + self.rejected:,} read = {self.rows:,} used + {self.rejected:,} rejected"
@@ -189,9 +189,9 @@ class Table(Shown):
 
     def page(self, values: bool = True) -> Page:
         page = Page(self.name)
-        page.say(self.summary(), "warning" if self.rejects else "good")
+        page.add_line(self.summary(), "warning" if self.rejects else "good")
         if values:
             first = zip(self.stored.lines, self.head(5), strict=False)
-            page.grid("First rows", ("Line", *self.places), ([n, *(c or "" for c in row)] for n, row in first))
+            page.add_table("First rows", ("Line", *self.places), ([n, *(c or "" for c in row)] for n, row in first))
         self.explain(page, values)
         return page

@@ -7,10 +7,11 @@ from decimal import Context, Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ...report import Bar, Cell, Page, Report
 from ...text import one_line, plural
 from ...version import __version__
+from ..excerpts import contrasted, quoted
 from ..outputs import Output, report_files
-from ..page import Bar, Cell, Page, Shown, contrasted, quoted
 from .compare import Comparison, Difference
 from .tolerances import MEANINGS
 
@@ -47,7 +48,7 @@ def _key(difference: Difference) -> str:
     return ", ".join(map(quoted, difference.key))
 
 
-class Reconciliation(Shown):
+class Reconciliation(Report):
     """What `reconcile` returns."""
 
     def __init__(self, comparison: Comparison, notes: list[str]) -> None:
@@ -102,7 +103,7 @@ class Reconciliation(Shown):
             }
 
         sides = {
-            name: (view.table.accounting() if view.table else {"name": view.name, "rows": view.rows})
+            name: (view.table.to_dict() if view.table else {"name": view.name, "rows": view.rows})
             | {f"{kind}_rows": self._kinds[name].get(kind, 0) for kind in ("duplicate_key", "blank_key")}
             for name, view in self._sides.items()
         }
@@ -152,24 +153,26 @@ class Reconciliation(Shown):
         page = Page(f"{source.name} against {target.name}, by {', '.join(self._key_names)}")
         compared = plural(len(self._plan.pairs) - len(self._key_names), "column")
         verdict = "Reconciled" if self.ok else "Not reconciled"
-        page.say(f"{verdict}: {self.summary()}. {compared} compared, beside the key.", "good" if self.ok else "bad")
+        page.add_line(
+            f"{verdict}: {self.summary()}. {compared} compared, beside the key.", "good" if self.ok else "bad"
+        )
         for name, columns in (("source", self._plan.source_only), ("target", self._plan.target_only)):
             if columns:
-                page.say(
+                page.add_line(
                     f"Not compared, in the {name}: {', '.join(columns)}.", "warning" if name == "source" else "plain"
                 )
         for note in self._notes:
-            page.say(note)
-        page.grid("", ("Rows", "Source", "Target"), self._accounts())
+            page.add_line(note)
+        page.add_table("", ("Rows", "Source", "Target"), self._accounts())
         self._add_cells(page, values, limit)
         if values:
             totals = [[*list(t.values())[:4], t["not_numbers"] or ""] for t in self._totals()]
-            page.grid("Control totals", ("Column", "Source", "Target", "Difference", "Not numbers"), totals, limit)
+            page.add_table("Control totals", ("Column", "Source", "Target", "Difference", "Not numbers"), totals, limit)
         for kind, title in _UNPAIRED.items():
             rows = [(_key(d) * values, d.source_line or "", d.target_line or "") for d in self._unpaired[kind]]
             count = sum(kinds.get(kind, 0) for kinds in self._kinds.values())
             title += f" ({len(rows)} of {count:,})" * (count > len(rows))
-            page.grid(title, ("Key" * values, "Source line", "Target line"), rows)
+            page.add_table(title, ("Key" * values, "Source line", "Target line"), rows)
         for view in self._sides.values():
             if view.table:
                 view.table.explain(page, values)
@@ -202,16 +205,16 @@ class Reconciliation(Shown):
             for place, found in enumerate(examples[: (3 if limit <= 30 else _EXAMPLES) if values else 1]):
                 lead: list[Cell] = ["", ""] if place else [column, Bar(count, self.changed, "bad")]
                 mismatches.append([*lead, *[_key(found), *contrasted(found.source, found.target)] * values])
-        page.grid("Mismatches", ("Column", "Cells", *("Key", "Source", "Target") * values), mismatches, 3 * limit)
-        page.grid("Tolerances applied", ("Tolerance", "Column", "Cells", "Example" * values), tolerated, limit)
+        page.add_table("Mismatches", ("Column", "Cells", *("Key", "Source", "Target") * values), mismatches, 3 * limit)
+        page.add_table("Tolerances applied", ("Tolerance", "Column", "Cells", "Example" * values), tolerated, limit)
 
     def report(self) -> str:
         """The sign-off report: one HTML page that needs no other file."""
         page = self.page(limit=10_000)
         files = ((n.capitalize(), v.name, v.table.sha256 if v.table else "") for n, v in self._sides.items())
-        page.grid("What was compared", ("Side", "Name", "SHA-256 of the file"), files)
-        page.grid("Columns", ("Source", "Target"), self._plan.pairs, 10_000)
-        page.say(f"Compared on {self._at:%Y-%m-%d at %H:%M} UTC, by CodeLoop {__version__}.")
+        page.add_table("What was compared", ("Side", "Name", "SHA-256 of the file"), files)
+        page.add_table("Columns", ("Source", "Target"), self._plan.pairs, 10_000)
+        page.add_line(f"Compared on {self._at:%Y-%m-%d at %H:%M} UTC, by CodeLoop {__version__}.")
         return _REPORT.format(title=html.escape(one_line(page.title)), body=page.html())
 
     def inputs(self) -> list[Path | None]:

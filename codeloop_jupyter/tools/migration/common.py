@@ -14,8 +14,8 @@ from ..textfile import no_such_file
 
 if TYPE_CHECKING:
     from ...migration import Table
-    from ...migration.page import Page
     from ...operations.files import Folder
+    from ...report import Page
 
 _MAX_CHARACTERS = 12_000
 
