@@ -1,4 +1,4 @@
-"""Times `analysis.log` on generated 20 MB logs, beside only splitting their lines. See docs/logs.md."""
+"""Times `analysis.log` on generated 20 MB logs, beside only splitting their lines. See docs/benchmarks.md."""
 
 import itertools
 import tempfile

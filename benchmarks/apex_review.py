@@ -1,4 +1,4 @@
-"""Runs `codeloop review` beside PMD 7 on one code base, and compares time, memory and findings. See docs/review.md."""
+"""Compares `codeloop review` with PMD 7 on one code base: time, memory and findings. See docs/benchmarks.md."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""Gives coding tasks to CodeLoop and to Aider on one model. See docs/task-benchmark.md."""
+"""Gives coding tasks to CodeLoop and to Aider on one model. See docs/benchmarks.md."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""Every way in which compatible servers bend Chat Completions, and its cure. docs/providers.md lists them."""
+"""Every way in which compatible servers bend Chat Completions, and its cure."""
 
 import json
 import re
