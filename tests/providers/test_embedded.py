@@ -43,7 +43,7 @@ def hub(monkeypatch, tmp_path):
 def converted(folder, **options):
     for name, content in tiny_llama(**options).items():
         (folder / name).write_bytes(content)
-    convert.run("own/tiny", str(folder), "tiny.gguf")
+    convert.run("own/tiny", str(folder), "tiny.gguf", "Q8_0")
     return folder / "tiny.gguf"
 
 
