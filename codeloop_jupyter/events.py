@@ -9,13 +9,16 @@ from .errors import StoppedError
 
 CallStatus = Literal["ok", "error", "denied"]
 Actor = Literal["primary", "local", "deterministic", "user"]
+TodoStatus = Literal["pending", "active", "done"]
 RunStatus = Literal["done", "answered", "stopped", "no-progress", "cap", "budget", "failed"]
 
 
 @dataclass(frozen=True)
 class FileDiff:
+    """What a write does to one file or cell. The note of a move names the old path."""
+
     path: str
-    change: Literal["create", "modify", "delete"]
+    change: Literal["create", "modify", "delete", "move"]
     # Unified hunks, each beginning with its "@@" line.
     hunks: tuple[str, ...]
     added: int
@@ -35,6 +38,8 @@ class TaskGiven:
 
 @dataclass(frozen=True)
 class RunStarted:
+    """Which model runs, where, and under which rules."""
+
     run_id: str
     workspace: str
     provider: str
@@ -51,12 +56,16 @@ class RunStarted:
 
 @dataclass(frozen=True)
 class TextDelta:
+    """The next piece of the model's reply."""
+
     text: str
     type: Literal["text"] = "text"
 
 
 @dataclass(frozen=True)
 class CallStarted:
+    """A tool call, before anybody is asked about it."""
+
     call_id: str
     name: str
     arguments: str
@@ -65,6 +74,8 @@ class CallStarted:
 
 @dataclass(frozen=True)
 class CallFinished:
+    """What came of a call. One that was stopped half-way has none."""
+
     call_id: str
     status: CallStatus
     summary: str
@@ -74,7 +85,33 @@ class CallFinished:
 
 
 @dataclass(frozen=True)
+class CommandOutput:
+    """The next piece of a shell command's output. It may begin or end in the middle of a line."""
+
+    text: str
+    type: Literal["output"] = "output"
+
+
+@dataclass(frozen=True)
+class TodoItem:
+    """One step of a to-do list."""
+
+    text: str
+    status: TodoStatus
+
+
+@dataclass(frozen=True)
+class TodoList:
+    """The model's whole to-do list. A later one in the same run replaces it."""
+
+    items: tuple[TodoItem, ...]
+    type: Literal["todo"] = "todo"
+
+
+@dataclass(frozen=True)
 class Notice:
+    """A line from CodeLoop itself."""
+
     text: str
     level: Literal["info", "warning", "error"] = "info"
     type: Literal["notice"] = "notice"
@@ -95,6 +132,8 @@ class Progress:
 
 @dataclass(frozen=True)
 class RunEnded:
+    """The last event of a run."""
+
     status: RunStatus
     summary: str
     type: Literal["ended"] = "ended"
@@ -147,6 +186,8 @@ Event = (
     | TextDelta
     | CallStarted
     | CallFinished
+    | CommandOutput
+    | TodoList
     | Notice
     | Progress
     | RunEnded
@@ -162,6 +203,8 @@ def append_event(events: list[Event], event: Event) -> None:
     last = events[-1] if events else None
     if isinstance(event, TextDelta) and isinstance(last, TextDelta):
         events[-1] = TextDelta(last.text + event.text)
+    elif isinstance(event, CommandOutput) and isinstance(last, CommandOutput):
+        events[-1] = CommandOutput(last.text + event.text)
     elif isinstance(event, Progress) and isinstance(last, Progress) and last.label == event.label:
         events[-1] = event
     else:
@@ -170,6 +213,8 @@ def append_event(events: list[Event], event: Event) -> None:
 
 @dataclass(frozen=True)
 class PlanStep:
+    """One step on a hybrid run's plan card."""
+
     path: str
     text: str
     route: Literal["primary", "local"]
@@ -179,6 +224,8 @@ class PlanStep:
 
 @dataclass(frozen=True)
 class Question:
+    """One card, or one prompt in a terminal."""
+
     title: str
     # "secret" wants typed text, masked; "confirm" a plain yes or no; "action" also takes a reason.
     # "red" is the second confirmation, in which `must_type` is typed.
@@ -198,10 +245,14 @@ class Question:
     # A plan whose steps the user may drop, reword, or route to another of `routes`.
     steps: tuple[PlanStep, ...] = ()
     routes: tuple[str, ...] = ()
+    # Whether `literal` is a command that runs once the diffs are written. The user may leave it out.
+    command_follows: bool = False
 
 
 @dataclass(frozen=True)
 class Answer:
+    """The reply to a question."""
+
     approved: bool
     reason: str = ""
     # Paths of the question's diffs that the user left out.
@@ -216,6 +267,8 @@ class Answer:
     typed: str = ""
     # False when the question was denied because nobody could be asked.
     by_user: bool = True
+    # Where a command follows the diffs: write them, and do not run it.
+    skip_command: bool = False
 
 
 NOBODY_CAN_ANSWER = Answer(False, "nobody can answer here", by_user=False)

@@ -12,11 +12,18 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 _POLL_SECONDS = 0.05
+# How long to wait for more output once the family has ended. A process that escaped may hold the pipe open.
+_DRAIN_SECONDS = 0.2
 _CHUNK_BYTES = 65536
+# Its input is a pipe from this process, which the system closes however this process ends.
+_WATCHDOG = 'read _; kill -s KILL -- "-$0"'
 
 
 class Child:
-    """Use as a context manager, and read output() to its end."""
+    """A process in a group of its own. Use it as a context manager, and read output() to its end.
+
+    With `tied`, the group also ends when this process is killed. That needs /bin/sh.
+    """
 
     def __init__(
         self,
@@ -25,6 +32,7 @@ class Child:
         *,
         environment: Mapping[str, str] | None = None,
         stderr: int = subprocess.STDOUT,
+        tied: bool = False,
     ) -> None:
         self._process = subprocess.Popen(
             argv,
@@ -36,9 +44,21 @@ class Child:
             bufsize=0,
             start_new_session=True,
         )
+        self._watchdog: subprocess.Popen[bytes] | None = None
+        if tied:
+            self._watchdog = subprocess.Popen(
+                ["/bin/sh", "-c", _WATCHDOG, str(self._process.pid)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
         self._chunks: queue.Queue[bytes] = queue.Queue(maxsize=16)
-        self._closed = False
+        self._is_closed = False
+        self._is_pipe_open = True
         self.timed_out = False
+        # Whether the process exited while others that it had started were still running.
+        self.left_processes = False
         threading.Thread(target=self._read, daemon=True).start()
 
     def __enter__(self) -> "Child":
@@ -46,7 +66,10 @@ class Child:
 
     def __exit__(self, *_: object) -> None:
         self._kill()
-        self._closed = True
+        if self._watchdog:
+            self._watchdog.kill()
+            self._watchdog.communicate()
+        self._is_closed = True
         with contextlib.suppress(queue.Empty):
             while True:  # Frees the reader, which may be waiting for room.
                 self._chunks.get_nowait()
@@ -55,36 +78,69 @@ class Child:
     def exit_status(self) -> int:
         return self._process.wait()
 
+    def output(self, timeout: float, check_stop: Callable[[], None], *, whole_group: bool = False) -> Iterator[bytes]:
+        """Yield output as it comes, and b"" now and then while there is none.
+
+        What the process leaves running is killed when it exits or, with `whole_group`, waited for.
+        """
+        deadline = time.monotonic() + timeout
+        while self._process.poll() is None:
+            check_stop()
+            if time.monotonic() > deadline:
+                self.timed_out = True
+                return
+            yield self._next_chunk(_POLL_SECONDS)
+
+        self.left_processes = self._group_is_running()
+        while whole_group and self._group_is_running():
+            check_stop()
+            yield self._next_chunk(_DRAIN_SECONDS)
+        self._kill()
+
+        deadline = max(deadline, time.monotonic() + _DRAIN_SECONDS)
+        while self._is_pipe_open and time.monotonic() < deadline:
+            check_stop()
+            chunk = self._next_chunk(_DRAIN_SECONDS)
+            if not chunk:
+                return
+            yield chunk
+
     def _read(self) -> None:
         assert self._process.stdout
         with self._process.stdout as pipe:
-            while not self._closed and (chunk := pipe.read(_CHUNK_BYTES)):
+            while not self._is_closed and (chunk := pipe.read(_CHUNK_BYTES)):
                 self._chunks.put(chunk)
         self._chunks.put(b"")
 
-    def output(self, timeout: float, check_stop: Callable[[], None]) -> Iterator[bytes]:
-        deadline, at_end = time.monotonic() + timeout, False
-        while True:
-            check_stop()
-            exited = self._process.poll() is not None
-            if exited and at_end:
-                return
-            if time.monotonic() > deadline:
-                self.timed_out = not exited
-                return
-            if exited:
-                self._kill()  # A background job would hold the pipe open.
-            if at_end:
-                with contextlib.suppress(subprocess.TimeoutExpired):
-                    self._process.wait(_POLL_SECONDS)
-                continue
-            try:
-                chunk = self._chunks.get(timeout=_POLL_SECONDS * (4 if exited else 1))
-            except queue.Empty:
-                at_end = exited
-            else:
-                at_end = not chunk
-                yield chunk
+    def _next_chunk(self, seconds: float) -> bytes:
+        """Empty where nothing came in that time."""
+        if self._is_pipe_open:
+            with contextlib.suppress(queue.Empty):
+                chunk = self._chunks.get(timeout=seconds)
+                self._is_pipe_open = bool(chunk)
+                return chunk
+        elif self._process.returncode is None:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(seconds)
+        else:
+            time.sleep(seconds)
+        return b""
+
+    def _group_is_running(self) -> bool:
+        if sys.platform == "win32":
+            return False
+        try:
+            os.killpg(self._process.pid, 0)
+        except OSError:
+            return False
+        import psutil
+
+        # A group also counts its zombies, which nothing reaps in many containers.
+        for pid in psutil.pids():
+            with contextlib.suppress(OSError, psutil.Error):
+                if os.getpgid(pid) == self._process.pid and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+                    return True
+        return False
 
     def _kill(self) -> None:
         if self._process.poll() is None:

@@ -7,6 +7,7 @@ from ..events import (
     CallFinished,
     CallStarted,
     ChatOffer,
+    CommandOutput,
     Display,
     Event,
     FileDiff,
@@ -20,6 +21,7 @@ from ..events import (
     RunStarted,
     Stage,
     TextDelta,
+    TodoList,
     append_event,
 )
 from ..redaction import StreamRedactor, redact
@@ -41,22 +43,27 @@ def _legible(diff: FileDiff) -> FileDiff:
 
 def for_record(diff: FileDiff) -> FileDiff:
     """A diff that may be saved in a notebook: redacted, and short."""
-    hunks, room = [], _MAX_DIFF_LINES
+    hunks = []
+    room = _MAX_DIFF_LINES
     for hunk in diff.hunks:
         header, *rows = hunk.split("\n", room + 1)[: room + 1]
         # Without their marks, so that the lines of a private key read as one.
         bodies = redact("\n".join(row[1:] for row in rows)).split("\n")
         hunks.append("\n".join([header, *(row[0] + body[:2000] for row, body in zip(rows, bodies, strict=True))]))
-        if (room := room - len(rows)) <= 0:
+        room -= len(rows)
+        if room <= 0:
             diff = replace(diff, note=f"{diff.note} Shortened here; the journal has all of it.".strip())
             break
     return _legible(replace(diff, path=redact(diff.path), hunks=tuple(hunks), note=redact(diff.note), proposal=None))
 
 
 class Trace(FrontEnd):
+    """Cleans each event, passes it on to the front end, and keeps it for the record."""
+
     def __init__(self, front_end: FrontEnd) -> None:
         super().__init__(front_end.stop)
-        self._front_end, self._stream = front_end, StreamRedactor()
+        self._front_end = front_end
+        self._stream = StreamRedactor()
         self.events: list[Event] = []
 
     def _pass_on(self, event: Event) -> None:
@@ -80,18 +87,27 @@ class Trace(FrontEnd):
 
     def show(self, event: Event) -> None:
         if isinstance(event, TextDelta):
-            return self._text(self._stream.feed(event.text))
-        self.end_text()
+            self._text(self._stream.feed(event.text))
+        else:
+            self.end_text()
+            self._pass_on(self._cleaned(event))
+
+    def _cleaned(self, event: Event) -> Event:
         match event:
             case RunStarted():
                 event = replace(event, model=one_line(redact(event.model)), workspace=one_line(event.workspace))
             case CallStarted():
                 event = replace(event, name=one_line(redact(event.name), 80), arguments=_clean(event.arguments))
             case CallFinished():
-                detail = _clean(event.detail[: 2 * _MAX_DETAIL])
-                detail = detail[:_MAX_DETAIL] + "\n…" * (len(event.detail) > _MAX_DETAIL)
+                detail = _clean(event.detail[: 2 * _MAX_DETAIL])[:_MAX_DETAIL]
+                if len(event.detail) > _MAX_DETAIL:
+                    detail += "\n…"
                 diffs = tuple(map(for_record, event.diffs))
                 event = replace(event, summary=one_line(redact(event.summary), 600), detail=detail, diffs=diffs)
+            case CommandOutput():
+                event = CommandOutput(_clean(event.text))
+            case TodoList():
+                event = TodoList(tuple(replace(item, text=one_line(redact(item.text))) for item in event.items))
             case Notice():
                 event = replace(event, text=self._message(event.text))
             case RunEnded():
@@ -108,7 +124,7 @@ class Trace(FrontEnd):
                 event = replace(event, title=one_line(redact(event.title)), detail=_clean(event.detail))
             case ChatOffer():
                 event = replace(event, task=_clean(event.task))
-        return self._pass_on(event)
+        return event
 
     def ask(self, question: Question) -> Answer:
         """Nothing is redacted here: approval covers exactly what is shown, and questions are never saved."""

@@ -1,21 +1,22 @@
-"""Carries out the tool calls of one reply: validate, prepare, hand to the gate, report."""
+"""Executes the tool calls of one reply: validate, prepare, hand to the gate, report."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from pydantic import ValidationError
 
-from ..errors import RefusedError, UsageError
+from ..errors import RefusedError, StoppedError, UsageError
 from ..events import CallFinished, CallStarted
 from ..messages import ToolCall, ToolResult
 from ..redaction import MARKER, redact
 from ..safety import policy
-from ..safety.actions import Action, Outcome
-from ..safety.gate import Gate
-from ..safety.proposals import Write
-from ..tools import Tool, ToolContext, find, offered, why_off
+from ..safety.actions import Action, FileRemoval, FileWrite, Outcome, merged
+from ..safety.cells import CellWrite
+from ..safety.files import same_state
+from ..safety.gate import MAX_DIFFS_IN_OUTCOME, Gate
+from ..safety.proposals import Write, WriteGroup
+from ..tools import NoChangeError, Tool, ToolContext, find, offered, why_off
 
 MAX_CALLS_IN_A_REPLY = 100
 _MAX_ARGUMENT_SHOWN = 80
@@ -26,20 +27,6 @@ class MalformedCallError(RefusedError):
     """The call is not a call of an offered tool with valid arguments."""
 
 
-def _shown_arguments(call: ToolCall) -> str:
-    def shown(value: object) -> str:
-        text = redact((value if isinstance(value, str) else json.dumps(value))[:4000])
-        text = text if len(text) <= _MAX_ARGUMENT_SHOWN else text[: _MAX_ARGUMENT_SHOWN - 1] + "…"
-        return json.dumps(text, ensure_ascii=False) if isinstance(value, str) else text
-
-    try:
-        return " ".join(
-            f"{json.dumps(name)[1:-1]}={shown(value)}" for name, value in json.loads(call.arguments).items()
-        )
-    except (ValueError, AttributeError, RecursionError):
-        return shown(call.arguments)
-
-
 def as_result(call: ToolCall, outcome: Outcome) -> ToolResult:
     text = redact(f"{outcome.status}: {outcome.summary}\n{outcome.content}".rstrip("\n"))
     text = text.encode(errors="replace").decode()  # A file name may hold bytes that no request can carry.
@@ -48,6 +35,8 @@ def as_result(call: ToolCall, outcome: Outcome) -> ToolResult:
 
 @dataclass
 class Turn:
+    """One reply's calls. Writes are held back, so that they share a card with each other and with the next command."""
+
     gate: Gate
     context: ToolContext
     calls: Sequence[ToolCall]
@@ -56,8 +45,10 @@ class Turn:
     # Why some of the calls were not valid.
     malformed: list[str] = field(default_factory=list)
     _outcomes: dict[str, Outcome] = field(default_factory=dict)
-    # The calls behind each pending write.
-    _waiting: dict[str, list[ToolCall]] = field(default_factory=dict)
+    # The calls whose writes are pending.
+    _held: list[tuple[ToolCall, Write | WriteGroup]] = field(default_factory=list)
+    # What went wrong with a write, so that the commands after it are not run.
+    _write_failure: str = ""
 
     def outcomes(self) -> list[Outcome]:
         """One for every call, also when the turn was stopped half-way."""
@@ -65,7 +56,8 @@ class Turn:
 
     def results(self) -> tuple[ToolResult, ...]:
         results = tuple(map(as_result, self.calls, self.outcomes()))
-        self.context.has_seen_redactions |= any(MARKER in result.content for result in results)
+        if any(MARKER in result.content for result in results):
+            self.context.has_seen_redactions = True
         return results
 
     def run(self) -> None:
@@ -86,7 +78,7 @@ class Turn:
                     self._refuse(call, error)
                     raise RefusedError(str(error)) from None
                 if not isinstance(prepared, Action):
-                    self._hold(prepared)
+                    self._add_to_pending(prepared)
         finally:
             self.context.pending.clear()
 
@@ -96,26 +88,72 @@ class Turn:
             self._announce(call)
             self._finish(call, Outcome(reason, status="error"))
 
-    def _announce(self, call: ToolCall) -> None:
-        self.gate.front_end.show(CallStarted(call.id, call.name, _shown_arguments(call)))
+    def _handle(self, call: ToolCall, position: int) -> None:
+        self.context.check_stop()
+        risk = self._risk_of(call)
+        batches = policy.batches_writes(self.context.settings)
+        follows_writes = batches and risk == "shell"
+        if risk != "local-write" and not (follows_writes and self._can_share_card()):
+            self._write_pending()
+        self._announce(call)
+        try:
+            if position >= MAX_CALLS_IN_A_REPLY:
+                raise RefusedError(f"was not run: a reply may hold {MAX_CALLS_IN_A_REPLY} calls")
+            tool = self._validated(call)
+            if follows_writes:
+                self._refuse_after_failed_write()
+            prepared = tool.prepare(self.context)
+            if isinstance(prepared, Action):
+                self._finish(call, self._perform(call, tool, prepared))
+            else:
+                self._add_to_pending(prepared)
+                self._held.append((call, prepared))
+        except (RefusedError, UsageError, OSError) as error:
+            if risk == "shell":
+                self._write_pending()
+            self._finish(call, self._refuse(call, error))
+            if risk == "local-write" and not isinstance(error, NoChangeError):
+                self._write_failure = f"{call.name} failed"
+        except (StoppedError, KeyboardInterrupt):
+            if self.context.stopped_outcome:
+                self._outcomes[call.id] = self.context.stopped_outcome
+                self.context.stopped_outcome = None
+            raise
+        if not batches:
+            self._write_pending()
 
-    def _finish(self, call: ToolCall, outcome: Outcome) -> None:
-        root = self.context.workspace.root
-        if modules := self.context.host.imported_modules(root / diff.path for diff in outcome.diffs):
-            stale = f"The kernel imported {', '.join(modules)} earlier, and runs the old code until a reload."
-            outcome = replace(outcome, content=f"{outcome.content}\n{stale}".strip())
-        self._outcomes[call.id] = outcome
-        summary = outcome.summary if outcome.status == "denied" else f"{call.name} {outcome.summary}"
-        detail = outcome.content if self.shows_content else ""
-        self.gate.front_end.show(CallFinished(call.id, outcome.status, summary, detail, outcome.diffs))
+    def _perform(self, call: ToolCall, tool: Tool, action: Action) -> Outcome:
+        if action.risk != "shell" or not self._held:
+            self._write_pending()
+            return self.gate.perform(call.name, action)
+
+        def after_writes(outcomes: dict[str, Outcome]) -> Action:
+            self._finish_writes(outcomes)
+            self._refuse_after_failed_write()
+            prepared_again = tool.prepare(self.context)
+            assert isinstance(prepared_again, Action)
+            return replace(action, red_gate=prepared_again.red_gate)
+
+        return self.gate.write_then_perform(self._pending_writes(), call.name, action, after_writes)
+
+    def _can_share_card(self) -> bool:
+        """Not where the command will be held back anyway, or where the writes need no card."""
+        writes = self._pending_writes()
+        has_syntax_error = any(write.problem for write in writes if not isinstance(write, FileRemoval))
+        return bool(writes) and not self._write_failure and not has_syntax_error and self.gate.asks_about(writes)
+
+    def _refuse_after_failed_write(self) -> None:
+        if self._write_failure:
+            raise RefusedError(f"was not run, because {self._write_failure} before it. Fix that, then send it again")
 
     def _validated(self, call: ToolCall) -> Tool:
         tool = find(call.name, self.context)
         if tool is None:
             names = ", ".join(spec.name for spec in offered(self.context))
             raise MalformedCallError(f"is not a tool on offer. The tools are: {names}")
-        if off := why_off(tool, self.context.settings):
-            raise RefusedError(f"is off: {off}")
+        reason = why_off(tool, self.context.settings)
+        if reason:
+            raise RefusedError(f"is off: {reason}")
         try:
             return tool.model_validate_json(call.arguments.strip() or "{}")
         except ValidationError as error:
@@ -128,25 +166,8 @@ class Turn:
         tool = find(call.name, self.context)
         return tool.risk if tool else "unknown"
 
-    def _handle(self, call: ToolCall, position: int) -> None:
-        self.context.check_stop()
-        if self._risk_of(call) != "local-write":
-            self._write_pending()
-        self._announce(call)
-        try:
-            if position >= MAX_CALLS_IN_A_REPLY:
-                raise RefusedError(f"was not run: a reply may hold {MAX_CALLS_IN_A_REPLY} calls")
-            prepared = self._validated(call).prepare(self.context)
-            if isinstance(prepared, Action):
-                self._write_pending()
-                return self._finish(call, self.gate.perform(call.name, prepared))
-        except (RefusedError, UsageError, OSError) as error:
-            return self._finish(call, self._refuse(call, error))
-        self._hold(prepared)
-        self._waiting.setdefault(prepared.key, []).append(call)
-        if not policy.batches_writes(self.context.settings):
-            self._write_pending()
-        return None
+    def _announce(self, call: ToolCall) -> None:
+        self.gate.front_end.show(CallStarted(call.id, call.name, _shown_arguments(call)))
 
     def _refuse(self, call: ToolCall, error: Exception) -> Outcome:
         if isinstance(error, MalformedCallError):
@@ -155,18 +176,96 @@ class Turn:
         self.gate.log(call.name, _shown_arguments(call), self._risk_of(call), "refused", summary)
         return Outcome(summary, rest, "error")
 
-    def _hold(self, write: Write) -> None:
-        # A cell and a file never share a key.
-        earlier: Any = self.context.pending.get(write.key)
-        self.context.pending[write.key] = earlier.then(write) if earlier else write
+    def _finish(self, call: ToolCall, outcome: Outcome) -> None:
+        root = self.context.workspace.root
+        modules = self.context.host.imported_modules(root / diff.path for diff in outcome.diffs)
+        if modules:
+            stale = f"The kernel imported {', '.join(modules)} earlier, and runs the old code until a reload."
+            outcome = replace(outcome, content=f"{outcome.content}\n{stale}".strip())
+        self._outcomes[call.id] = outcome
+        # A command's output has been shown as it came.
+        detail = outcome.content if self.shows_content and not outcome.output else ""
+        summary = outcome.trace_line(call.name)
+        self.gate.front_end.show(CallFinished(call.id, outcome.status, summary, detail, outcome.diffs))
+
+    def _add_to_pending(self, prepared: Write | WriteGroup) -> None:
+        pending = self.context.pending
+        for write in _writes_of(prepared):
+            earlier = pending.get(write.key)
+            # A cell and a file never share a key.
+            if isinstance(earlier, CellWrite) and isinstance(write, CellWrite):
+                pending[write.key] = earlier.then(write)
+            elif isinstance(earlier, FileWrite | FileRemoval) and not isinstance(write, CellWrite):
+                pending[write.key] = merged(earlier, write)
+            else:
+                pending[write.key] = write
+
+    def _pending_writes(self) -> list[Write]:
+        """Without those that cancel out, such as a file that is created and then moved on."""
+        return [
+            write
+            for write in self.context.pending.values()
+            if isinstance(write, CellWrite) or not same_state(write.after, write.before)
+        ]
 
     def _write_pending(self) -> None:
-        if not self.context.pending:
-            return
-        outcomes = self.gate.write(list(self.context.pending.values()))
+        writes = self._pending_writes()
+        self._finish_writes(self.gate.write(writes) if writes else {})
+
+    def _finish_writes(self, outcomes: dict[str, Outcome]) -> None:
+        last_call = {write.key: call for call, prepared in self._held for write in _writes_of(prepared)}
+        for call, prepared in self._held:
+            own = []
+            for write in _writes_of(prepared):
+                outcome = outcomes.get(write.key, Outcome(f"{write.key} (as it was, after all the changes)"))
+                if outcome.status == "ok" and last_call[write.key] is not call:
+                    outcome = Outcome(f"{write.key} (with the next edit)")
+                own.append(outcome)
+            outcome = _group_outcome(prepared, own) if isinstance(prepared, WriteGroup) else own[0]
+            self._finish(call, outcome)
+            if outcome.status == "error":
+                self._write_failure = f"{call.name} failed"
+            elif outcome.syntax_error:
+                self._write_failure = f"{call.name} introduced a syntax error"
+        self._held.clear()
         self.context.pending.clear()
-        for path, outcome in outcomes.items():
-            *earlier, last = self._waiting.pop(path)
-            for call in earlier:
-                self._finish(call, Outcome(f"{path} (with the next edit)") if outcome.status == "ok" else outcome)
-            self._finish(last, outcome)
+
+
+def _writes_of(prepared: Write | WriteGroup) -> tuple[Write, ...]:
+    return prepared.writes if isinstance(prepared, WriteGroup) else (prepared,)
+
+
+def _group_outcome(group: WriteGroup, outcomes: list[Outcome]) -> Outcome:
+    """One outcome for a call with several writes."""
+    diffs = [diff for outcome in outcomes for diff in outcome.diffs]
+    moved = {write.moved_from.path for write in group.writes if isinstance(write, FileWrite) and write.moved_from}
+    shown = tuple(diff for diff in diffs if diff.path not in moved)[:MAX_DIFFS_IN_OUTCOME]
+    failures = [outcome for outcome in outcomes if outcome.status != "ok"]
+    if failures and diffs:
+        done = ", ".join(f"{diff.change} {diff.path}" for diff in diffs)
+        return replace(failures[0], content=f"Only this was done: {done}", diffs=shown)
+    if failures:
+        return failures[0]
+    syntax_error = next((outcome.syntax_error for outcome in outcomes if outcome.syntax_error), "")
+    return Outcome(group.summary, f"{group.note}\n{syntax_error}".strip(), diffs=shown, syntax_error=syntax_error)
+
+
+def _shown_arguments(call: ToolCall) -> str:
+    try:
+        arguments = json.loads(call.arguments).items()
+        return " ".join(f"{json.dumps(name)[1:-1]}={_shown_value(value)}" for name, value in arguments)
+    except (ValueError, AttributeError, RecursionError):
+        return _shown_value(call.arguments)
+
+
+def _shown_value(value: object) -> str:
+    if isinstance(value, str):
+        return json.dumps(_shortened(value), ensure_ascii=False)
+    return _shortened(json.dumps(value))
+
+
+def _shortened(text: str) -> str:
+    text = redact(text[:4000])
+    if len(text) <= _MAX_ARGUMENT_SHOWN:
+        return text
+    return text[: _MAX_ARGUMENT_SHOWN - 1] + "…"

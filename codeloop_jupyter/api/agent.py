@@ -6,7 +6,7 @@ from typing import Literal, TypeVar, overload
 from ..agent.task import Result, run_task
 from ..commands import plain_errors
 from ..errors import UsageError
-from ..tools import WORKSPACE_TOOLS, custom
+from ..tools import RESERVED_NAMES, custom
 from ..ui.current import current_session, open_front_end
 
 __all__ = ["Result", "run", "tool"]
@@ -36,7 +36,7 @@ def tool(
         raise UsageError(f'risk cannot be {risk!r}: it should be "read", "kernel-code" or "destructive".')
 
     def register(function: Function) -> Function:
-        custom.register(function, risk, frozenset({"load_tools", *(tool.name for tool in WORKSPACE_TOOLS)}))
+        custom.register(function, risk, RESERVED_NAMES)
         return function
 
     return register if function is None else register(function)

@@ -34,7 +34,7 @@ def _tool(call: Call) -> Done:
         if turn.malformed:
             raise UsageError(turn.malformed[0])
         (outcome,) = turn.outcomes()
-        if outcome.content:
+        if outcome.content and not outcome.output:  # A command's output has been shown as it came.
             context.front_end.show(Listing(text=outcome.content))
         call.session.offer_reload(context.gate)
         data = {

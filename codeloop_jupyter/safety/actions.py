@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from ..events import CallStatus, FileDiff
 from ..messages import Image
@@ -10,16 +11,59 @@ from .policy import Risk
 
 
 @dataclass(frozen=True)
+class Denial:
+    """Why a question was not approved."""
+
+    # False where nobody could be asked.
+    by_user: bool = True
+    reason: str = ""
+
+    @property
+    def detail(self) -> str:
+        """What there is to say beyond the no itself. May be empty."""
+        if not self.by_user:
+            return "this needs approval, and nobody can answer here."
+        if self.reason:
+            return f"Their reason: {self.reason}"
+        return ""
+
+    def explain(self, declined: str) -> str:
+        """A whole message. `declined` is the caller's wording for the user's no, such as "it was not approved"."""
+        if not self.by_user:
+            return self.detail
+        return f"{declined}. {self.detail}".strip()
+
+
+@dataclass(frozen=True)
 class Outcome:
+    """What came of one tool call."""
+
     # One line, for the trace.
     summary: str
-    # The rest of what the model is told.
+    # The rest of what the model is sent.
     content: str = ""
     status: CallStatus = "ok"
     diffs: tuple[FileDiff, ...] = ()
     images: tuple[Image, ...] = ()
     # False where the content was cut to fit.
     complete: bool = True
+    # Set exactly where the status is "denied".
+    denial: Denial | None = None
+    # Of a write: the syntax error that it brought into the file.
+    syntax_error: str = ""
+    # Of a command. None where it was killed, did not run, or is still running.
+    exit_status: int | None = None
+    # Both ends of a command's output, which the user has seen. It is not redacted, and not held to share_data.
+    output: str = ""
+
+    @staticmethod
+    def denied(denial: Denial) -> "Outcome":
+        return Outcome(denial.explain("user declined this tool call"), status="denied", denial=denial)
+
+    def trace_line(self, tool: str) -> str:
+        if self.status == "denied":
+            return self.summary
+        return f"{tool} {self.summary}"
 
 
 @dataclass(frozen=True)
@@ -49,10 +93,22 @@ class Action:
     in_kernel: bool = False
     diffs: tuple[FileDiff, ...] = ()
     red_gate: RedGate | None = None
+    # Whether it goes on after run() has returned, so that its changes to files cannot be captured.
+    in_background: bool = False
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a moved file is now, and what it holds there."""
+
+    path: str
+    state: FileState
 
 
 @dataclass(frozen=True)
 class FileWrite:
+    """Gives a path new content. A move is one of these and a FileRemoval."""
+
     # Relative to the workspace, with links resolved.
     path: str
     before: FileState | None
@@ -68,11 +124,37 @@ class FileWrite:
     revise: Callable[[str], tuple[FileState, str]] | None = None
     # Whether `before` is the editor's unsaved text, and so not yet on disk.
     over_unsaved_edits: bool = False
+    # With any warning, the gate asks in every mode.
+    warnings: tuple[str, ...] = ()
+    moved_from: Origin | None = None
 
     @property
     def key(self) -> str:
         return self.path
 
-    def then(self, later: "FileWrite") -> "FileWrite":
-        """This write and a later one to the same file, as one."""
-        return replace(later, before=self.before, tool=self.tool, asked_as=(*self.asked_as, *later.asked_as))
+
+@dataclass(frozen=True)
+class FileRemoval:
+    """Deletes one file, link or empty folder."""
+
+    path: str
+    # None where the turn itself had created the file, which leaves nothing to do.
+    before: FileState | None
+    tool: str
+    asked_as: tuple[str, ...]
+    # Shown in place of the lines that go.
+    description: str = ""
+    after: None = None
+
+    @property
+    def key(self) -> str:
+        return self.path
+
+
+FileChange = FileWrite | FileRemoval
+_Later = TypeVar("_Later", FileWrite, FileRemoval)
+
+
+def merged(earlier: FileChange, later: _Later) -> _Later:
+    """Two changes to the same path, as one."""
+    return replace(later, before=earlier.before, tool=earlier.tool, asked_as=(*earlier.asked_as, *later.asked_as))

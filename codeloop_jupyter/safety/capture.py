@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from ..errors import RefusedError
 from ..text import byte_size, one_line, plural
 from .files import read_state
-from .journal import Journal, Version
+from .journal import NO_FILE, Journal, Version
 from .walk import IgnoreFiles, walk
 from .workspace import Workspace
 
@@ -21,7 +21,6 @@ BLIND_SPOTS = "Changes to ignored files, outside the workspace or in remote syst
 _BATCH = 500
 # A file this young can change again without its time stamps moving, so its stamp is not trusted.
 _SETTLED_NANOSECONDS = 2_000_000_000
-_NO_FILE: Version = (None, None)
 # JupyterLab's and CodeLoop's own scratch files, which exist only during a save.
 _SCRATCH_PREFIXES = (".~", ".codeloop-")
 
@@ -120,13 +119,11 @@ class Capture:
         paths = (before.versions.keys() | after.versions.keys()) - uncopied
         missed = [path for path in uncopied - outside.keys() if before.uncopied.get(path) != after.uncopied.get(path)]
         old_versions = before.versions | outside
-        changed = sorted(
-            path for path in paths if old_versions.get(path, _NO_FILE) != after.versions.get(path, _NO_FILE)
-        )
+        changed = sorted(path for path in paths if old_versions.get(path, NO_FILE) != after.versions.get(path, NO_FILE))
 
         entries = []
         for path in changed:
-            old, new = old_versions.get(path, _NO_FILE), after.versions.get(path, _NO_FILE)
+            old, new = old_versions.get(path, NO_FILE), after.versions.get(path, NO_FILE)
             made = sum(parent.as_posix() not in before.folders for parent in PurePosixPath(path).parents)
             entries.append(self._journal.record(run, tool, path, old, new, new_folders=made))
         return entries, [_not_captured(sorted(missed))] if missed else []

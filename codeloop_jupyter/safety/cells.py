@@ -1,7 +1,8 @@
 """Changes one notebook cell: in the browser's live model where the notebook is open, else in its file."""
 
+import functools
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from ..errors import RefusedError
@@ -20,11 +21,15 @@ def find_cell(cells: Sequence[Json], cell_id: str) -> Json | None:
 
 def content(cell: Json | None) -> Json | None:
     """What a preview shows of a cell, and so what must not have changed since."""
-    return cell and {"cell_type": cell["cell_type"], "source": cell["source"]}
+    if cell is None:
+        return None
+    return {"cell_type": cell["cell_type"], "source": cell["source"]}
 
 
 @dataclass(frozen=True)
 class CellWrite:
+    """Inserts, replaces or deletes one cell."""
+
     path: str
     cell_id: str
     before: Json | None
@@ -34,22 +39,36 @@ class CellWrite:
     # Where an inserted cell goes: below this one or, where that has gone, at the index.
     below: str = ""
     index: int = 0
+    # Given the cell before and after, names the syntax error that the change brings in.
+    check_syntax: Callable[[Json | None, Json | None], str] | None = None
 
     @property
     def key(self) -> str:
         return f"{self.path} · cell {handle(self.cell_id)}"
 
+    @functools.cached_property
+    def problem(self) -> str:
+        if self.check_syntax is None:
+            return ""
+        return self.check_syntax(self.before, self.after)
+
+    def with_source(self, source: str) -> "CellWrite":
+        return replace(self, after=(self.after or {}) | {"source": source})
+
     def then(self, later: "CellWrite") -> "CellWrite":
         return replace(self, after=later.after, asked_as=(*self.asked_as, *later.asked_as))
 
     def diff(self) -> FileDiff:
-        return cell_diff(self.key, self.before, self.after)
+        diff = cell_diff(self.key, self.before, self.after)
+        return replace(diff, note=self.problem or diff.note)
 
     def position(self, cells: Sequence[Json]) -> int:
         ids = [cell["id"] for cell in cells]
         if self.cell_id in ids:
             return ids.index(self.cell_id)
-        return ids.index(self.below) + 1 if self.below in ids else min(self.index, len(ids))
+        if self.below in ids:
+            return ids.index(self.below) + 1
+        return min(self.index, len(ids))
 
     def result(self, current: Json | None) -> Json | None:
         """The cell as this write leaves it. Its metadata and outputs stay, where its type allows."""
@@ -57,23 +76,30 @@ class CellWrite:
             return None
         if current and current["cell_type"] == self.after["cell_type"]:
             return current | {"source": self.after["source"]}
-        blank: Json = {"outputs": [], "execution_count": None} if self.after["cell_type"] == "code" else {}
-        return {"metadata": current.get("metadata", {}) if current else {}} | blank | self.after | {"id": self.cell_id}
+        blank: Json = {"metadata": (current or {}).get("metadata", {})}
+        if self.after["cell_type"] == "code":
+            blank |= {"outputs": [], "execution_count": None}
+        return blank | self.after | {"id": self.cell_id}
 
     def applied_to(self, cells: Sequence[Json]) -> list[Json]:
-        current, index = find_cell(cells, self.cell_id), self.position(cells)
-        result = self.result(current)
-        return [*cells[:index], *([result] if result else []), *cells[index + bool(current) :]]
+        changed = [cell for cell in cells if cell["id"] != self.cell_id]
+        result = self.result(find_cell(cells, self.cell_id))
+        if result:
+            changed.insert(self.position(cells), result)
+        return changed
 
 
-def open_notebook(host: Host, workspace: Workspace, path: str) -> Document | None:
-    document = host.documents().get(workspace.root / path)
-    return document if document and document.is_notebook else None
+def id_above(cells: Sequence[Json], index: int) -> str:
+    """Empty at the top of the notebook."""
+    if index == 0:
+        return ""
+    return str(cells[index - 1]["id"])
 
 
 def read_cells(host: Host, workspace: Workspace, path: str, whole: str = "") -> list[Json]:
     """As the user sees them, unsaved edits included."""
-    if document := open_notebook(host, workspace, path):
+    document = host.documents().get(workspace.root / path)
+    if document and document.is_notebook:
         return document.cells(whole)
     try:
         return cells_of(read_state(workspace.locate(path), MAX_JOURNALLED_BYTES))
@@ -106,13 +132,18 @@ def write_cell(journal: Journal, run: int, host: Host, workspace: Workspace, wri
 
 def _write_live(journal: Journal, run: int, document: Document, write: CellWrite) -> int:
     cells = document.cells(whole=write.cell_id)
-    current, index = _check_unchanged(write, cells), write.position(cells)
-    result, place = write.result(current), {"below": cells[index - 1]["id"] if index else "", "index": index}
+    current = _check_unchanged(write, cells)
+    index = write.position(cells)
+    result = write.result(current)
+
+    def stored(cell: Json | None) -> FileState | None:
+        if cell is None:
+            return None
+        return FileState(json.dumps({"cell": cell, "below": id_above(cells, index), "index": index}).encode())
+
     with journal.store.transaction(durable=True):
-        states = [
-            FileState(json.dumps({"cell": cell, **place}).encode()) if cell else None for cell in (current, result)
-        ]
-        before, after = map(journal.keep, states)
+        before = journal.keep(stored(current))
+        after = journal.keep(stored(result))
         # Stays uncertain if the browser never answers.
         entry = journal.record(run, write.tool, write.path, before, after, state="uncertain", cell=write.cell_id)
     done = document.change_cell(write.cell_id, content(current), result, index)

@@ -11,12 +11,17 @@ from .workspace import Workspace
 
 
 def _text(state: FileState | None) -> str | None:
-    return with_newlines(decode(state.data).text) if state else None
+    if state is None:
+        return None
+    return with_newlines(decode(state.data).text)
 
 
 class Editors:
+    """The workspace's files that are open in the browser."""
+
     def __init__(self, host: Host, workspace: Workspace) -> None:
-        self._host, self._workspace = host, workspace
+        self._host = host
+        self._workspace = workspace
 
     def _open(self) -> dict[str, Document]:
         root = self._workspace.root
@@ -24,9 +29,19 @@ class Editors:
             self._workspace.relative(at): doc for at, doc in self._host.documents().items() if at.is_relative_to(root)
         }
 
-    def _among(self, paths: Iterable[str]) -> list[Document]:
+    def _among(self, paths: Iterable[str]) -> dict[str, Document]:
         wanted = set(paths)
-        return [document for path, document in self._open().items() if path in wanted] if wanted else []
+        if not wanted:  # Spares a round trip to the browser.
+            return {}
+        return {path: document for path, document in self._open().items() if path in wanted}
+
+    def open_among(self, paths: Iterable[str]) -> list[str]:
+        return list(self._among(paths))
+
+    def refuse_unsaved(self, paths: Iterable[str]) -> None:
+        for path, document in self._among(paths).items():
+            if document.has_unsaved_edits:
+                raise RefusedError(f"{path} has unsaved edits in an editor. The user must save or close it first")
 
     def unsaved_text_files(self) -> list[str]:
         return [
@@ -34,17 +49,17 @@ class Editors:
         ]
 
     def save(self, paths: Iterable[str]) -> None:
-        for document in self._among(paths):
+        for document in self._among(paths).values():
             if document.has_unsaved_edits:
                 document.save()
 
     def reload(self, paths: Iterable[str]) -> None:
-        for document in self._among(paths):
+        for document in self._among(paths).values():
             document.reload()
 
     def saved_before(self, write: FileWrite) -> FileState | None:
         """Save the unsaved text that a write was prepared on. Returns the state that the write replaces."""
-        document = next(iter(self._among([write.path])), None)
+        document = self._among([write.path]).get(write.path)
         if not (document and document.has_unsaved_edits):
             return write.before
         if document.text().removeprefix("\ufeff") != _text(write.before):
@@ -52,4 +67,6 @@ class Editors:
         document.save()
         # The editor decides the exact bytes.
         saved = read_state(self._workspace.locate(write.path))
-        return saved if _text(saved) == _text(write.before) else write.before
+        if _text(saved) == _text(write.before):
+            return saved
+        return write.before

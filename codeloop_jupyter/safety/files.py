@@ -19,7 +19,9 @@ MAX_JOURNALLED_BYTES = 500_000_000
 
 @dataclass(frozen=True)
 class FileState:
-    # For a symbolic link, its target.
+    """The exact content and mode of a file, a link or a folder."""
+
+    # For a symbolic link, its target. For a folder, nothing.
     data: bytes
     # As in st_mode. None leaves a new file's permissions to the umask.
     mode: int | None = None
@@ -32,22 +34,34 @@ class FileState:
     def is_link(self) -> bool:
         return stat.S_ISLNK(self.mode or 0)
 
+    @property
+    def is_folder(self) -> bool:
+        return stat.S_ISDIR(self.mode or 0)
+
     def matches(self, other: "FileState | None") -> bool:
-        return other is not None and self.data == other.data and self.mode in (None, other.mode)
+        if other is None or self.is_folder != other.is_folder:
+            return False
+        return self.data == other.data and self.mode in (None, other.mode)
 
 
 def same_state(expected: FileState | None, found: FileState | None) -> bool:
-    return found is None if expected is None else expected.matches(found)
+    if expected is None:
+        return found is None
+    return expected.matches(found)
 
 
-def read_state(location: Path, limit: int = MAX_FILE_BYTES) -> FileState | None:
-    """The file or link at `location`, or None where there is neither."""
+def any_folder(*states: FileState | None) -> bool:
+    return any(state is not None and state.is_folder for state in states)
+
+
+def read_state(location: Path, limit: int = MAX_FILE_BYTES, *, folders: bool = False) -> FileState | None:
+    """The file or link at `location`, or None where there is neither. With `folders`, a folder counts too."""
     try:
         status = location.lstat()
     except (FileNotFoundError, NotADirectoryError):
         return None
     if stat.S_ISDIR(status.st_mode):
-        return None
+        return FileState(b"", status.st_mode) if folders else None
     if stat.S_ISLNK(status.st_mode):
         return FileState(os.fsencode(os.readlink(location)), status.st_mode)  # noqa: PTH115 - keeps the text
     if not stat.S_ISREG(status.st_mode):
@@ -65,6 +79,11 @@ def write_state(location: Path, state: FileState | None, temporary: Path) -> Non
     """Make `location` hold `state` in one step, by way of `temporary`, a free name in the same folder."""
     if state is None:
         location.unlink(missing_ok=True)
+    elif state.is_folder:
+        if location.is_symlink() or location.is_file():
+            location.unlink()
+        location.mkdir(parents=True, exist_ok=True)
+        location.chmod(stat.S_IMODE(state.mode or 0))
     else:
         location.parent.mkdir(parents=True, exist_ok=True)
         try:

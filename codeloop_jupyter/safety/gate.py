@@ -1,27 +1,31 @@
 """The one road from a prepared action to its effect: ask, audit, journal, apply."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from ..errors import RefusedError, StoppedError
-from ..events import Answer, FileDiff, FrontEnd, Notice, Question
+from ..events import Answer, FrontEnd, Notice, Question
 from ..host import Host
 from ..settings import Settings
 from ..text import one_line, plural
 from . import policy, stash
-from .actions import Action, Outcome, RedGate
+from .actions import Action, Denial, FileRemoval, FileWrite, Outcome, RedGate
 from .audit import AuditLog, Decision
 from .capture import BLIND_SPOTS, Capture
 from .cells import CellWrite, write_cell
 from .editors import Editors
 from .journal import Entry, Journal, run_name
-from .proposals import Write, as_answered, for_card, preview
+from .proposals import Write, as_answered, move_targets, preview, warnings_about, write_question
 from .store import Store
 from .workspace import Workspace
 
-_MAX_CAPTURED_DIFFS = 20
-_VERBS = {"create": "Create", "modify": "Change", "delete": "Delete"}
+MAX_DIFFS_IN_OUTCOME = 20
+_REMEMBERED = "don't ask again this session"
+_STOPPED = "stopped before an answer"
+
+# What one audit row is about: a tool, and a path or a command.
+Subject = tuple[str, str]
 
 
 @dataclass
@@ -31,11 +35,290 @@ class SessionGrants:
     local_writes: bool = False
 
 
-def denial(answer: Answer) -> Outcome:
-    if not answer.by_user:
-        return Outcome("this needs approval, and nobody can answer here.", status="denied")
-    reason = f" Their reason: {answer.reason}" if answer.reason else ""
-    return Outcome(f"user declined this tool call.{reason}", status="denied")
+class Gate:
+    """Decides on one run's actions and writes, and carries out those that may go ahead."""
+
+    def __init__(
+        self,
+        store: Store,
+        workspace: Workspace,
+        settings: Settings,
+        front_end: FrontEnd,
+        session_grants: SessionGrants,
+        title: str,
+        host: Host,
+    ) -> None:
+        self.workspace = workspace
+        self.settings = settings
+        self.front_end = front_end
+        self.host = host
+        self.editors = Editors(host, workspace)
+        self.journal = Journal(store)
+        self._audit = AuditLog(store)
+        self._session_grants = session_grants
+        self._title = title
+        self._has_stashed = False
+
+    @functools.cached_property
+    def run(self) -> int:
+        return self.journal.start_run(self.workspace, self._title)
+
+    def entries(self) -> list[Entry]:
+        """What this run has changed so far."""
+        return [entry for entry in self.journal.entries(self.run) if entry.in_effect]
+
+    def log(self, tool: str, what: str, risk: str, decision: Decision, reason: str = "") -> None:
+        self._audit.record(self.workspace.root, run_name(self.run), tool, what, risk, decision, reason)
+
+    def ask(self, question: Question, risk: str, subjects: Sequence[Subject]) -> Answer:
+        """Put a question, and log its answer once for each subject."""
+        answer = self._put(question, risk, subjects)
+        self._log_answer(answer, risk, subjects)
+        return answer
+
+    def perform(self, tool: str, action: Action) -> Outcome:
+        """Ask about the action where the rules say so, and run it."""
+        unsaved = self._unsaved_before(action)
+        subjects = [_subject(tool, action)]
+        if self._must_ask(action.risk, action.warnings):
+            question = _action_question(action, unsaved)
+            answer = self.ask(self._with_remember(question, action.risk), action.risk, subjects)
+            if not answer.approved:
+                return _denied(answer)
+        else:
+            self._log_allowed(action.risk, subjects)
+        return self._run_approved(tool, action, unsaved)
+
+    def write(self, writes: Sequence[Write], *, ordered: bool = False) -> dict[str, Outcome]:
+        """Ask about all the writes on one card, and make those approved. Returns an outcome for each one's key.
+
+        Writes that the user `ordered` by name need no card.
+        """
+        answer = Answer(True)
+        if ordered:
+            for write in writes:
+                self.log(write.tool, write.key, "local-write", "ordered")
+        elif self.asks_about(writes):
+            question = write_question(writes, self.workspace.root)
+            answer = self._ask_about_writes(self._with_remember(question, "local-write"), writes)
+        else:
+            self._log_allowed("local-write", [(write.tool, write.key) for write in writes])
+        return self._apply_all(writes, answer)
+
+    def asks_about(self, writes: Sequence[Write]) -> bool:
+        return self._must_ask("local-write", warnings_about(writes, self.workspace.root))
+
+    def write_then_perform(
+        self,
+        writes: Sequence[Write],
+        tool: str,
+        action: Action,
+        after_writes: Callable[[dict[str, Outcome]], Action],
+    ) -> Outcome:
+        """Ask about the writes and a command on one card. Make the writes, then run the command.
+
+        `after_writes` is given the writes' outcomes. It raises to hold the command back, or prepares it again:
+        whether a command needs the red gate depends on the scripts that it runs, which may just have been written.
+        """
+        unsaved = self._unsaved_before(action)
+        question = _shared_question(write_question(writes, self.workspace.root), _action_question(action, unsaved))
+        subject = _subject(tool, action)
+        try:
+            answer = self._ask_about_writes(question, writes)
+        except (StoppedError, KeyboardInterrupt):
+            self.log(*subject, action.risk, "denied", _STOPPED)
+            raise
+        is_wanted = answer.approved and not answer.skip_command
+        # The command was proposed for the files as shown, so a yes to other files does not cover it.
+        asks_again = is_wanted and bool(answer.skipped or answer.skipped_hunks or answer.edited)
+        if not asks_again:
+            self._log_answer(Answer(is_wanted, answer.reason), action.risk, [subject])
+
+        action = after_writes(self._apply_all(writes, answer))
+        if not is_wanted:
+            return _denied(answer)
+        if asks_again:
+            warning = "You left out or edited a change that this command was to follow. The others are made."
+            return self.perform(tool, replace(action, warnings=(*action.warnings, warning)))
+        return self._run_approved(tool, action, unsaved)
+
+    def _must_ask(self, risk: policy.Risk, warnings: Sequence[str]) -> bool:
+        return bool(warnings) or policy.must_ask(risk, self.settings, remembered=self._session_grants.local_writes)
+
+    def _with_remember(self, question: Question, risk: policy.Risk) -> Question:
+        can_remember = risk == "local-write" and not question.warnings and not self.settings.force_approvals
+        return replace(question, can_remember=can_remember)
+
+    def _put(self, question: Question, risk: str, subjects: Sequence[Subject]) -> Answer:
+        """The answer as far as it counts: a front end cannot grant more than the question offered."""
+        try:
+            answer = self.front_end.ask(question)
+        except (StoppedError, KeyboardInterrupt):
+            for tool, what in subjects:
+                self.log(tool, what, risk, "denied", _STOPPED)
+            raise
+        if question.kind == "red" and answer.approved and answer.typed.strip() != question.must_type:
+            return Answer(False, "the typed name was not the org's")
+        remember = answer.approved and answer.remember and question.can_remember
+        if remember:
+            self._session_grants.local_writes = True
+        return replace(answer, remember=remember)
+
+    def _ask_about_writes(self, question: Question, writes: Sequence[Write]) -> Answer:
+        subjects = [(write.tool, write.key) for write in writes]
+        answer = self._put(question, "local-write", subjects)
+        staying = [source for source, target in move_targets(writes).items() if target in answer.skipped]
+        answer = replace(answer, skipped=(*answer.skipped, *staying))
+        self._log_answer(answer, "local-write", subjects)
+        return answer
+
+    def _log_answer(self, answer: Answer, risk: str, subjects: Sequence[Subject]) -> None:
+        for tool, what in subjects:
+            reasons = []
+            if what in answer.edited:
+                reasons.append("edited by the user")
+            elif what in answer.skipped_hunks:
+                reasons.append("in part")
+            if answer.remember:
+                reasons.append(_REMEMBERED)
+            elif answer.reason:
+                reasons.append(answer.reason)
+            is_approved = answer.approved and what not in answer.skipped
+            self.log(tool, what, risk, "approved" if is_approved else "denied", "; ".join(reasons))
+
+    def _log_allowed(self, risk: policy.Risk, subjects: Sequence[Subject]) -> None:
+        because: str = self.settings.approval
+        if self._session_grants.local_writes and risk != "read":
+            because = _REMEMBERED
+        for tool, what in subjects:
+            self.log(tool, what, risk, "allowed", because)
+
+    def _unsaved_before(self, action: Action) -> list[str]:
+        if action.changes_files or action.in_background:
+            return self.editors.unsaved_text_files()
+        return []
+
+    def _run_approved(self, tool: str, action: Action, unsaved: list[str]) -> Outcome:
+        if action.red_gate:
+            answer = self.ask(_red_question(action.red_gate, action.title), action.risk, [_subject(tool, action)])
+            if not answer.approved:
+                return _denied(answer)
+        self.front_end.check_stop()
+        self.editors.save(unsaved)
+        if action.in_background:
+            self._stash_once()
+        run = action.run
+        if action.changes_files:
+            run = functools.partial(self._run_and_capture, tool, action)
+        if action.in_kernel:
+            # The capture goes along, or it would claim what a cell writes while this waits its turn.
+            return self.host.in_kernel(run, self.front_end)
+        return run()
+
+    def _run_and_capture(self, tool: str, action: Action) -> Outcome:
+        self._stash_once()
+        capture = Capture(self.journal, self.workspace, self.front_end.check_stop)
+        try:
+            outcome = action.run()
+        finally:
+            ids, gaps = capture.finish(self.run, tool)
+            for gap in gaps:
+                self.front_end.show(Notice(gap, "warning"))
+        if not ids:
+            return outcome
+        self.editors.reload(entry.path for entry in self.journal.entries(self.run) if entry.id >= ids[0])
+        diffs = tuple(self.journal.diff(self.journal.entry(entry)) for entry in ids[:MAX_DIFFS_IN_OUTCOME])
+        return replace(outcome, summary=f"{outcome.summary}, {plural(len(ids), 'file')} changed", diffs=diffs)
+
+    def _apply_all(self, writes: Sequence[Write], answer: Answer) -> dict[str, Outcome]:
+        targets = move_targets(writes)
+        outcomes: dict[str, Outcome] = {}
+        for write in sorted(writes, key=lambda write: _place_in_order(write, targets)):
+            if not answer.approved or write.key in answer.skipped:
+                # The model has not seen the card, and may not know why it was asked.
+                warnings = write.warnings if isinstance(write, FileWrite) else ()
+                outcomes[write.key] = replace(_denied(answer), content="\n".join(warnings))
+            else:
+                outcomes[write.key] = _obstacle(write, targets, outcomes) or self._apply(write, answer)
+        return {write.key: outcomes[write.key] for write in writes}
+
+    def _apply(self, write: Write, answer: Answer) -> Outcome:
+        self._stash_once()
+        try:
+            write, adjustment = as_answered(write, answer)
+            self._check_place(write)
+            if isinstance(write, CellWrite):
+                write_cell(self.journal, self.run, self.host, self.workspace, write)
+            elif isinstance(write, FileRemoval):
+                self.editors.refuse_unsaved([write.path])
+                self.journal.write(self.run, write.tool, self.workspace, write.path, write.before, None)
+            else:
+                before = self.editors.saved_before(write)
+                self.journal.write(self.run, write.tool, self.workspace, write.path, before, write.after)
+                self.editors.reload([write.path])
+        except (RefusedError, OSError) as error:
+            self.log(write.tool, write.key, "local-write", "refused", str(error))
+            return Outcome(str(error), status="error")
+
+        diff = preview(write)
+        size = f"+{diff.added} −{diff.removed}"
+        if isinstance(write, FileWrite) and write.description:
+            size = write.description
+        problem = "" if isinstance(write, FileRemoval) else write.problem
+        content = f"{adjustment}\n{problem}".strip()
+        return Outcome(f"{write.key} ({size})", content, diffs=(diff,), syntax_error=problem)
+
+    def _check_place(self, write: Write) -> None:
+        location = self.workspace.root / write.path
+        # A move or a deletion may be about a link itself.
+        may_be_link = isinstance(write, FileRemoval) or (isinstance(write, FileWrite) and write.moved_from)
+        for name in write.asked_as:
+            if may_be_link and self.workspace.resolve_entry(name) == location:
+                continue
+            if self.workspace.resolve(name) != location:
+                raise RefusedError(f"{write.path} is no longer where the preview found it")
+
+    def _stash_once(self) -> None:
+        if self._has_stashed or not stash.in_repository(self.workspace.root):
+            return
+        self._has_stashed = True
+        try:
+            ref = stash.create(self.workspace.root, run_name(self.run), self.front_end.check_stop)
+        except (RefusedError, OSError) as error:
+            text = f"No safety stash was stored ({error}). The journal can still undo this run."
+            self.front_end.show(Notice(text, "warning"))
+        else:
+            self.journal.store.rows("UPDATE runs SET stash_ref = ? WHERE id = ?", ref, self.run)
+
+
+def _denied(answer: Answer) -> Outcome:
+    return Outcome.denied(Denial(answer.by_user, answer.reason))
+
+
+def _subject(tool: str, action: Action) -> Subject:
+    return tool, action.literal or action.title
+
+
+def _action_question(action: Action, unsaved: list[str]) -> Question:
+    explanation = action.explanation
+    if action.changes_files:
+        explanation += f" {BLIND_SPOTS}"
+    if unsaved:
+        explanation += f" Your unsaved edits to {', '.join(unsaved)} are saved first."
+    return Question(
+        action.title, "action", explanation, action.literal, action.diffs, action.warnings, can_skip_files=False
+    )
+
+
+def _shared_question(writes: Question, command: Question) -> Question:
+    return replace(
+        writes,
+        title=f"{writes.title}, then {command.title[0].lower()}{command.title[1:]}",
+        literal=command.literal,
+        explanation=f"{command.explanation} It does not run if a write fails.",
+        warnings=writes.warnings + command.warnings,
+        command_follows=True,
+    )
 
 
 def _red_question(red_gate: RedGate, title: str) -> Question:
@@ -50,158 +333,21 @@ def _red_question(red_gate: RedGate, title: str) -> Question:
     )
 
 
-class Gate:
-    """Serves one run."""
+def _place_in_order(write: Write, targets: dict[str, str]) -> tuple[int, int]:
+    """A moved file goes only once its copy is made, and a folder only once it is empty. Deepest first."""
+    if isinstance(write, FileRemoval) and write.before and write.before.is_folder:
+        return 2, -write.path.count("/")
+    if write.key in targets:
+        return 1, -write.path.count("/")
+    return 0, 0
 
-    def __init__(
-        self,
-        store: Store,
-        workspace: Workspace,
-        settings: Settings,
-        front_end: FrontEnd,
-        session_grants: SessionGrants,
-        title: str,
-        host: Host,
-    ) -> None:
-        self.host, self.editors = host, Editors(host, workspace)
-        self.workspace, self.settings, self.front_end = workspace, settings, front_end
-        self.journal, self._audit = Journal(store), AuditLog(store)
-        self._session_grants, self._title, self._stashed = session_grants, title, False
 
-    @functools.cached_property
-    def run(self) -> int:
-        return self.journal.start_run(self.workspace, self._title)
-
-    def entries(self) -> list[Entry]:
-        """What this run has changed so far."""
-        return [entry for entry in self.journal.entries(self.run) if entry.in_effect]
-
-    def log(self, tool: str, what: str, risk: str, decision: Decision, reason: str = "") -> None:
-        self._audit.record(self.workspace.root, run_name(self.run), tool, what, risk, decision, reason)
-
-    def ask(self, question: Question, risk: str, subjects: Sequence[tuple[str, str]]) -> Answer:
-        """Put a question, and log its answer once for each (tool, what) that it is about."""
-        try:
-            answer = self.front_end.ask(question)
-        except (StoppedError, KeyboardInterrupt):
-            for tool, what in subjects:
-                self.log(tool, what, risk, "denied", "stopped before an answer")
-            raise
-        if question.kind == "red" and answer.approved and answer.typed.strip() != question.must_type:
-            answer = Answer(False, "the typed name was not the org's")
-        remember = answer.approved and answer.remember and question.can_remember
-        self._session_grants.local_writes |= remember
-        reason = "don't ask again this session" if remember else answer.reason
-        for tool, what in subjects:
-            approved = answer.approved and what not in answer.skipped
-            adjusted = "edited by the user" * (what in answer.edited) or "in part" * (what in answer.skipped_hunks)
-            self.log(
-                tool, what, risk, "approved" if approved else "denied", "; ".join(filter(None, (adjusted, reason)))
-            )
-        return answer
-
-    def _decide(self, question: Question, risk: policy.Risk, subjects: Sequence[tuple[str, str]]) -> Answer:
-        remembered = self._session_grants.local_writes
-        if question.warnings or policy.must_ask(risk, self.settings, remembered=remembered):
-            can_remember = risk == "local-write" and not (question.warnings or self.settings.force_approvals)
-            return self.ask(replace(question, can_remember=can_remember), risk, subjects)
-        because = "don't ask again this session" if remembered and risk != "read" else self.settings.approval
-        for tool, what in subjects:
-            self.log(tool, what, risk, "allowed", because)
-        return Answer(True)
-
-    def perform(self, tool: str, action: Action) -> Outcome:
-        explanation = f"{action.explanation} {BLIND_SPOTS}" if action.changes_files else action.explanation
-        if unsaved := self.editors.unsaved_text_files() if action.changes_files else []:
-            explanation += f" Your unsaved edits to {', '.join(unsaved)} are saved first."
-        question = Question(
-            action.title, "action", explanation, action.literal, action.diffs, action.warnings, can_skip_files=False
-        )
-        subjects = [(tool, action.literal or action.title)]
-        answer = self._decide(question, action.risk, subjects)
-        if answer.approved and action.red_gate:
-            answer = self.ask(_red_question(action.red_gate, action.title), action.risk, subjects)
-        if not answer.approved:
-            return denial(answer)
-        self.front_end.check_stop()
-        self.editors.save(unsaved)
-        run = functools.partial(self._run_and_capture, tool, action) if action.changes_files else action.run
-        # The capture goes along, or it would claim what a cell writes while this waits its turn.
-        return self.host.in_kernel(run, self.front_end) if action.in_kernel else run()
-
-    def _run_and_capture(self, tool: str, action: Action) -> Outcome:
-        self._stash_once()
-        capture = Capture(self.journal, self.workspace, self.front_end.check_stop)
-        try:
-            outcome = action.run()
-        finally:
-            ids, gaps = capture.finish(self.run, tool)
-            for gap in gaps:
-                self.front_end.show(Notice(gap, "warning"))
-        if not ids:
+def _obstacle(write: Write, targets: dict[str, str], outcomes: dict[str, Outcome]) -> Outcome | None:
+    """The outcome of an earlier write that was not made, and without which this removal must not be."""
+    if not isinstance(write, FileRemoval):
+        return None
+    for key, outcome in outcomes.items():
+        is_needed = key == targets.get(write.key) or key.startswith(f"{write.path}/")
+        if is_needed and outcome.status != "ok":
             return outcome
-        self.editors.reload(entry.path for entry in self.journal.entries(self.run) if entry.id >= ids[0])
-        diffs = tuple(self.journal.diff(self.journal.entry(entry)) for entry in ids[:_MAX_CAPTURED_DIFFS])
-        return replace(outcome, summary=f"{outcome.summary}, {plural(len(ids), 'file')} changed", diffs=diffs)
-
-    def write(self, writes: Sequence[Write], *, ordered: bool = False) -> dict[str, Outcome]:
-        """Ask about all the writes on one card, and make those approved. Returns an outcome for each one's key.
-
-        Writes that the user `ordered` by name need no card.
-        """
-        diffs = list(map(preview, writes))
-        if ordered:
-            answer = Answer(True)
-            for write in writes:
-                self.log(write.tool, write.key, "local-write", "ordered")
-        else:
-            subjects = [(write.tool, write.key) for write in writes]
-            answer = self._decide(self._write_question(writes, diffs), "local-write", subjects)
-        return {
-            write.key: self._apply(write, diff, answer)
-            if answer.approved and write.key not in answer.skipped
-            else denial(answer)
-            for write, diff in zip(writes, diffs, strict=True)
-        }
-
-    def _write_question(self, writes: Sequence[Write], diffs: list[FileDiff]) -> Question:
-        warnings = [text for w in writes for text in policy.write_warnings(w.path, *w.asked_as)]
-        warnings += [text for w in writes for text in policy.shadow_warnings(self.workspace.root / w.path)]
-        title = f"Change {plural(len({write.path for write in writes}), 'file')}"
-        if len(writes) == 1:
-            title = f"{_VERBS[diffs[0].change]} {writes[0].key}"
-        elif all(isinstance(write, CellWrite) for write in writes):
-            title = f"Change {plural(len(writes), 'cell')}"
-        return Question(title, "action", diffs=tuple(map(for_card, writes, diffs)), warnings=tuple(warnings))
-
-    def _apply(self, write: Write, diff: FileDiff, answer: Answer) -> Outcome:
-        self._stash_once()
-        try:
-            write, adjustment = as_answered(write, answer)
-            if any(self.workspace.resolve(name) != self.workspace.root / write.path for name in write.asked_as):
-                raise RefusedError(f"{write.path} is no longer where the preview found it")
-            if isinstance(write, CellWrite):
-                write_cell(self.journal, self.run, self.host, self.workspace, write)
-            else:
-                before = self.editors.saved_before(write)
-                self.journal.write(self.run, write.tool, self.workspace, write.path, before, write.after)
-                self.editors.reload([write.path])
-        except (RefusedError, OSError) as error:
-            self.log(write.tool, write.key, "local-write", "refused", str(error))
-            return Outcome(str(error), status="error")
-        diff = preview(write) if adjustment else diff
-        description, problem = ("", "") if isinstance(write, CellWrite) else (write.description, write.problem)
-        summary = f"{write.key} ({description or f'+{diff.added} −{diff.removed}'})"
-        return Outcome(summary, f"{adjustment}\n{problem}".strip(), diffs=(diff,))
-
-    def _stash_once(self) -> None:
-        if self._stashed or not stash.in_repository(self.workspace.root):
-            return
-        self._stashed = True
-        try:
-            ref = stash.create(self.workspace.root, run_name(self.run), self.front_end.check_stop)
-        except (RefusedError, OSError) as error:
-            text = f"No safety stash was stored ({error}). The journal can still undo this run."
-            self.front_end.show(Notice(text, "warning"))
-        else:
-            self.journal.store.rows("UPDATE runs SET stash_ref = ? WHERE id = ?", ref, self.run)
+    return None

@@ -1,6 +1,7 @@
 """The journal: what each write replaced, stored before the write happens."""
 
 import json
+import stat
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +12,8 @@ from ..events import FileDiff
 from ..host import Json
 from ..redaction import redact
 from ..text import one_line
-from .diffs import cell_diff, file_diff
-from .files import MAX_JOURNALLED_BYTES, FileState, missing_folders, read_state, same_state, write_state
+from .diffs import cell_diff, file_diff, kind_of_change
+from .files import MAX_JOURNALLED_BYTES, FileState, any_folder, missing_folders, read_state, same_state, write_state
 from .notebooks import handle
 from .store import Store, now
 from .workspace import Workspace
@@ -21,12 +22,15 @@ EntryState = Literal["pending", "applied", "reverted", "not-applied", "uncertain
 
 # A file's content and mode by reference: (digest, mode), with no digest where there is no file.
 Version = tuple[str | None, int | None]
+NO_FILE: Version = (None, None)
 
 _MAX_TITLE = 200
 
 
 @dataclass(frozen=True)
 class Entry:
+    """One change to one file, link, folder or cell."""
+
     id: int
     run: int
     workspace: str
@@ -45,7 +49,11 @@ class Entry:
 
     @property
     def change(self) -> str:
-        return "create" if not self.before_digest else "delete" if not self.after_digest else "modify"
+        return kind_of_change(self.before_digest, self.after_digest)
+
+    @property
+    def is_about_folder(self) -> bool:
+        return stat.S_ISDIR(self.before_mode or 0) or stat.S_ISDIR(self.after_mode or 0)
 
     @property
     def in_effect(self) -> bool:
@@ -56,11 +64,19 @@ def run_name(run: int) -> str:
     return f"r{run}"
 
 
+def _cell_version(state: FileState | None) -> Json:
+    if state is None:
+        return {}
+    return dict(json.loads(state.data))
+
+
 def _temporary(location: Path, entry: int) -> Path:
     return location.with_name(f".codeloop-{entry}.tmp")
 
 
 class Journal:
+    """Writes files, and keeps what it takes to undo each write."""
+
     def __init__(self, store: Store) -> None:
         self.store = store
 
@@ -70,7 +86,7 @@ class Journal:
 
     def keep(self, state: FileState | None) -> Version:
         if state is None:
-            return None, None
+            return NO_FILE
         if not self.store.value("SELECT 1 FROM blobs WHERE digest = ?", state.digest):
             self.store.rows("INSERT OR IGNORE INTO blobs VALUES (?, ?)", state.digest, zlib.compress(state.data, 1))
         return state.digest, state.mode
@@ -96,8 +112,7 @@ class Journal:
 
     def cell_versions(self, entry: Entry) -> tuple[Json, Json]:
         """A cell's entry, before and after: the `cell` with its place, or nothing where there was no such cell."""
-        before, after = (json.loads(state.data if state else "{}") for state in (self.before(entry), self.after(entry)))
-        return before, after
+        return _cell_version(self.before(entry)), _cell_version(self.after(entry))
 
     def diff(self, entry: Entry) -> FileDiff:
         if entry.cell:
@@ -145,12 +160,15 @@ class Journal:
         with self.store.write_lock:
             self._settle()
             location = workspace.locate(path)
-            if not same_state(before, read_state(location, MAX_JOURNALLED_BYTES)):
+            if not same_state(before, read_state(location, MAX_JOURNALLED_BYTES, folders=any_folder(before, after))):
                 raise RefusedError(f"{path} changed after the preview, so nothing was written")
             with self.store.transaction(durable=True):
-                versions, new_folders = (self.keep(before), self.keep(after)), missing_folders(location)
+                versions = (self.keep(before), self.keep(after))
+                new_folders = missing_folders(location)
                 entry = self.record(run, tool, path, *versions, state="pending", new_folders=new_folders)
             try:
+                if any_folder(before) and not any_folder(after):
+                    location.rmdir()
                 write_state(location, after, _temporary(location, entry))
             except OSError as error:
                 raise RefusedError(f"{path} could not be written: {error.strerror}") from None
@@ -168,9 +186,11 @@ class Journal:
             mode = entry.after_mode
             try:
                 location = Workspace(Path(entry.workspace)).locate(entry.path)
-                found = read_state(location, MAX_JOURNALLED_BYTES)
+                found = read_state(location, MAX_JOURNALLED_BYTES, folders=entry.is_about_folder)
                 if same_state(self.after(entry), found):
-                    state, mode = "applied", found.mode if found else None
+                    state = "applied"
+                    if found:
+                        mode = found.mode
                 elif same_state(self.before(entry), found):
                     state = "not-applied"
                 _temporary(location, entry.id).unlink(missing_ok=True)
@@ -223,7 +243,10 @@ class Journal:
         number = name.removeprefix("r")
         if not (number.isdecimal() and len(number) < 18):
             raise UsageError(f"{name!r} is not an entry (like 12), a run (like r3) or `last`.")
-        found = self._settled("entries.id = ?" if number == name else "run = ?", int(number))
+        if name.startswith("r"):
+            found = self.entries(int(number))
+        else:
+            found = self._settled("entries.id = ?", int(number))
         if not found:
             raise UsageError(f"The journal has no changes under {name}. `codeloop journal` lists them.")
         return found

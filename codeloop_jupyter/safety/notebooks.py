@@ -22,7 +22,9 @@ def is_notebook(path: str) -> bool:
 
 def joined(text: Any) -> str:
     """nbformat stores text either whole or as a list of lines."""
-    return "".join(map(str, text)) if isinstance(text, list) else str(text)
+    if isinstance(text, list):
+        return "".join(map(str, text))
+    return str(text)
 
 
 def handle(cell_id: str) -> str:
@@ -43,14 +45,27 @@ def _parsed(state: FileState | None) -> Json:
 
 
 def cells_of(state: FileState | None) -> list[Json]:
-    cells, seen = [], Counter[str]()
+    cells = []
+    seen = Counter[str]()
     for cell in _parsed(state)["cells"]:
         source = joined(cell["source"])
         # Older notebooks have no ids. One made from the source stays the same while other cells come and go.
         cell_id = str(cell.get("id") or hashlib.sha256(source.encode(errors="replace")).hexdigest()[:8])
         seen[cell_id] += 1
-        cells.append(cell | {"id": cell_id + f"-{seen[cell_id]}" * (seen[cell_id] > 1), "source": source})
+        if seen[cell_id] > 1:
+            cell_id += f"-{seen[cell_id]}"
+        cells.append(cell | {"id": cell_id, "source": source})
     return cells
+
+
+def is_in_python(state: FileState | None) -> bool:
+    """A notebook that names no language is taken for Python."""
+    try:
+        metadata = _parsed(state).get("metadata", {})
+        language = metadata.get("kernelspec", {}).get("language") or metadata.get("language_info", {}).get("name")
+    except (RefusedError, AttributeError):
+        return False
+    return str(language or "python").lower() == "python"
 
 
 def same_cells(one: FileState | None, other: FileState | None) -> bool:
@@ -86,7 +101,8 @@ def with_cells(state: FileState | None, cells: Sequence[Json]) -> FileState:
         cells = [{key: value for key, value in cell.items() if key != "id"} for cell in cells]
     completed: Json = {"metadata": {}} | notebook | {"cells": [{"metadata": {}} | cell for cell in cells]}
     text = nbformat.v4.writes(nbformat.from_dict(completed)) + "\n"
-    if (error := validation_error(text)) and not validation_error(json.dumps(notebook)):
+    error = validation_error(text)
+    if error and not validation_error(json.dumps(notebook)):
         raise RefusedError(f"the notebook would not be valid: {error}")
     if state and b"\r\n" in state.data:
         text = text.replace("\n", "\r\n")

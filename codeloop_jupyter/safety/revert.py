@@ -1,6 +1,7 @@
 """Undoing journal entries. A revert is itself a run in the journal, so it can be undone too."""
 
 import itertools
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,14 +11,16 @@ from ..host import Json
 from ..text import plural
 from .cells import CellWrite, content, find_cell, read_cells, write_cell
 from .diffs import file_diff
-from .files import MAX_JOURNALLED_BYTES, read_state, remove_empty_folders, same_state
+from .files import MAX_JOURNALLED_BYTES, any_folder, read_state, remove_empty_folders, same_state
 from .gate import Gate
-from .journal import Entry
+from .journal import NO_FILE, Entry
 from .notebooks import is_notebook, same_cells
 
 
 @dataclass(frozen=True)
 class Reverted:
+    """One file or cell that was taken back."""
+
     path: str
     # The entry that records the revert.
     entry: int
@@ -27,8 +30,11 @@ class _FileStep:
     """Takes one file back across all of its entries."""
 
     def __init__(self, gate: Gate, entries: list[Entry]) -> None:
-        self._gate, self.entries, self.key = gate, entries, entries[0].path
-        self._current = read_state(gate.workspace.locate(self.key), MAX_JOURNALLED_BYTES)
+        self._gate = gate
+        self.entries = entries
+        self.key = entries[0].path
+        folders = any(entry.is_about_folder for entry in entries)
+        self._current = read_state(gate.workspace.locate(self.key), MAX_JOURNALLED_BYTES, folders=folders)
         self._target = gate.journal.before(entries[0])
         self.deletes_file = self._target is None
         edited_between = any(a.after_digest != b.before_digest for a, b in itertools.pairwise(entries))
@@ -43,10 +49,21 @@ class _FileStep:
 
     def take(self) -> int:
         gate = self._gate
-        entry = gate.journal.write(gate.run, "revert", gate.workspace, self.key, self._current, self._target)
-        if self.deletes_file:
-            remove_empty_folders(gate.workspace.root / self.key, self.entries[0].new_folders)
+        location = gate.workspace.locate(self.key)
+        current = self._current
+        if not os.path.lexists(location):
+            # An earlier step removed it: as an emptied folder, or under a name that differs only in case.
+            current = None
+        elif self.deletes_file and any_folder(current) and any(location.iterdir()):
+            # A folder that has gained other files stays.
+            return gate.journal.record(gate.run, "revert", self.key, NO_FILE, NO_FILE)
+        entry = gate.journal.write(gate.run, "revert", gate.workspace, self.key, current, self._target)
+        self.remove_new_folders()
         return entry
+
+    def remove_new_folders(self) -> None:
+        if self.deletes_file:
+            remove_empty_folders(self._gate.workspace.root / self.key, self.entries[0].new_folders)
 
 
 def _notebook_now(gate: Gate, path: str, cell_id: str) -> str:
@@ -81,12 +98,15 @@ class _CellStep:
     deletes_file = False
 
     def __init__(self, gate: Gate, entries: list[Entry]) -> None:
-        self._gate, self.entries = gate, entries
-        cell_id, versions = entries[0].cell or "", [gate.journal.cell_versions(entry) for entry in entries]
+        self._gate = gate
+        self.entries = entries
+        cell_id = entries[0].cell or ""
+        versions = [gate.journal.cell_versions(entry) for entry in entries]
         path = _notebook_now(gate, entries[0].path, cell_id)
         cells = read_cells(gate.host, gate.workspace, path)
         current = find_cell(cells, cell_id) or _same_cell_under_another_id(cells, versions[-1][1], path)
-        cell_id = current["id"] if current else cell_id
+        if current:
+            cell_id = current["id"]
         target = versions[0][0].get("cell")
         # Where it last stood, should it have to be put back.
         place = versions[-1][0] or versions[-1][1] or {"below": "", "index": 0}
@@ -118,8 +138,10 @@ def _left_out(gate: Gate, changed: list[_Step]) -> tuple[str, ...]:
     )
     answer = gate.ask(question, "local-write", [("revert", step.key) for step in changed])
     if not answer.approved:
-        nobody = "" if answer.by_user else " Reverting it needs a yes, and nobody can answer here."
-        raise RefusedError(f"Nothing was reverted: {subject} changed since.{nobody}")
+        message = f"Nothing was reverted: {subject} changed since."
+        if not answer.by_user:
+            message += " Reverting it needs a yes, and nobody can answer here."
+        raise RefusedError(message)
     return answer.skipped
 
 
@@ -130,11 +152,9 @@ def revert(gate: Gate, entries: Sequence[Entry]) -> list[Reverted]:
             groups.setdefault((entry.path, entry.cell), []).append(entry)
     if not groups:
         undone_by = entries[-1].reverted_by
-        raise RefusedError(
-            f"Already reverted. `codeloop revert {undone_by}` undoes that."
-            if undone_by
-            else "That write never reached the file."
-        )
+        if undone_by:
+            raise RefusedError(f"Already reverted. `codeloop revert {undone_by}` undoes that.")
+        raise RefusedError("That write never reached the file.")
     files = [path for path, cell in groups if cell is None]
     gate.editors.save(files)
     steps = [_FileStep(gate, group) if cell is None else _CellStep(gate, group) for (_, cell), group in groups.items()]
@@ -151,5 +171,9 @@ def revert(gate: Gate, entries: Sequence[Entry]) -> list[Reverted]:
         for entry in step.entries:
             gate.journal.mark_reverted(entry.id, entry_id)
         done.append(Reverted(step.entries[0].path, entry_id))
+    # Once more, since a folder that the run made and then moved has only just come back.
+    for step in steps:
+        if isinstance(step, _FileStep):
+            step.remove_new_folders()
     gate.editors.reload(files)
     return done

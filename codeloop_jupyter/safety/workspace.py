@@ -17,13 +17,20 @@ def find_root(folder: Path, ceiling: Path | None = None) -> Path:
     """The git root above `folder`, but never above `ceiling`; else `folder` itself."""
     folder = folder.resolve()
     root = next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), folder)
-    if ceiling is not None and not root.is_relative_to(ceiling := ceiling.resolve()):
-        return ceiling if folder.is_relative_to(ceiling) else folder
-    return root
+    if ceiling is None:
+        return root
+    ceiling = ceiling.resolve()
+    if root.is_relative_to(ceiling):
+        return root
+    if folder.is_relative_to(ceiling):
+        return ceiling
+    return folder
 
 
 @dataclass(frozen=True)
 class Workspace:
+    """The folder that a run works in."""
+
     # Absolute, with links resolved.
     root: Path
 
@@ -36,6 +43,18 @@ class Workspace:
 
     def resolve(self, path: str) -> Path:
         """Where a model's path really leads, after following every link."""
+        self._check_form(path)
+        return self._inside(self.root / path, path)
+
+    def resolve_entry(self, path: str) -> Path:
+        """Like resolve(), but where the path names a link, the link itself."""
+        self._check_form(path)
+        location = self.root / path
+        if location.is_symlink():
+            return self._inside(location.parent, path) / location.name
+        return self._inside(location, path)
+
+    def _check_form(self, path: str) -> None:
         if len(path) > MAX_PATH_LENGTH or path.count("/") > MAX_PATH_DEPTH:
             raise RefusedError(f"a path may have {MAX_PATH_LENGTH} characters and {MAX_PATH_DEPTH} levels")
         if one_line(path) != path:
@@ -46,7 +65,6 @@ class Workspace:
             raise RefusedError(f"{path} contains '..'. {self._relative_form(path)}")
         if os.name == "nt" and (":" in path or re.search(r"[^./\\][. ]+([/\\]|$)", path)):
             raise RefusedError(f"{path} is not a plain Windows file name")
-        return self._inside(self.root / path, path)
 
     def locate(self, path: str) -> Path:
         """Where a journalled path is. Its last part is not followed, as the entry may be about a link."""

@@ -15,14 +15,19 @@ from ..events import FrontEnd
 from ..host import Host
 from ..messages import ToolSpec
 from ..redaction import MARKER, redact
-from ..safety.actions import Action
+from ..safety.actions import Action, Outcome
 from ..safety.gate import Gate
 from ..safety.policy import Risk
-from ..safety.proposals import Write
+from ..safety.proposals import Write, WriteGroup
 from ..safety.workspace import Workspace
 from ..settings import Settings
 
 MAX_RESULT_BYTES = 50_000
+_LONGEST_LIMIT_IN_SCHEMA = 500
+
+
+class NoChangeError(RefusedError):
+    """The file already is as the write would leave it, so what follows the write may go ahead."""
 
 
 @dataclass
@@ -41,6 +46,8 @@ class ToolContext:
     pending: dict[str, Write] = field(default_factory=dict)
     # Whether the model has been sent a redacted text, which it might copy.
     has_seen_redactions: bool = False
+    # Left by a tool that is stopped half-way and has something to tell the model, such as its output so far.
+    stopped_outcome: Outcome | None = None
 
     @property
     def workspace(self) -> Workspace:
@@ -88,7 +95,7 @@ class Tool(BaseModel):
     risk: ClassVar[Risk]
 
     @abstractmethod
-    def prepare(self, context: ToolContext) -> Action | Write:
+    def prepare(self, context: ToolContext) -> Action | Write | WriteGroup:
         """Work out what would happen, changing nothing. Raises RefusedError where it cannot be done."""
 
     @classmethod
@@ -119,12 +126,23 @@ class ToolGroup:
     fits: Callable[[ToolContext], bool]
     # Whether the group can be loaded at all here.
     available: Callable[[ToolContext], bool] = lambda context: True
+    # False for a group that loads itself when it is needed, and that load_tools does not name.
+    is_advertised: bool = True
 
 
 def _compact(schema: dict[str, Any]) -> dict[str, Any]:
-    """Drop titles and `or null`: they cost tokens, and some servers choke on unions."""
+    """Drop what costs tokens and tells a model nothing, and `or null`, as some servers choke on unions."""
     choices = [entry for entry in schema.get("anyOf", ()) if entry.get("type") != "null"]
     if len(choices) > 1:
-        return {k: v for k, v in schema.items() if k != "title"}
-    choice: dict[str, Any] = choices[0] if choices else {}
-    return {k: v for k, v in (choice | schema).items() if k not in ("title", "anyOf") and v is not None}
+        return {key: value for key, value in schema.items() if key != "title"}
+    if choices:
+        schema = choices[0] | schema
+    schema = {key: value for key, value in schema.items() if key not in ("title", "anyOf") and value is not None}
+    if schema.get("default") is False:
+        del schema["default"]
+    if schema.get("minLength") == 1:
+        del schema["minLength"]
+    # llama.cpp spells a limit out in its grammar, and gives up on a long one.
+    if schema.get("maxLength", 0) > _LONGEST_LIMIT_IN_SCHEMA:
+        del schema["maxLength"]
+    return schema

@@ -1,8 +1,10 @@
-"""Catches a model that writes "… rest unchanged" where the rest should be."""
+"""Catches a model that writes "… rest unchanged" where the rest should be, or leaves it out in any other way."""
 
 import re
+from collections import Counter
 
 from ..errors import RefusedError
+from ..text import plural
 
 _DOTS = r"(?:\.\.\.|…)"
 _COMMENT = r"(?:#|//|/\*|\*|--|<!--|\{/\*|;|%)"
@@ -20,11 +22,27 @@ _DOTS_AND_HINT = re.compile(
 )
 _REMARK = re.compile(rf"{_COMMENT}|[(\[]?{_DOTS}|[(\[][\w ]+[)\]]$")
 _MAX_REMARK_LENGTH = 200
+# A fix may well rewrite all of a file that is below both of these.
+_MIN_LINES_TO_LOSE = 10
+_MIN_CHARACTERS_TO_LOSE = 500
 
 
 def _is_placeholder(line: str) -> bool:
     is_remark = len(line) <= _MAX_REMARK_LENGTH and _REMARK.match(line)
     return bool(is_remark and (_SAYS_SKIPPED.search(line) or _DOTS_AND_HINT.search(line)))
+
+
+def loss_warnings(path: str, old: str, new: str) -> tuple[str, ...]:
+    """Warn where most of the old text would go. Words are counted, so that reformatting loses nothing."""
+    lines = [line for line in old.splitlines() if line.strip()]
+    if len(lines) < _MIN_LINES_TO_LOSE and len(old) < _MIN_CHARACTERS_TO_LOSE:
+        return ()
+    old_words = Counter(re.findall(r"\w+", old))
+    lost = (old_words - Counter(re.findall(r"\w+", new))).total()
+    if lost * 2 <= old_words.total():
+        return ()
+    share = f"{lost * 100 // old_words.total()}% of the text in its {plural(len(old.splitlines()), 'line')}"
+    return (f"This drops most of {path}: {share}.",)
 
 
 def refuse_elision(old: str, new: str) -> None:

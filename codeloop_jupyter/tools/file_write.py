@@ -1,3 +1,5 @@
+"""file_write: a whole file."""
+
 from typing import ClassVar
 
 from ..errors import RefusedError

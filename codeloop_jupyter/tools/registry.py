@@ -9,26 +9,55 @@ from ..messages import ToolSpec
 from ..safety.actions import Action, Outcome
 from ..safety.policy import Risk
 from ..settings import Settings
-from . import analysis, custom, mcp, migration, notebook, salesforce
+from . import (
+    analysis,
+    bash,
+    custom,
+    file_edit,
+    file_read,
+    file_write,
+    grep,
+    jobs,
+    listing,
+    mcp,
+    migration,
+    notebook,
+    relocation,
+    salesforce,
+    todo,
+)
 from .base import Tool, ToolContext, ToolGroup
-from .bash import Bash
-from .file_edit import FileEdit
-from .file_read import FileRead
-from .file_write import FileWriteTool
-from .grep import Grep
-from .listing import Glob, ListDir
 
-WORKSPACE_TOOLS: tuple[type[Tool], ...] = (FileRead, ListDir, Grep, Glob, FileEdit, FileWriteTool, Bash)
+WORKSPACE_TOOLS: tuple[type[Tool], ...] = (
+    file_read.FileRead,
+    listing.ListDir,
+    grep.Grep,
+    listing.Glob,
+    file_edit.FileEdit,
+    file_write.FileWriteTool,
+    bash.Bash,
+    relocation.FileMove,
+    relocation.FileDelete,
+    todo.Todo,
+)
+# No function of the user's may take these. It may take any other workspace tool's name, and then replaces that tool.
+RESERVED_NAMES = frozenset({"file_read", "list_dir", "grep", "glob", "file_edit", "file_write", "bash", "load_tools"})
+
+
+def _workspace_tools(context: ToolContext) -> list[type[Tool]]:
+    return [tool for tool in WORKSPACE_TOOLS if tool.name not in custom.REGISTERED]
+
 
 GROUPS = {
     group.name: group
     for group in (
-        ToolGroup("workspace", "files and the shell", lambda context: WORKSPACE_TOOLS, lambda context: True),
+        ToolGroup("workspace", "files and the shell", _workspace_tools, lambda context: True),
         notebook.GROUP,
         analysis.GROUP,
         salesforce.GROUP,
         migration.GROUP,
         custom.GROUP,
+        jobs.GROUP,
         mcp.GROUP,  # Last, since listing its tools starts servers.
     )
 }
@@ -61,14 +90,16 @@ def _single_tools(settings: Settings) -> set[str]:
 def _load(group: str, context: ToolContext) -> list[type[Tool]]:
     tools = list(GROUPS[group].tools(context))
     context.loaded |= {tool.name: tool for tool in tools if tool.name not in context.loaded}
-    context.groups += [group] * (group not in context.groups)
+    if group not in context.groups:
+        context.groups.append(group)
     return tools
 
 
 def _loadable(context: ToolContext) -> list[str]:
     if _single_tools(context.settings):
         return []
-    return [name for name, group in GROUPS.items() if name not in context.groups and group.available(context)]
+    unloaded = (group for group in GROUPS.values() if group.name not in context.groups)
+    return [group.name for group in unloaded if group.is_advertised and group.available(context)]
 
 
 def _lookup(name: str, context: ToolContext) -> tuple[str, type[Tool]] | None:
@@ -77,13 +108,20 @@ def _lookup(name: str, context: ToolContext) -> tuple[str, type[Tool]] | None:
 
 def load_first(context: ToolContext, used_before: frozenset[str] = frozenset()) -> None:
     """Load what a run starts with. Groups that the conversation has used stay, for the sake of the prompt cache."""
-    named, single = context.settings.tools, _single_tools(context.settings)
+    named = context.settings.tools
+    single = _single_tools(context.settings)
     for name, group in GROUPS.items():
-        chosen = group.fits(context) if named is None else name in named or (name == "workspace" and not single)
-        if (chosen or (name in used_before and not single)) and group.available(context):
+        if named is None:
+            is_chosen = group.fits(context) or name in used_before
+        elif single:
+            is_chosen = name in named
+        else:
+            is_chosen = name in (*named, *used_before, "workspace")
+        if is_chosen and group.available(context):
             _load(name, context)
     for name in sorted(single):
-        if not (found := _lookup(name, context)):
+        found = _lookup(name, context)
+        if found is None:
             close = difflib.get_close_matches(name, [*GROUPS, *(tool.name for _, tool in catalogue(context))], 1)
             hint = f"Did you mean {close[0]}?" if close else "`codeloop tools` lists them."
             raise UsageError(f"There is no tool or tool group named {name!r}. {hint}")
@@ -99,8 +137,10 @@ def find(name: str, context: ToolContext) -> type[Tool] | None:
     """A loaded tool, or one whose group this call loads."""
     if name == LoadTools.name:
         return LoadTools
-    if name not in context.loaded and not _single_tools(context.settings) and (found := _lookup(name, context)):
-        _load(found[0], context)
+    if name not in context.loaded and not _single_tools(context.settings):
+        found = _lookup(name, context)
+        if found:
+            _load(found[0], context)
     return context.loaded.get(name)
 
 
@@ -120,4 +160,6 @@ def offered(context: ToolContext) -> tuple[ToolSpec, ...]:
 def unloaded_line(context: ToolContext) -> str:
     """Names the groups that the model may still load. Empty where there are none."""
     groups = "; ".join(f"{name} ({GROUPS[name].summary})" for name in _loadable(context))
-    return f"load_tools adds a group: {groups}." if groups else ""
+    if not groups:
+        return ""
+    return f"load_tools adds a group: {groups}."

@@ -5,10 +5,13 @@ import os
 import subprocess
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..errors import RefusedError
 from ..process import Child
+from ..redaction import redact
 from ..safety.files import MAX_FILE_BYTES, read_state
 from ..safety.notebooks import cells_of, is_notebook
 from ..safety.policy import is_likely_secret
@@ -20,9 +23,15 @@ from .cell_view import notebook_text
 from .listing import glob_matcher
 from .privacy import holds_data
 
+if TYPE_CHECKING:
+    import regex
+
 TIME_LIMIT_SECONDS = 20
 # Short enough for Stop to be seen within a second.
 _FILE_TIME_LIMIT_SECONDS = 0.8
+_MAX_LINE_CHARACTERS = 8000
+# Far enough back to find the start of a private key that reaches into an excerpt.
+_LOOK_BACK_CHARACTERS = 16_000
 _TOO_SLOW = "the search takes too long. Simplify the pattern, or narrow the path"
 _RIPGREP_OPTIONS = (
     *("--no-config", "--null", "--no-messages", f"--max-filesize={MAX_FILE_BYTES}"),
@@ -30,8 +39,15 @@ _RIPGREP_OPTIONS = (
     *(f"--glob=!{name}/" for name in SKIPPED_FOLDERS),
 )
 
-# Path, line number, line.
-Hit = tuple[str, int, str]
+
+@dataclass(frozen=True)
+class Hit:
+    """A line that matches."""
+
+    path: str
+    line: int
+    # That line and those around it, redacted, by their numbers.
+    excerpt: dict[int, str]
 
 
 class UnsupportedPatternError(Exception):
@@ -39,8 +55,24 @@ class UnsupportedPatternError(Exception):
 
 
 class Search:
-    def __init__(self, context: ToolContext, pattern: str, start: Path, glob: str | None, limit: int) -> None:
-        self._context, self._pattern, self._start, self._limit = context, pattern, start, limit
+    """One search below `start`, for at most `limit` hits, each with the lines `around` it."""
+
+    def __init__(
+        self,
+        context: ToolContext,
+        pattern: str,
+        start: Path,
+        glob: str | None,
+        limit: int,
+        around: int,
+        ignore_case: bool,
+    ) -> None:
+        self._context = context
+        self._pattern = pattern
+        self._start = start
+        self._limit = limit
+        self._around = around
+        self._ignore_case = ignore_case
         self._glob = glob_matcher(glob, any_folder=True) if glob else None
         self._prefix = context.workspace.relative(start) + "/"
         self._unsaved = {
@@ -48,8 +80,9 @@ class Search:
             for location, document in context.host.documents().items()
             if document.has_unsaved_edits and location.is_relative_to(start)
         }
-        root, closed = context.workspace.root, home()
-        self._closed = closed.relative_to(root).as_posix() + "/" if closed.is_relative_to(root) else None
+        self._closed = ""
+        if home().is_relative_to(context.workspace.root):
+            self._closed = context.workspace.relative(home()) + "/"
 
     def _wanted(self, path: str) -> bool:
         if is_likely_secret(path) or (self._closed and path.startswith(self._closed)):
@@ -61,6 +94,7 @@ class Search:
         if "\0" in self._pattern or not self._pattern.isascii():
             raise UnsupportedPatternError  # ripgrep would miss accented letters in Windows-1252 files.
         workspace = self._context.workspace
+        case = "--ignore-case" if self._ignore_case else "--case-sensitive"
 
         def ripgrep(*options: str) -> Child:
             argv = [program, *_RIPGREP_OPTIONS, *options, "--", workspace.relative(self._start)]
@@ -69,14 +103,16 @@ class Search:
         # Every notebook too, since its JSON may hide a match that its cells show. Finding them by a second pattern
         # would cost more: ripgrep could no longer skip ahead to the first one's plain words.
         with (
-            ripgrep("--files-with-matches", "--crlf", f"--regexp={self._pattern}") as matching,
+            ripgrep("--files-with-matches", "--crlf", case, f"--regexp={self._pattern}") as matching,
             ripgrep("--files", "--type-add=notebook:*.[iI][pP][yY][nN][bB]", "--type=notebook") as notebooks,
         ):
             found = self._paths_from(matching)
             if matching.exit_status > 1 and not found:
                 raise UnsupportedPatternError
             paths = found | self._paths_from(notebooks) | self._unsaved.keys()
-        return self._first_hits(iter(sorted(paths))) if paths else []
+        if not paths:
+            return []
+        return self._first_hits(iter(sorted(paths)))
 
     def _paths_from(self, ripgrep: Child) -> set[str]:
         output = b"".join(ripgrep.output(TIME_LIMIT_SECONDS, self._context.check_stop))
@@ -97,31 +133,39 @@ class Search:
     def _hits(self, paths: Iterator[str]) -> Iterator[Hit]:
         import regex
 
+        flags = regex.MULTILINE
+        if self._ignore_case:
+            flags |= regex.IGNORECASE
         try:
-            pattern = regex.compile(self._pattern, regex.MULTILINE)
+            pattern = regex.compile(self._pattern, flags)
         except (regex.error, RecursionError) as error:
             raise RefusedError(f"the pattern is not a valid regular expression: {error}") from None
         deadline = time.monotonic() + TIME_LIMIT_SECONDS
         for path in paths:
-            self._context.check_stop()
-            text = self._text(path)
-            number, position = 1, 0
+            self._check(deadline)
             try:
-                while position < len(text) and (
-                    match := pattern.search(text, position, timeout=_FILE_TIME_LIMIT_SECONDS)
-                ):
-                    begin = text.rfind("\n", 0, match.start()) + 1
-                    end = text.find("\n", match.start()) % (len(text) + 1)
-                    number += text.count("\n", position, begin)
-                    # A match that runs on into the next line does not count, unless the line has its own.
-                    if begin < len(text) and (
-                        match.end() <= end or pattern.search(text[begin:end], timeout=_FILE_TIME_LIMIT_SECONDS)
-                    ):
-                        yield path, number, text[begin:end]
-                    number, position = number + 1, end + 1
-                    self._check(deadline)
+                yield from self._hits_in(path, pattern, deadline)
             except TimeoutError:
                 raise RefusedError(_TOO_SLOW) from None
+
+    def _hits_in(self, path: str, pattern: "regex.Pattern[str]", deadline: float) -> Iterator[Hit]:
+        text = self._text(path)
+        line = 1
+        position = 0
+        while position < len(text):
+            match = pattern.search(text, position, timeout=_FILE_TIME_LIMIT_SECONDS)
+            if match is None:
+                return
+            begin = _line_start(text, match.start())
+            end = _line_end(text, match.start())
+            if begin == len(text):  # After the last line's end.
+                return
+            line += text.count("\n", position, begin)
+            # A match that runs on into the next line does not count, unless the line has its own.
+            if match.end() <= end or pattern.search(text[begin:end], timeout=_FILE_TIME_LIMIT_SECONDS):
+                yield Hit(path, line, _excerpt(text, begin, line, self._around))
+            line += 1
+            position = end + 1
             self._check(deadline)
 
     def _check(self, deadline: float) -> None:
@@ -131,13 +175,51 @@ class Search:
 
     def _text(self, path: str) -> str:
         try:
-            document, shares_data = self._unsaved.get(path), self._context.shares_data
+            document = self._unsaved.get(path)
+            shares_data = self._context.shares_data
             if document and document.is_notebook:
                 return notebook_text(document.cells(), shares_data)
             state = read_state(self._context.workspace.root / path)
             if is_notebook(path):
                 return notebook_text(cells_of(state), shares_data)
-            text = document.text() if document else decode(state.data).text if state else ""
-            return with_newlines(text) if shares_data or not holds_data(path, text) else ""
+            if document:
+                text = document.text()
+            elif state:
+                text = decode(state.data).text
+            else:
+                return ""
         except (OSError, RefusedError):
             return ""
+        if not shares_data and holds_data(path, text):
+            return ""
+        return with_newlines(text)
+
+
+def _line_start(text: str, position: int) -> int:
+    return text.rfind("\n", 0, position) + 1
+
+
+def _line_end(text: str, position: int) -> int:
+    end = text.find("\n", position)
+    if end < 0:
+        return len(text)
+    return end
+
+
+def _excerpt(text: str, begin: int, line: int, around: int) -> dict[int, str]:
+    """The line that starts at `begin`, and those around it."""
+    end = _line_end(text, begin)
+    first = max(line - around, 1)
+    for _ in range(line - first):
+        begin = _line_start(text, begin - 1)
+    for _ in range(around):
+        if end + 1 < len(text):
+            end = _line_end(text, end + 1)
+
+    start = begin
+    key = text.rfind("-----BEGIN", max(begin - _LOOK_BACK_CHARACTERS, 0), begin)
+    if key >= 0:
+        start = key
+    # Redacted together and before grep shortens them, since part of a secret is not recognised.
+    lines = redact("\n".join(row[:_MAX_LINE_CHARACTERS] for row in text[start:end].split("\n"))).split("\n")
+    return dict(enumerate(lines[text.count("\n", start, begin) :], first))

@@ -6,6 +6,7 @@ from ..events import (
     CallFinished,
     CallStarted,
     ChatOffer,
+    CommandOutput,
     Display,
     Event,
     FileDiff,
@@ -18,10 +19,12 @@ from ..events import (
     Stage,
     TaskGiven,
     TextDelta,
+    TodoList,
 )
 from ..text import byte_size
 
 CALL_MARKS = {"ok": "✓", "error": "✗", "denied": "⚠ denied:"}
+TODO_MARKS = {"pending": "[ ]", "active": "[>]", "done": "[x]"}
 NOTICE_MARKS = {"info": "", "warning": "⚠ ", "error": "✗ "}
 
 
@@ -40,7 +43,7 @@ def ending(event: RunEnded) -> str:
 
 
 def diff_heading(diff: FileDiff) -> str:
-    change = {"create": "new, ", "delete": "deleted, ", "modify": ""}[diff.change]
+    change = {"create": "new, ", "delete": "deleted, ", "move": "moved, ", "modify": ""}[diff.change]
     return f"{diff.path} ({change}+{diff.added} −{diff.removed})" + (f"  {diff.note}" if diff.note else "")
 
 
@@ -74,6 +77,10 @@ def event_text(event: Event) -> str:
             return f"→ {event.name} {event.arguments}".rstrip()
         case CallFinished():
             return f"  {CALL_MARKS[event.status]} {event.summary}"
+        case CommandOutput():
+            return event.text.rstrip()
+        case TodoList():
+            return "\n".join(f"  {TODO_MARKS[item.status]} {item.text}" for item in event.items)
         case Notice():
             return NOTICE_MARKS[event.level] + event.text
         case Progress():
@@ -105,5 +112,9 @@ def question_text(question: Question) -> str:
         f"  {number}. [{step.route.upper()}] {step.path}: {step.text} ({step.reason})"
         for number, step in enumerate(question.steps, 1)
     )
-    lines = (f"? {question.title}", *literal, *steps, *_diff_lines(question.diffs), question.explanation, *warnings)
+    if question.command_follows:
+        body = [*_diff_lines(question.diffs), "── Then run:", *literal]
+    else:
+        body = [*literal, *steps, *_diff_lines(question.diffs)]
+    lines = (f"? {question.title}", *body, question.explanation, *warnings)
     return "\n".join(filter(None, lines))

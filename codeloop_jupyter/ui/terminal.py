@@ -10,6 +10,7 @@ from ..errors import StoppedError
 from ..events import (
     NOBODY_CAN_ANSWER,
     Answer,
+    CommandOutput,
     Event,
     FrontEnd,
     Listing,
@@ -52,7 +53,7 @@ class Terminal(FrontEnd):
     def show(self, event: Event) -> None:
         if type(event) is not type(self._last):
             self._end_line()
-        if isinstance(event, TextDelta):
+        if isinstance(event, TextDelta | CommandOutput):
             self._write(event.text)
         elif isinstance(event, Progress):
             self._write(f"\r{event_text(event)}   ")
@@ -98,6 +99,8 @@ class Terminal(FrontEnd):
         choices = {"y": question.approve_label, "n": question.reject_label}
         if len(question.diffs) > 1 and question.can_skip_files:
             choices["s"] = "Select files"
+        if question.command_follows:
+            choices["w"] = "Write the files only"
         if question.steps:
             choices["e"] = "Edit the steps"
         if question.can_remember:
@@ -115,7 +118,7 @@ class Terminal(FrontEnd):
             return Answer(True, steps=tuple(self._edit_step(step, question.routes) for step in question.steps))
         paths = [diff.path for diff in question.diffs] if key == "s" else []
         skipped = tuple(path for path in paths if self._read(f"{path}? [y/n]: ").strip().lower() not in ("y", "yes"))
-        return Answer(True, skipped=skipped, remember=key == "a")
+        return Answer(True, skipped=skipped, remember=key == "a", skip_command=key == "w")
 
     def _edit_step(self, step: PlanStep, routes: tuple[str, ...]) -> PlanStep | None:
         other: Literal["primary", "local"] = "local" if step.route == "primary" else "primary"

@@ -10,6 +10,7 @@ from ..events import (
     CallFinished,
     CallStarted,
     ChatOffer,
+    CommandOutput,
     Display,
     Event,
     FileDiff,
@@ -18,6 +19,8 @@ from ..events import (
     RunStarted,
     Stage,
     TextDelta,
+    TodoList,
+    append_event,
 )
 from ..safety.markup import markdown_html
 from .plain_text import CALL_MARKS, diff_heading, event_text
@@ -80,6 +83,18 @@ def _stage(stage: Stage) -> str:
     return f"<p>{badge} <b>{escape(stage.title)}</b> {escape(stage.detail)}</p>"
 
 
+def _output(output: CommandOutput) -> str:
+    # A reversed column starts out scrolled to its end, where a test run has its result.
+    style = "display:flex;flex-direction:column-reverse;max-height:20em;overflow:auto"
+    return f'<div class="cl-output" style="{style}"><div>{_PRE}{escape(output.text.rstrip())}</pre></div></div>'
+
+
+def _todo(todo: TodoList) -> str:
+    marks = {"pending": "☐", "active": "▶", "done": "☑"}
+    rows = (f'<div class="cl-todo-{item.status}">{marks[item.status]} {escape(item.text)}</div>' for item in todo.items)
+    return f'<div class="cl-todo">{"".join(rows)}</div>'
+
+
 def _paragraph(event: Event) -> str:
     pieces = escape(event_text(event)).split("`")
     text = "".join(f"<code>{piece}</code>" if index % 2 else piece for index, piece in enumerate(pieces))
@@ -102,6 +117,10 @@ def _html(events: Sequence[Event]) -> str:
             case CallFinished():
                 position, call = open_calls.pop(event.call_id)
                 parts[position] = _call(call, event)
+            case CommandOutput():
+                parts.append(_output(event))
+            case TodoList():
+                parts.append(_todo(event))
             case Listing():
                 parts.append(_listing(event))
             case Display():
@@ -118,5 +137,9 @@ def _html(events: Sequence[Event]) -> str:
 
 def transcript(events: Sequence[Event]) -> dict[str, str]:
     """A MIME bundle. The events have been through the trace, so they hold no secrets."""
-    lasting = [event for event in events if not isinstance(event, Progress)]
+    replaced = [event for event in events if isinstance(event, TodoList)][:-1]
+    lasting: list[Event] = []
+    for event in events:
+        if not isinstance(event, Progress) and not any(event is earlier for earlier in replaced):
+            append_event(lasting, event)
     return {"text/html": _html(lasting), "text/plain": "\n".join(filter(None, map(event_text, lasting)))}

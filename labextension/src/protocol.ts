@@ -1,15 +1,20 @@
-/** The JSON that the kernel sends. It mirrors codeloop_jupyter/events.py and ui/stream.py. */
+/** The JSON that the kernel sends. It mirrors events.py, which a test checks, and ui/stream.py. */
 import type { ICell } from '@jupyterlab/nbformat';
 
 export interface FileDiff {
   path: string;
-  change: 'create' | 'modify' | 'delete';
+  change: 'create' | 'modify' | 'delete' | 'move';
   hunks: string[];
   added: number;
   removed: number;
   note: string;
   /** The whole proposed text, on a question whose proposal the user may adjust. */
   proposal?: string | null;
+}
+
+export interface TodoItem {
+  text: string;
+  status: 'pending' | 'active' | 'done';
 }
 
 export type RunEvent =
@@ -37,12 +42,18 @@ export type RunEvent =
       detail: string;
       diffs: FileDiff[];
     }
+  | { type: 'output'; text: string }
+  | { type: 'todo'; items: TodoItem[] }
   | { type: 'notice'; text: string; level: 'info' | 'warning' | 'error' }
   | { type: 'progress'; label: string; done: number; total: number; unit: string }
   | { type: 'display'; text: string; html: string }
-  | { type: 'stage'; actor: string; title: string; detail: string }
+  | { type: 'stage'; actor: 'primary' | 'local' | 'deterministic' | 'user'; title: string; detail: string }
   | { type: 'offer'; label: string; task: string }
-  | { type: 'ended'; status: string; summary: string }
+  | {
+      type: 'ended';
+      status: 'done' | 'answered' | 'stopped' | 'no-progress' | 'cap' | 'budget' | 'failed';
+      summary: string;
+    }
   | { type: 'listing'; title: string; columns: string[]; rows: string[][]; text: string; diffs: FileDiff[] };
 
 export type EventOf<T extends RunEvent['type']> = Extract<RunEvent, { type: T }>;
@@ -69,6 +80,8 @@ export interface Question {
   must_type: string;
   steps: PlanStep[];
   routes: string[];
+  /** Whether `literal` is a command that runs once the diffs are written. */
+  command_follows: boolean;
 }
 
 export interface Answer {
@@ -81,6 +94,7 @@ export interface Answer {
   secret?: string;
   typed?: string;
   steps?: (PlanStep | null)[];
+  skip_command?: boolean;
 }
 
 export interface Snapshot {

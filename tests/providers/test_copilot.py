@@ -93,7 +93,18 @@ def test_its_calls_take_our_loop_gate_and_journal(user, model, root):
     assert "b.txt:1:needle" in results_in(model.requests[1])[0]
     assert [message["role"] for message in model.requests[2]["messages"]].count("tool") == 3
     offered = {tool["function"]["name"] for tool in model.requests[0]["tools"]}
-    assert offered - {"load_tools"} == {"file_read", "list_dir", "grep", "glob", "file_edit", "file_write", "bash"}
+    assert offered - {"load_tools"} == {
+        "file_read",
+        "list_dir",
+        "grep",
+        "glob",
+        "file_edit",
+        "file_write",
+        "file_move",
+        "file_delete",
+        "bash",
+        "todo",
+    }
     assert "Copilot" not in model.requests[0]["messages"][0]["content"]
     user.do("revert")
     assert not (root / "a.txt").exists()

@@ -7,17 +7,18 @@ from tests.support.model_server import Turn
 from tests.support.user import AUTO, NO, YES, User
 
 ALWAYS_ASKS = ("shell", "kernel-code", "mcp", "org-write", "destructive")
+SHARED = "Change 2 files, then run a shell command"
 # Cards for one read, two writes and one command in a single turn.
 TABLE = [
     ("manual", False, ["Read a.txt", "Create b.txt", "Create c.txt", "Run a shell command"]),
     ("manual", True, ["Read a.txt", "Create b.txt", "Create c.txt", "Run a shell command"]),
     ("per-call", False, ["Create b.txt", "Create c.txt", "Run a shell command"]),
     ("per-call", True, ["Create b.txt", "Create c.txt", "Run a shell command"]),
-    ("auto-reads-batched-writes", False, ["Change 2 files", "Run a shell command"]),
-    ("auto-reads-batched-writes", True, ["Change 2 files", "Run a shell command"]),
+    ("auto-reads-batched-writes", False, [SHARED]),
+    ("auto-reads-batched-writes", True, [SHARED]),
     ("auto-all", False, ["Run a shell command"]),
     ("autonomous", False, ["Run a shell command"]),
-    ("auto-all", True, ["Change 2 files", "Run a shell command"]),
+    ("auto-all", True, [SHARED]),
 ]
 
 
@@ -37,7 +38,9 @@ def test_the_approval_table(root, user, model, monkeypatch, approval, forced, ca
 
     assert [question.title for question in user.questions] == cards
     assert (root / "ran").exists() == result["ok"] == answer.approved
-    assert (root / "b.txt").exists() == (root / "c.txt").exists() == (answer.approved or len(cards) == 1)
+    assert (
+        (root / "b.txt").exists() == (root / "c.txt").exists() == (answer.approved or cards == ["Run a shell command"])
+    )
     assert len(user.decisions()) == 4
 
 

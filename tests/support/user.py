@@ -4,9 +4,12 @@ import json
 import subprocess
 
 from codeloop_jupyter.agent.session import Session
+from codeloop_jupyter.agent.turn import Turn
 from codeloop_jupyter.commands import execute, line_argv
 from codeloop_jupyter.events import Answer, FrontEnd
 from codeloop_jupyter.host import Host
+from codeloop_jupyter.messages import ToolCall
+from codeloop_jupyter.tools import load_first
 from codeloop_jupyter.ui.plain_text import event_text
 
 YES, NO = Answer(True), Answer(False)
@@ -43,6 +46,16 @@ class User(FrontEnd):
 
     def tool(self, name, *flags, **arguments):
         return self.do("tool", name, json.dumps(arguments), *flags).data
+
+    def turn(self, *calls, **flags):
+        """Execute (name, arguments) pairs as the calls of one reply, and return their outcomes."""
+        with self.session.work("turn", flags, self) as context:
+            load_first(context)
+            made = [ToolCall(str(n), name, json.dumps(arguments)) for n, (name, arguments) in enumerate(calls)]
+            turn = Turn(context.gate, context, made)
+            turn.run()
+        assert not self.answers, "A question was expected, and not asked."
+        return turn.outcomes()
 
     def run(self, task, *flags):
         return self.do("run", *flags, "--", task).data

@@ -7,7 +7,18 @@ from codeloop_jupyter.tools import custom
 from tests.support.model_server import Turn
 from tests.support.user import AUTO, NO, YES
 
-SEVEN = ["file_read", "list_dir", "grep", "glob", "file_edit", "file_write", "bash"]
+WORKSPACE = [
+    "file_read",
+    "list_dir",
+    "grep",
+    "glob",
+    "file_edit",
+    "file_write",
+    "bash",
+    "file_move",
+    "file_delete",
+    "todo",
+]
 
 
 @pytest.fixture(autouse=True)
@@ -24,12 +35,12 @@ def test_the_model_loads_a_group_and_the_conversation_keeps_it(user, model):
     model.script(Turn(calls=[("load_tools", {"group": "notebook"})]), "Loaded.", "Still.")
     user.run("One")
     user.run("Two")
-    assert offered(model.requests[0]) == [*SEVEN, "load_tools"]
+    assert offered(model.requests[0]) == [*WORKSPACE, "load_tools"]
     assert "notebook (" in model.requests[0]["messages"][0]["content"]
     assert (
         offered(model.requests[1])
         == offered(model.requests[2])
-        == [*SEVEN, "notebook_read", "notebook_edit", "load_tools"]
+        == [*WORKSPACE, "notebook_read", "notebook_edit", "load_tools"]
     )
 
 
@@ -37,7 +48,7 @@ def test_the_tools_setting_adds_groups_or_is_the_whole_list(user, model, root):
     model.script("A.", Turn(calls=[("file_write", {"path": "a", "content": "a"})]), "B.")
     user.run("One", "--tools", "notebook")
     user.run("Two", "--tools", "grep, Glob", *AUTO)
-    assert offered(model.requests[0])[:8] == [*SEVEN, "notebook_read"]
+    assert offered(model.requests[0])[:11] == [*WORKSPACE, "notebook_read"]
     assert (offered(model.requests[1]), list(root.iterdir())) == (["glob", "grep"], [])
     with pytest.raises(UsageError, match="Did you mean notebook"):
         user.run("Three", "--tools", "notebok")

@@ -81,6 +81,5 @@ def _validated(run: Run, project: Project, changed: Sequence[str]) -> Check:
     action = for_model(plan_deploy(context.gate, paths, check_only=True, tests=list(tests)), context)
     run.trace.show(CallStarted("check_apex", "org_deploy", f"check_only=true tests={', '.join(tests)}"))
     outcome = context.gate.perform("org_deploy", action)
-    summary = outcome.summary if outcome.status == "denied" else f"org_deploy {outcome.summary}"
-    run.trace.show(CallFinished("check_apex", outcome.status, summary, outcome.content))
+    run.trace.show(CallFinished("check_apex", outcome.status, outcome.trace_line("org_deploy"), outcome.content))
     return Check.of("Apex tests", outcome, plural(len(tests), "impacted test class", "impacted test classes"))

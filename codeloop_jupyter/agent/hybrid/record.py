@@ -58,8 +58,8 @@ class Check:
 
     @classmethod
     def of(cls, name: str, outcome: Outcome, what: str) -> "Check":
-        if outcome.status == "denied":
-            return cls(name, "not run", outcome.summary.replace("user declined this tool call", "the user declined"))
+        if outcome.denial:
+            return cls(name, "not run", outcome.denial.explain("the user declined"))
         return cls(
             name, "passed" if outcome.status == "ok" else "failed", f"{what}, {outcome.summary}", outcome.content
         )

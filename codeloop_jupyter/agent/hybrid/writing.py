@@ -145,11 +145,10 @@ class Writer:
             show(Stage("user", f"Decide on step {step.number}"))
         show(CallStarted(call, write.tool, f"path={json.dumps(write.path, ensure_ascii=False)}"))
         outcome = gate.write([write])[write.path]
-        summary = outcome.summary if outcome.status == "denied" else f"{write.tool} {outcome.summary}"
-        show(CallFinished(call, outcome.status, summary, outcome.content, outcome.diffs))
+        show(CallFinished(call, outcome.status, outcome.trace_line(write.tool), outcome.content, outcome.diffs))
         if outcome.status != "ok" or not outcome.diffs:
             step.status = "failed" if outcome.status == "error" else "rejected"
-            step.note = outcome.summary.removeprefix("user declined this tool call.").strip()
+            step.note = outcome.denial.detail if outcome.denial else outcome.summary
             return
         step.diff = outcome.diffs[0]
         step.status = "applied" if gate.entries()[-1].after_digest == write.after.digest else "amended"

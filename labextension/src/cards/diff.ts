@@ -2,7 +2,7 @@ import type { FileDiff } from '../protocol';
 import { button, checkbox, control, element } from './dom';
 
 const LINE_CLASSES: Record<string, string> = { '+': 'cl-added', '-': 'cl-removed' };
-const CHANGES = { create: 'new', delete: 'deleted', modify: '' };
+const CHANGES = { create: 'new', delete: 'deleted', move: 'moved', modify: '' };
 
 /** One node for each stretch of like lines, so that a huge diff stays quick with nothing left out. */
 function hunkBody(lines: string[]): HTMLElement {

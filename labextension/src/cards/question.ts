@@ -16,6 +16,14 @@ function choices(views: DiffView[]): Partial<Answer> {
   };
 }
 
+/** The command that follows a card's diffs. */
+function commandView(command: string, tick: HTMLInputElement): HTMLElement {
+  const heading = element('div', 'cl-diff-heading', element('label', 'cl-diff-path', tick, 'Then run'));
+  const node = element('div', 'cl-diff cl-command', heading, element('pre', 'cl-literal', command));
+  tick.addEventListener('change', () => node.classList.toggle('cl-skipped', !tick.checked));
+  return node;
+}
+
 export function questionCard(question: Question, send: (answer: Answer) => void): HTMLElement {
   const views = question.diffs.map(
     diff => new DiffView(diff, question.can_skip_files && question.diffs.length > 1),
@@ -25,10 +33,16 @@ export function questionCard(question: Question, send: (answer: Answer) => void)
   const secret = question.kind === 'secret' ? textInput('password', 'Key') : null;
   const reason = question.kind === 'action' ? textInput('text', 'Reason, if you reject (optional)') : null;
   const remember = question.can_remember ? checkbox("Don't ask again this session", false) : null;
+  const run = question.command_follows ? checkbox('Then run the command', true) : null;
 
   const answer = (approved: boolean) => {
     const typed = { reason: reason?.value.trim(), secret: approved ? secret?.value.trim() : undefined };
-    const chosen = { remember: remember?.checked, typed: name?.value, steps: steps.map(step => step.answer) };
+    const chosen = {
+      remember: remember?.checked,
+      typed: name?.value,
+      steps: steps.map(step => step.answer),
+      skip_command: run?.checked === false,
+    };
     send({ approved, ...typed, ...(approved && { ...chosen, ...choices(views) }) });
     actions.disabled = true;
   };
@@ -51,8 +65,9 @@ export function questionCard(question: Question, send: (answer: Answer) => void)
     'section',
     `cl-card ${name ? 'cl-red' : ''}`,
     element('div', 'cl-card-title', question.title),
-    question.literal && element('pre', 'cl-literal', question.literal),
+    !run && question.literal && element('pre', 'cl-literal', question.literal),
     ...[...steps, ...views].map(view => view.node),
+    run && commandView(question.literal, run),
     question.explanation && element('div', 'cl-muted', question.explanation),
     ...question.warnings.map(warning => element('div', 'cl-warning', `⚠ ${warning}`)),
     actions,

@@ -4,6 +4,7 @@ import { button, control, element, withCode } from './dom';
 import { renderMarkdown } from './markdown';
 
 const CALL_MARKS = { ok: '✓', error: '✗', denied: '⚠' };
+const TODO_MARKS = { pending: '☐', active: '▶', done: '☑' };
 const NOTICE_MARKS = { info: '', warning: '⚠ ', error: '✗ ' };
 
 function prologue(event: EventOf<'started'>): HTMLElement {
@@ -67,6 +68,14 @@ function offer({ label, task }: EventOf<'offer'>): HTMLElement {
   return node;
 }
 
+function todoList({ items }: EventOf<'todo'>): HTMLElement {
+  const rows = items.map(({ text, status }) => {
+    const mark = Object.assign(element('span', '', TODO_MARKS[status]), { role: 'img', ariaLabel: status });
+    return element('li', `cl-todo-${status}`, mark, ' ', text);
+  });
+  return Object.assign(element('ul', 'cl-todo', ...rows), { ariaLabel: 'To-do list' });
+}
+
 function amount({ done, total, unit }: EventOf<'progress'>): string {
   const scale = unit === 'bytes' ? 1e6 : 1;
   const counts = (total ? [done, total] : [done]).map(count => Math.round(count / scale).toLocaleString());
@@ -79,6 +88,7 @@ export class TranscriptView {
   private source: RunEvent[] = [];
   private drawn = 0;
   private text: { node: HTMLElement; markdown: string } | null = null;
+  private todo: HTMLElement | null = null;
   private calls = new Map<string, { node: HTMLDetailsElement; name: string }>();
 
   /** Pass the same array again as it grows. Another array starts afresh. */
@@ -118,11 +128,16 @@ export class TranscriptView {
       case 'task':
         return this.node.append(element('div', 'cl-task', event.text));
       case 'started':
+        this.todo = null;
         return this.node.append(prologue(event));
       case 'call':
         return this.startCall(event);
       case 'result':
         return this.finishCall(event);
+      case 'output':
+        return this.addOutput(event.text);
+      case 'todo':
+        return this.showTodo(event);
       case 'notice':
         return this.addLine(`cl-${event.level}`, NOTICE_MARKS[event.level] + event.text);
       case 'progress':
@@ -147,6 +162,20 @@ export class TranscriptView {
 
   private addLine(look: string, text: string): void {
     this.node.append(...(text ? [element('div', `cl-line ${look}`, ...withCode(text))] : []));
+  }
+
+  private addOutput(text: string): void {
+    let box = this.node.lastElementChild;
+    if (box?.className !== 'cl-output') {
+      box = this.node.appendChild(element('div', 'cl-output', element('pre', '')));
+    }
+    box.firstElementChild?.append(text);
+  }
+
+  /** A run shows only its latest list. */
+  private showTodo(event: EventOf<'todo'>): void {
+    this.todo?.remove();
+    this.todo = this.node.appendChild(todoList(event));
   }
 
   private startCall(event: EventOf<'call'>): void {
