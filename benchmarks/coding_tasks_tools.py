@@ -28,6 +28,8 @@ _AIDER_FLAGS = (
     "--no-analytics --no-check-update --no-show-release-notes --no-show-model-warnings --no-detect-urls "
     "--yes-always --no-suggest-shell-commands --no-pretty --no-fancy-input --timeout 7200"
 )
+# As after `pip install`, a tool's modules are compiled only once.
+_TOOL_ENVIRONMENT = {"NO_COLOR": "1", "PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": ""}
 # A user approves each card, and cancels one that wants a name or a key typed out.
 _ANSWERS = {r"\[y\][^\n]*: $": "y", r"empty cancels\): $": ""}
 
@@ -133,7 +135,7 @@ TOOLS = {"codeloop": codeloop, "aider": aider, "hybrid": hybrid}
 
 
 def run(launch: Launch, folder: Path, home: Path, seconds: float) -> Output:
-    environment = os.environ | PROJECT_ENVIRONMENT | {"NO_COLOR": "1", "PYTHONUNBUFFERED": "1"} | launch.environment
+    environment = os.environ | PROJECT_ENVIRONMENT | _TOOL_ENVIRONMENT | launch.environment
     if launch.in_terminal:
         return _run_in_terminal(launch.command, folder, environment, home / "stdout", seconds)
     with subprocess.Popen(
