@@ -36,7 +36,8 @@ class TransientError(ProviderError):
 
     def __init__(self, cause: str, cure: str, retry_after: float | None = None) -> None:
         super().__init__(f"{cause}. {cure}")
-        self.cause, self.retry_after = cause, retry_after
+        self.cause = cause
+        self.retry_after = retry_after
 
 
 class BudgetError(CodeLoopError):

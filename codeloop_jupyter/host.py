@@ -40,6 +40,8 @@ class Document(ABC):
 
 
 class Host:
+    """What a run may know of the process that it runs in, and do to it."""
+
     def folder(self) -> Path:
         """Where the user works: the notebook's folder, or the current one."""
         return Path.cwd()

@@ -53,6 +53,15 @@ def split_words(text: str) -> list[str]:
     return words
 
 
+def word_and_rest(text: str) -> tuple[str, str]:
+    """Split prose at its first white space. Quotation marks mean nothing here."""
+    match text.split(None, 1):
+        case [word, rest]:
+            return word, rest
+        case _:
+            return text.strip(), ""
+
+
 def quote(word: object) -> str:
     """A path or a name, as it must be typed in a command: in this system's shell, a magic or the chat."""
     if sys.platform == "win32":

@@ -1,13 +1,16 @@
 """Running a task, and adding a tool."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Literal, TypeVar, overload
 
-from ..agent.task import Result, run_task
+from ..agent.task import Result
 from ..commands import plain_errors
+from ..commands.images import ImagePath
+from ..commands.running import run_with_images
 from ..errors import UsageError
 from ..tools import RESERVED_NAMES, custom
-from ..ui.current import current_session, open_front_end
+from ..ui.front_ends import open_front_end
+from ..ui.sessions import current_session
 
 __all__ = ["Result", "run", "tool"]
 
@@ -15,13 +18,16 @@ Function = TypeVar("Function", bound=Callable[..., object])
 CustomRisk = Literal["read", "kernel-code", "destructive"]
 
 
-def run(task: str, **settings: object) -> Result:
+def run(task: str, *, images: ImagePath | Iterable[ImagePath] = (), **settings: object) -> Result:
     """Carry out a task in a conversation of its own, asking through the notebook or the terminal.
 
-    Takes any setting by name. Raises CodeLoopError for bad settings, or where the model cannot be reached.
+    `images` is the path of a PNG, JPEG, GIF or WebP file to attach, or a list of them. Takes any setting by name.
+    Raises CodeLoopError for bad settings, or where the model cannot be reached.
     """
+    if isinstance(images, str | bytes) or not isinstance(images, Iterable):
+        images = [images]
     with plain_errors(), open_front_end(task) as front_end:
-        return run_task(current_session(), task, settings, front_end, continues=False)
+        return run_with_images(current_session(), task, settings, front_end, list(images), continues=False)
 
 
 @overload
@@ -39,4 +45,6 @@ def tool(
         custom.register(function, risk, RESERVED_NAMES)
         return function
 
-    return register if function is None else register(function)
+    if function is None:
+        return register
+    return register(function)

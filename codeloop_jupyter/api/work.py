@@ -1,9 +1,12 @@
+"""What the Python functions that write have in common."""
+
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from ..commands import plain_errors
 from ..tools import ToolContext
-from ..ui.current import current_session, open_front_end
+from ..ui.front_ends import open_front_end
+from ..ui.sessions import current_session
 
 
 @contextmanager

@@ -3,15 +3,20 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from ..agent.session import Flags, Session
 from ..events import FrontEnd
 
+# The furthest that a command looks back.
+MAX_DAYS = 36_500
+
 
 @dataclass(frozen=True)
 class Call:
+    """One use of a command: who calls it, and with what."""
+
     session: Session
     front_end: FrontEnd
     flags: Flags
@@ -20,6 +25,8 @@ class Call:
 
 @dataclass(frozen=True)
 class Done:
+    """What a command came to."""
+
     # What `--json` prints. For people, a command shows events instead.
     data: dict[str, Any]
     exit_status: int = 0
@@ -29,6 +36,8 @@ class Done:
 
 @dataclass(frozen=True)
 class Command:
+    """One row of the table of commands."""
+
     name: str
     summary: str
     run: Callable[[Call], Done]
@@ -39,11 +48,22 @@ class Command:
     takes_prose: bool = False
 
 
+def status_of(ok: bool) -> int:
+    """The exit status of a command that ran: 1 where it was not clean."""
+    return 0 if ok else 1
+
+
+def days_ago(days: int) -> str:
+    """As times are stored."""
+    return (datetime.now(UTC) - timedelta(days=days)).isoformat(timespec="milliseconds")
+
+
 def local_time(stored: str) -> str:
     return datetime.fromisoformat(stored).astimezone().strftime("%Y-%m-%d %H:%M:%S")
 
 
 def positive_number(text: str) -> int:
-    if not 0 < (number := int(text)) < 10**9:
+    number = int(text)
+    if not 0 < number < 10**9:
         raise ValueError(text)
     return number

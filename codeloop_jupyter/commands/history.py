@@ -2,13 +2,13 @@
 
 from argparse import ArgumentParser
 from dataclasses import asdict
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, get_args
 
 from ..agent.trace import for_record
 from ..errors import RefusedError, UsageError
 from ..events import Listing, Notice
+from ..quoting import quote
 from ..safety import retention, stash
 from ..safety.audit import FILTERS, AuditLog, Decision
 from ..safety.journal import Entry, Journal, run_name
@@ -16,15 +16,22 @@ from ..safety.revert import revert
 from ..safety.store import open_store
 from ..text import plural
 from ..tools import ToolContext
-from .base import Call, Command, Done, local_time, positive_number
+from .base import MAX_DAYS, Call, Command, Done, days_ago, local_time, positive_number, status_of
 
 _DEFAULT_KEPT_DAYS = 30
 _MAX_ROWS_A_RUN = 50
+_MAX_FILES_NAMED = 10
 
 
 def entry_data(entry: Entry) -> dict[str, Any]:
     fields = ("id", "at", "tool", "path", "cell", "change", "state", "reverted_by")
     return {name: getattr(entry, name) for name in fields}
+
+
+def _restore_command(run: dict[str, Any]) -> str | None:
+    if not run["stash_ref"]:
+        return None
+    return stash.restore_command(Path(run["workspace"]), run["stash_ref"])
 
 
 def runs_data(journal: Journal, workspaces: list[Path], limit: int) -> list[dict[str, Any]]:
@@ -34,7 +41,7 @@ def runs_data(journal: Journal, workspaces: list[Path], limit: int) -> list[dict
             "at": run["at"],
             "title": run["title"],
             "workspace": run["workspace"],
-            "restore_stash": run["stash_ref"] and stash.restore_command(Path(run["workspace"]), run["stash_ref"]),
+            "restore_stash": _restore_command(run),
             "entries": list(map(entry_data, journal.entries(run["id"]))),
         }
         for run in journal.runs(workspaces, limit)
@@ -42,14 +49,16 @@ def runs_data(journal: Journal, workspaces: list[Path], limit: int) -> list[dict
 
 
 def _named_entries(context: ToolContext, name: str) -> list[Entry]:
-    journal, workspace = context.gate.journal, context.gate.workspace
+    journal = context.gate.journal
+    workspace = context.gate.workspace
     if name.lower() == "last":
-        if entries := journal.last_run(workspace):
-            return entries
-        raise RefusedError(f"No change in {workspace.root} is left to revert.")
+        entries = journal.last_run(workspace)
+        if not entries:
+            raise RefusedError(f"No change in {workspace.root} is left to revert.")
+        return entries
     entries = journal.find(name)
     if entries[0].workspace != str(workspace.root):
-        raise UsageError(f"{name} belongs to another workspace. Add: --workspace {entries[0].workspace}")
+        raise UsageError(f"{name} belongs to another workspace. Add: --workspace {quote(entries[0].workspace)}")
     return entries
 
 
@@ -72,14 +81,12 @@ def _journal_arguments(parser: ArgumentParser) -> None:
 
 def _journal(call: Call) -> Done:
     with call.session.work("journal", call.flags, call.front_end, access="look") as context:
-        if call.arguments.forget or call.arguments.prune is not None:
+        if call.arguments.forget:
+            return _forget(context)
+        if call.arguments.prune is not None:
             return _prune(context, call.arguments.prune)
         if call.arguments.id:
-            entries = _named_entries(context, call.arguments.id)
-            diffs = tuple(map(context.gate.journal.diff, entries))
-            context.front_end.show(Listing(f"Run {run_name(entries[0].run)}", diffs=diffs))
-            shown = map(for_record, diffs)
-            return Done({"entries": [entry_data(e) | {"diff": asdict(d)} for e, d in zip(entries, shown, strict=True)]})
+            return _show_diffs(context, call.arguments.id)
         root = context.gate.workspace.root
         runs = runs_data(context.gate.journal, [root], call.arguments.limit)
         for run in runs:
@@ -89,41 +96,67 @@ def _journal(call: Call) -> Done:
         return Done({"workspace": str(root), "runs": runs})
 
 
+def _show_diffs(context: ToolContext, name: str) -> Done:
+    entries = _named_entries(context, name)
+    diffs = tuple(map(context.gate.journal.diff, entries))
+    context.front_end.show(Listing(f"Run {run_name(entries[0].run)}", diffs=diffs))
+    data = [entry_data(entry) | {"diff": asdict(for_record(diff))} for entry, diff in zip(entries, diffs, strict=True)]
+    return Done({"entries": data})
+
+
 def _run_listing(run: dict[str, Any]) -> Listing:
-    rows = [(str(e["id"]), e["change"], e["path"], e["tool"], e["state"]) for e in run["entries"][:_MAX_ROWS_A_RUN]]
-    if more := len(run["entries"]) - len(rows):
-        rows.append(("…", "", f"{more:,} more", "", ""))
-    stash_line = f"Restore the safety stash: {run['restore_stash']}" if run["restore_stash"] else ""
+    rows = [
+        (str(entry["id"]), entry["change"], entry["path"], entry["tool"], entry["state"])
+        for entry in run["entries"][:_MAX_ROWS_A_RUN]
+    ]
+    left_out = len(run["entries"]) - len(rows)
+    if left_out:
+        rows.append(("…", "", f"{left_out:,} more", "", ""))
+    stash_line = ""
+    if run["restore_stash"]:
+        stash_line = f"Restore the safety stash: {run['restore_stash']}"
     title = f"{run['id']}  {local_time(run['at'])}  {run['title']}"
     return Listing(title, ("Entry", "Change", "File", "By", "State"), tuple(rows), stash_line)
 
 
-def _prune(context: ToolContext, days: int | None) -> Done:
-    if days is not None and not 0 <= days <= 36500:
-        raise UsageError("--prune takes a number of days, from 0.")
-    before = (datetime.now(UTC) - timedelta(days=days or 0)).isoformat(timespec="milliseconds")
-    context.gate.log("journal", "forget" if days is None else f"prune {days} days", "destructive", "ordered")
-    deleted = retention.prune(open_store(), context.gate.workspace, before, drop_stashes=days is not None)
-    text = f"Deleted {plural(deleted.runs, 'run')}, {plural(deleted.org_backups, 'org backup')}"
-    text += f" and {plural(deleted.conversations, 'conversation')}"
-    if days is None:
-        text += ". Safety stashes stay in git until `codeloop journal --prune 0`."
-    else:
-        text += f" older than {plural(days, 'day')}, and {plural(deleted.stashes, 'safety stash', 'safety stashes')}."
+def _forget(context: ToolContext) -> Done:
+    context.gate.log("journal", "forget", "destructive", "ordered")
+    deleted = retention.prune(open_store(), context.gate.workspace, days_ago(0), drop_stashes=False)
+    text = f"{_deleted_text(deleted)}. Safety stashes stay in git until `codeloop journal --prune 0`."
     context.front_end.show(Notice(text))
     return Done({"deleted": asdict(deleted)})
+
+
+def _prune(context: ToolContext, days: int) -> Done:
+    if not 0 <= days <= MAX_DAYS:
+        raise UsageError("--prune takes a number of days, from 0.")
+    context.gate.log("journal", f"prune {days} days", "destructive", "ordered")
+    deleted = retention.prune(open_store(), context.gate.workspace, days_ago(days), drop_stashes=True)
+    stashes = plural(deleted.stashes, "safety stash", "safety stashes")
+    context.front_end.show(Notice(f"{_deleted_text(deleted)} older than {plural(days, 'day')}, and {stashes}."))
+    return Done({"deleted": asdict(deleted)})
+
+
+def _deleted_text(deleted: retention.Deleted) -> str:
+    return (
+        f"Deleted {plural(deleted.runs, 'run')}, {plural(deleted.org_backups, 'org backup')}"
+        f" and {plural(deleted.conversations, 'conversation')}"
+    )
 
 
 def _revert(call: Call) -> Done:
     with call.session.work(f"revert {call.arguments.id}", call.flags, call.front_end, access="write") as context:
         reverted = revert(context.gate, _named_entries(context, call.arguments.id))
-        paths = list(dict.fromkeys(item.path for item in reverted))
-        names = ", ".join(paths[:10]) + ", …" * (len(paths) > 10)
         name = run_name(context.gate.run)
-        text = f"Reverted {names}. `codeloop revert {name}` undoes that." if reverted else "Nothing was reverted."
-        context.front_end.show(Notice(text))
+        paths = list(dict.fromkeys(item.path for item in reverted))
+        if len(paths) > _MAX_FILES_NAMED:
+            paths = [*paths[:_MAX_FILES_NAMED], "…"]
+        if reverted:
+            context.front_end.show(Notice(f"Reverted {', '.join(paths)}. `codeloop revert {name}` undoes that."))
+        else:
+            context.front_end.show(Notice("Nothing was reverted."))
         call.session.after_revert(context.gate, context.gate.entries())
-        return Done({"run_id": name, "reverted": list(map(asdict, reverted))}, 0 if reverted else 1)
+        return Done({"run_id": name, "reverted": list(map(asdict, reverted))}, status_of(bool(reverted)))
 
 
 def _audit_arguments(parser: ArgumentParser) -> None:
@@ -136,42 +169,45 @@ def _audit_arguments(parser: ArgumentParser) -> None:
 
 
 def _audit(call: Call) -> Done:
-    log, arguments = AuditLog(open_store()), call.arguments
+    log = AuditLog(open_store())
     with call.session.work("audit", call.flags, call.front_end, access="look") as context:
-        if arguments.verify:
-            found = log.verify()
-            if found.broken_at:
-                context.front_end.show(
-                    Notice(f"The audit log is broken: entry {found.broken_at} was altered or removed.", "error")
-                )
-            else:
-                count = plural(found.entries, "entry", "entries")
-                context.front_end.show(Notice(f"The audit log is intact: {count}, last hash {found.head or 'none'}."))
-            return Done({"ok": not found.broken_at, **asdict(found)}, 1 if found.broken_at else 0)
-        under = None if arguments.all else context.gate.workspace.root
-        entries = log.page(
-            arguments.limit, before=None, under=under, **{name: getattr(arguments, name) for name in FILTERS}
-        )
+        if call.arguments.verify:
+            return _verify(context, log)
+        folder = None if call.arguments.all else context.gate.workspace.root
+        filters = {name: getattr(call.arguments, name) for name in FILTERS}
+        entries = log.page(call.arguments.limit, before=None, under=folder, **filters)
         entries.reverse()
-        rows = tuple(
-            (
-                str(e["id"]),
-                local_time(e["at"]),
-                e["user"],
-                e["run"],
-                e["tool"],
-                e["what"][:200],
-                e["risk"],
-                e["decision"],
-                e["reason"],
-            )
-            for e in entries
-        )
-        columns = ("#", "When", "Who", "Run", "Tool", "What", "Risk", "Decision", "Reason")
-        context.front_end.show(
-            Listing("Audit log", columns, rows) if rows else Notice("The audit log has no such entries.")
-        )
+        if entries:
+            columns = ("#", "When", "Who", "Run", "Tool", "What", "Risk", "Decision", "Reason")
+            context.front_end.show(Listing("Audit log", columns, tuple(map(_audit_row, entries))))
+        else:
+            context.front_end.show(Notice("The audit log has no such entries."))
         return Done({"entries": entries})
+
+
+def _audit_row(entry: dict[str, Any]) -> tuple[str, ...]:
+    return (
+        str(entry["id"]),
+        local_time(entry["at"]),
+        entry["user"],
+        entry["run"],
+        entry["tool"],
+        entry["what"][:200],
+        entry["risk"],
+        entry["decision"],
+        entry["reason"],
+    )
+
+
+def _verify(context: ToolContext, log: AuditLog) -> Done:
+    chain = log.verify()
+    if chain.broken_at:
+        notice = Notice(f"The audit log is broken: entry {chain.broken_at} was altered or removed.", "error")
+    else:
+        count = plural(chain.entries, "entry", "entries")
+        notice = Notice(f"The audit log is intact: {count}, last hash {chain.head or 'none'}.")
+    context.front_end.show(notice)
+    return Done({"ok": not chain.broken_at, **asdict(chain)}, status_of(not chain.broken_at))
 
 
 JOURNAL = Command("journal", "List what CodeLoop changed", _journal, _journal_arguments, lambda: ["last"])

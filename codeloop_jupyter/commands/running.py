@@ -1,23 +1,62 @@
 """run, tool, tools and reset."""
 
 from argparse import ArgumentParser
+from collections.abc import Sequence
 from dataclasses import asdict
 
 from .. import tools
-from ..agent.task import run_task
+from ..agent.session import Flags, Session
+from ..agent.task import Result, open_provider, run_task
 from ..agent.turn import Turn
 from ..errors import UsageError
-from ..events import Listing, Notice
+from ..events import FrontEnd, Listing, Notice
 from ..messages import ToolCall
+from ..providers import Capabilities, Provider
+from ..quoting import with_quoted_mentions
 from ..redaction import redact
 from ..safety import policy
 from ..safety.journal import run_name
-from .base import Call, Command, Done
+from ..text import plural
+from .base import Call, Command, Done, status_of
+from .images import ImagePath, check_images_can_be_sent, read_images
+
+
+def run_with_images(
+    session: Session, task: str, flags: Flags, front_end: FrontEnd, paths: Sequence[ImagePath], *, continues: bool
+) -> Result:
+    images = read_images(paths)
+
+    def open_model(context: tools.ToolContext) -> tuple[Provider, Capabilities]:
+        provider, capabilities = open_provider(context, context.settings, context.setting_sources)
+        if images:
+            try:
+                check_images_can_be_sent(context, provider.model, capabilities)
+            except UsageError:
+                provider.close()
+                raise
+            context.front_end.show(Notice(f"Attached {plural(len(images), 'image')}: {', '.join(map(str, paths))}"))
+        return provider, capabilities
+
+    task = with_quoted_mentions(task)
+    return run_task(session, task, flags, front_end, continues=continues, images=images, opener=open_model)
+
+
+def _run_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("task", metavar="TASK", nargs="*")
+    parser.add_argument(
+        "--image",
+        dest="images",
+        metavar="PATH",
+        action="append",
+        default=[],
+        help="attach a PNG, JPEG, GIF or WebP file; may be repeated",
+    )
 
 
 def _run(call: Call) -> Done:
-    result = run_task(call.session, " ".join(call.arguments.task), call.flags, call.front_end)
-    return Done(asdict(result), 0 if result.ok else 1)
+    task = " ".join(call.arguments.task)
+    result = run_with_images(call.session, task, call.flags, call.front_end, call.arguments.images, continues=True)
+    return Done(asdict(result), status_of(result.ok), result)
 
 
 def _tool_arguments(parser: ArgumentParser) -> None:
@@ -45,21 +84,33 @@ def _tool(call: Call) -> Done:
             "run_id": run_name(context.gate.run),
             "entries": [entry.id for entry in context.gate.entries()],
         }
-    return Done(data, 0 if outcome.status == "ok" else 1)
+    return Done(data, status_of(outcome.status == "ok"))
+
+
+def _behaviour(why_off: str | None, asks: bool, loaded: bool) -> str:
+    if why_off:
+        return f"off: {why_off}"
+    verb = "asks" if asks else "runs"
+    if loaded:
+        return verb
+    return f"{verb}, once loaded"
 
 
 def _tools(call: Call) -> Done:
-    listed, rows = [], []
+    listed = []
+    rows = []
     with call.session.work("tools", call.flags, call.front_end, access="look") as context:
         settings = context.settings
         tools.load_first(context)
         for group, tool in tools.catalogue(context):
-            spec, off, loaded = tool.spec(), tools.why_off(tool, settings), tool.name in context.loaded
+            spec = tool.spec()
+            off = tools.why_off(tool, settings)
+            loaded = tool.name in context.loaded
             asks = policy.must_ask(tool.risk, settings, remembered=call.session.grants.local_writes)
             listed.append(
                 asdict(spec) | {"group": group, "risk": tool.risk, "asks": asks, "loaded": loaded, "off": off}
             )
-            behaviour = f"off: {off}" if off else ("asks" if asks else "runs") + ", once loaded" * (not loaded)
+            behaviour = _behaviour(off, asks, loaded)
             rows.append((tool.name, group, tool.risk, behaviour, ", ".join(spec.parameters.get("properties", ()))))
         columns = ("Tool", "Group", "Risk", "Now", "Arguments")
         context.front_end.show(Listing(f"Tools, with approval={settings.approval}", columns, tuple(rows)))
@@ -76,13 +127,7 @@ def _reset(call: Call) -> Done:
     return Done({"reset": True})
 
 
-RUN = Command(
-    "run",
-    "Carry out a task",
-    _run,
-    lambda parser: parser.add_argument("task", metavar="TASK", nargs="*"),
-    takes_prose=True,
-)
+RUN = Command("run", "Carry out a task", _run, _run_arguments, takes_prose=True)
 TOOL = Command(
     "tool",
     "Make one tool call, through the gate",

@@ -27,7 +27,8 @@ def _note_save(os_path: str, contents_manager: Any, **_: Any) -> None:
 def _requirement() -> str:
     """What to install in another environment, to get the very build that this server has."""
     origin = json.loads(metadata.distribution("codeloop-jupyter").read_text("direct_url.json") or "{}")
-    if vcs := origin.get("vcs_info"):
+    vcs = origin.get("vcs_info")
+    if vcs:
         return f"{vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"
     return str(origin.get("url", f"codeloop-jupyter=={__version__}"))
 

@@ -6,7 +6,6 @@ import io
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -27,6 +26,8 @@ _MAX_ENTRIES_A_RUN = 500
 
 
 class _UnansweredError(Exception):
+    """Carries a question out of a revert, to be the request's reply."""
+
     def __init__(self, question: Json) -> None:
         self.question = question
 
@@ -53,8 +54,12 @@ class _AskByReply(FrontEnd):
 
 
 class Records:
+    """What the routes read and do. Everything outside `root` is unknown to it."""
+
     def __init__(self, root: Path) -> None:
-        self._root, self._journal, self._log = root, Journal(open_store()), AuditLog(open_store())
+        self._root = root
+        self._journal = Journal(open_store())
+        self._log = AuditLog(open_store())
 
     def _is_inside(self, workspace: Path) -> bool:
         # A folder may have become a link since.
@@ -100,7 +105,11 @@ class Records:
         if form == "jsonl":
             return "".join(json.dumps(entry) + "\n" for entry in entries), following
         text = io.StringIO()
-        rows: list[Any] = [list(map(escape_formula, entry.values())) for entry in entries]
-        csv.writer(text).writerows(rows if before else [(*FIELDS, "hash"), *rows])
-        # Without the mark, Excel takes the file for Windows-1252.
-        return "\ufeff" * (not before) + text.getvalue(), following
+        writer = csv.writer(text)
+        is_first_batch = before == 0
+        if is_first_batch:
+            text.write("\ufeff")  # Without the mark, Excel takes the file for Windows-1252.
+            writer.writerow([*FIELDS, "hash"])
+        for entry in entries:
+            writer.writerow(map(escape_formula, entry.values()))
+        return text.getvalue(), following

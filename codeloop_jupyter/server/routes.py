@@ -18,6 +18,8 @@ _AUDIT_FILTERS = ("run", "tool", "risk", "decision")
 
 
 class _Handler(APIHandler):
+    """Answers a request with one method of Records."""
+
     # The journal holds files' contents and a revert writes them, so the rules for contents apply.
     auth_resource = "contents"
 
@@ -36,7 +38,8 @@ class _Handler(APIHandler):
         try:
             return await asyncio.get_running_loop().run_in_executor(None, work)
         except CodeLoopError as error:
-            self.refuse(409 if error.exit_status == 1 else 400, str(error))
+            status = 409 if error.exit_status == 1 else 400
+            self.refuse(status, str(error))
 
     def refuse(self, status: int, message: str) -> NoReturn:
         # Not an HTTPError, whose message is a format string.
@@ -58,6 +61,8 @@ class _Handler(APIHandler):
 
 
 class _Journal(_Handler):
+    """The latest runs, with their entries."""
+
     @web.authenticated
     @authorized
     async def get(self) -> None:
@@ -65,6 +70,8 @@ class _Journal(_Handler):
 
 
 class _Diff(_Handler):
+    """One entry's diff."""
+
     @web.authenticated
     @authorized
     async def get(self, entry: str) -> None:
@@ -72,6 +79,8 @@ class _Diff(_Handler):
 
 
 class _Revert(_Handler):
+    """Reverts an entry or a run, or replies with the question that must be answered first."""
+
     @web.authenticated
     @authorized
     async def post(self, name: str) -> None:
@@ -79,6 +88,8 @@ class _Revert(_Handler):
 
 
 class _Audit(_Handler):
+    """One page of the audit log."""
+
     @web.authenticated
     @authorized
     async def get(self) -> None:
@@ -86,6 +97,8 @@ class _Audit(_Handler):
 
 
 class _Chain(_Handler):
+    """Whether the audit log's hash chain holds."""
+
     @web.authenticated
     @authorized
     async def get(self) -> None:
@@ -93,6 +106,8 @@ class _Chain(_Handler):
 
 
 class _Export(_Handler):
+    """The audit log as a file to download."""
+
     @web.authenticated
     @authorized
     async def get(self, form: str) -> None:

@@ -19,7 +19,7 @@ _WIDGET_PATIENCE_SECONDS = 6
 
 
 class _WidgetNotShownError(Exception):
-    pass
+    """The front end shows no widgets, so the run has gone over to text."""
 
 
 class _KernelPrompts(Terminal):
@@ -44,12 +44,15 @@ class _KernelPrompts(Terminal):
 
 
 class Cell(FrontEnd):
+    """Shows a run in a widget, or as text where the front end has none, or only at its end where nobody watches."""
+
     command_prefix = "%codeloop "
 
     def __init__(self, kernel: Any, task: str) -> None:
         super().__init__()
         request = kernel.get_parent("shell")
-        self._bridge, self._task = bridge_of(kernel), task
+        self._bridge = bridge_of(kernel)
+        self._task = task
         self._client = request.get("header", {}).get("session", "")
         self._cell_id = request.get("metadata", {}).get("cellId", "")
         self._can_answer = bool(request.get("content", {}).get("allow_stdin"))
@@ -58,8 +61,9 @@ class Cell(FrontEnd):
         self._stream: Stream | None = None
         self._widget: Any = None
         self._deadline = 0.0
-        # A console sends no cell id, and shows no widgets.
-        self._text = _KernelPrompts(sys.stdout) if self._can_answer and not self._cell_id else None
+        self._text: _KernelPrompts | None = None
+        if self._can_answer and not self._cell_id:  # A console sends no cell id, and shows no widgets.
+            self._text = _KernelPrompts(sys.stdout)
 
     def __enter__(self) -> Self:
         if self._task:
@@ -68,7 +72,7 @@ class Cell(FrontEnd):
 
     def __exit__(self, *_: object) -> None:
         if self._text:
-            self._text.__exit__()
+            self._text.end_line()
             return
         bundle = transcript(self._events) if self._events else {}
         if self._stream:
@@ -81,7 +85,7 @@ class Cell(FrontEnd):
             return
         from .widget import RunWidget
 
-        self._stream = Stream(self._bridge, "cell", self._client, self._task, self._cell_id)
+        self._stream = self._bridge.open_stream("cell", self._client, self._task, self._cell_id)
         self._stream.stop = self.stop
         for event in self._events:
             self._stream.show(event)
@@ -94,7 +98,7 @@ class Cell(FrontEnd):
 
     def _retire_widget(self, bundle: dict[str, str]) -> None:
         assert self._stream
-        self._stream.close(bundle)
+        self._bridge.close_stream(self._stream, bundle)
         # Replaced, not added to: a widget's view in a saved notebook says "model not found" on reopening.
         self._output.update(bundle, raw=True)
         self._widget.close()
@@ -119,8 +123,10 @@ class Cell(FrontEnd):
             if self._stream:
                 self._check_watched()
         append_event(self._events, event)
-        if live := self._stream or self._text:
-            live.show(event)
+        if self._stream:
+            self._stream.show(event)
+        elif self._text:
+            self._text.show(event)
 
     def ask(self, question: Question) -> Answer:
         self._go_live()

@@ -17,6 +17,8 @@ from .last_error import last_error
 
 
 class IPythonHost(Host):
+    """IPython, in a terminal or in a kernel."""
+
     def __init__(self, shell: Any) -> None:
         self.shell = shell
         # A kernel starts in its notebook's folder, whatever %cd does later. A terminal is where it is now.
@@ -26,7 +28,8 @@ class IPythonHost(Host):
         return self._folder
 
     def server_root(self) -> Path | None:
-        if root := os.environ.get(SERVER_ROOT_VARIABLE):
+        root = os.environ.get(SERVER_ROOT_VARIABLE)
+        if root:
             return Path(root)
         # A server without CodeLoop's extension still describes itself in a file.
         from jupyter_core.paths import jupyter_runtime_dir
@@ -42,15 +45,18 @@ class IPythonHost(Host):
 
     def namespace(self) -> Mapping[str, object]:
         hidden = self.shell.user_ns_hidden
-        return {
-            name: value
-            for name, value in list(self.shell.user_ns.items())
-            if not name.startswith("_") and hidden.get(name, hidden) is not value and type(value) is not ModuleType
-        }
+        variables = {}
+        for name, value in list(self.shell.user_ns.items()):
+            is_ipythons_own = name in hidden and hidden[name] is value
+            if not (name.startswith("_") or is_ipythons_own or type(value) is ModuleType):
+                variables[name] = value
+        return variables
 
     def last_error(self) -> BaseException | None:
         error = last_error()
-        return None if error is None else user_code.without_own_frames(error)
+        if error is None:
+            return None
+        return user_code.without_own_frames(error)
 
     def run_python(self, code: str, on_output: Callable[[Json], None]) -> BaseException | None:
         return user_code.run_python(self.shell, code, on_output)
@@ -60,12 +66,16 @@ class IPythonHost(Host):
 
     def imported_modules(self, files: Iterable[Path]) -> list[str]:
         wanted = {file for file in files if file.suffix == ".py"}
+        if not wanted:
+            return []
         names = tuple(file.name for file in wanted)
         found = []
-        for name, module in list(sys.modules.items()) if wanted else ():
+        for name, module in list(sys.modules.items()):
             # Plain modules only, since a look at a lazy one would load it.
-            file = vars(module).get("__file__") if type(module) is ModuleType else None
-            if isinstance(file, str) and file.endswith(names) and Path(file).resolve() in wanted and name != "__main__":
+            if type(module) is not ModuleType or name == "__main__":
+                continue
+            file = vars(module).get("__file__")
+            if isinstance(file, str) and file.endswith(names) and Path(file).resolve() in wanted:
                 found.append(name)
         return sorted(found)
 

@@ -8,8 +8,9 @@ from IPython.core.inputtransformer2 import EscapedCommand
 from IPython.core.magic import no_var_expand
 
 from ..errors import StoppedError
-from .bridge import bridge_of
-from .last_error import watch_errors
+from .bridge import has_control_channel
+from .control import listen
+from .last_error import track_errors
 
 
 @no_var_expand
@@ -18,12 +19,18 @@ def codeloop(line: str, cell: str | None = None) -> None:
 
     %%codeloop [flags]      The cell's body is the task.
     %%codeloop --once       Once it has finished, running the cell again only shows its transcript.
+    %%codeloop --image PATH Attaches an image to the task.
     %codeloop some words    A one-line task.
     %codeloop COMMAND       `%codeloop help` lists the commands and flags.
+
+    `-o NAME` puts the result of a task or a command in a variable.
     """
     from ..commands import line_argv, task_argv
 
-    _execute(line_argv(line) if cell is None else task_argv(line, cell))
+    if cell is None:
+        _execute(line_argv(line))
+    else:
+        _execute(task_argv(line, cell))
 
 
 @no_var_expand
@@ -39,10 +46,12 @@ def hybrid(line: str, cell: str) -> None:
 
 def _execute(argv: list[str]) -> None:
     from ..commands import execute
-    from .current import current_session, open_front_end
+    from .front_ends import open_front_end
+    from .sessions import current_session, current_shell
 
-    with open_front_end(argv[-1] if "--" in argv else "") as front_end:
-        done = execute(argv, current_session(), front_end)
+    task = argv[-1] if "--" in argv else ""
+    with open_front_end(task) as front_end:
+        done = execute(argv, current_session(), front_end, current_shell().user_ns)
     if done.data.get("status") == "stopped":
         raise StoppedError  # Failing the cell keeps Run All from going on.
 
@@ -70,8 +79,11 @@ def _complete(context: CompletionContext) -> SimpleMatcherResult:
 
     magic, _, typed = line.partition(" ")
     before, _, word = typed.rpartition(" ")
-    offered = completions(f"run {before}" if magic.startswith("%%") else before)
-    matches = [SimpleCompletion(choice, type="keyword") for choice in offered if choice.startswith(word)]
+    if magic == "%%hybrid":
+        before = f"hybrid {before}"
+    elif magic == "%%codeloop":
+        before = f"run {before}"
+    matches = [SimpleCompletion(choice, type="keyword") for choice in completions(before) if choice.startswith(word)]
     return {"completions": matches, "matched_fragment": word, "suppress": True}
 
 
@@ -82,7 +94,7 @@ def install(shell: Any) -> None:
     transformers.append(_LiteralLine)
     shell.register_magic_function(codeloop, "line_cell")
     shell.register_magic_function(hybrid, "cell")
-    watch_errors(shell)
+    track_errors(shell)
     shell.Completer.custom_matchers.append(_complete)
-    if hasattr(getattr(shell, "kernel", None), "control_handlers"):
-        bridge_of(shell.kernel)
+    if has_control_channel(shell):
+        listen(shell.kernel)

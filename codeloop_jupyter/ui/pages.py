@@ -12,7 +12,7 @@ from ..errors import RefusedError
 from ..host import Document, Json
 from .bridge import Bridge
 
-_ROLL_CALL_SECONDS = 5
+_ALL_PAGES_SECONDS = 5
 # How much longer to wait for the page that started the run, once another has answered.
 _OWN_PAGE_SECONDS = 0.5
 _REQUEST_SECONDS = 30
@@ -40,12 +40,12 @@ def ask_page(bridge: Bridge, page: str, op: str, **arguments: object) -> Any:
     return reply.get("value")
 
 
-def roll_call(bridge: Bridge, own_page: str) -> dict[str, list[Json]]:
+def connected_pages(bridge: Bridge, own_page: str) -> dict[str, list[Json]]:
     """The pages that are still there, each with its open documents. `own_page` is enough by itself."""
     present: dict[str, list[Json]] = {}
     if not bridge.pages:
         return present
-    deadline = time.monotonic() + _ROLL_CALL_SECONDS
+    deadline = time.monotonic() + _ALL_PAGES_SECONDS
     with _replies(bridge, {"op": "documents"}) as replies, contextlib.suppress(queue.Empty):
         while own_page not in present and not bridge.pages <= present.keys():
             page, reply = replies.get(timeout=max(deadline - time.monotonic(), 0))
@@ -58,9 +58,14 @@ def roll_call(bridge: Bridge, own_page: str) -> dict[str, list[Json]]:
 
 
 class _PageDocument(Document):
+    """A document that is open in one browser page."""
+
     def __init__(self, bridge: Bridge, page: str, about: Json) -> None:
-        self._bridge, self._page, self._path = bridge, page, about["path"]
-        self.is_notebook, self.has_unsaved_edits = about["notebook"], about["dirty"]
+        self._bridge = bridge
+        self._page = page
+        self._path = about["path"]
+        self.is_notebook = about["notebook"]
+        self.has_unsaved_edits = about["dirty"]
 
     def _ask(self, op: str, **arguments: object) -> Any:
         return ask_page(self._bridge, self._page, op, path=self._path, **arguments)
@@ -87,6 +92,6 @@ class _PageDocument(Document):
 def open_documents(bridge: Bridge, own_page: str, server_root: Path) -> dict[Path, Document]:
     return {
         (server_root / about["path"]).resolve(): _PageDocument(bridge, page, about)
-        for page, documents in roll_call(bridge, own_page).items()
+        for page, documents in connected_pages(bridge, own_page).items()
         for about in documents
     }

@@ -14,25 +14,32 @@ _CHUNK_BYTES = 1 << 20
 
 
 class Printed:
+    """What has been printed so far, in order. Of a flood it keeps the start and the end."""
+
     def __init__(self, from_children: BinaryIO) -> None:
-        self._from_children, self._text = from_children, ""
+        self._from_children = from_children
+        self._text = ""
 
     def _add(self, text: str) -> None:
         self._text += text
         if len(self._text) > 4 * _KEPT_CHARACTERS_AT_EACH_END:
             self._text = self._text[:_KEPT_CHARACTERS_AT_EACH_END] + self._text[-_KEPT_CHARACTERS_AT_EACH_END:]
 
-    def write(self, text: str) -> int:
+    def _read_children(self) -> None:
         # No further than it has got, since a child may still be printing.
         unread = os.fstat(self._from_children.fileno()).st_size - self._from_children.tell()
         for _ in range(0, unread, _CHUNK_BYTES):
             self._add(self._from_children.read(_CHUNK_BYTES).decode(errors="replace"))
+
+    def write(self, text: str) -> int:
+        self._read_children()
         self._add(text)
         return len(text)
 
     def take(self) -> str:
-        self.write("")
-        text, self._text = self._text, ""
+        self._read_children()
+        text = self._text
+        self._text = ""
         return text
 
 
@@ -47,7 +54,8 @@ def collecting() -> Iterator[Printed]:
             stream.flush()
             stack.enter_context(mock.patch.object(stream, "write", printed.write))
         for descriptor in (1, 2):
-            stack.callback(os.close, original := os.dup(descriptor))
+            original = os.dup(descriptor)
+            stack.callback(os.close, original)
             stack.callback(os.dup2, original, descriptor)
             os.dup2(sink.fileno(), descriptor)
         yield printed

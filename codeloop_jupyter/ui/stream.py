@@ -1,16 +1,14 @@
 """One run as the browser sees it: its events so far, its open question, and who is watching."""
 
 import threading
-import time
 import uuid
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import Literal
 
 from pydantic import TypeAdapter
 
 from ..events import Answer, Event, FrontEnd, Question, append_event
-from .bridge import Bridge, Json
+from ..host import Json
 
 # At most 25 messages a second, far below Jupyter's rate limit, and quicker than the eye.
 _SEND_INTERVAL = 0.04
@@ -18,68 +16,93 @@ _POLL_SECONDS = 0.05
 
 
 class Stream(FrontEnd):
-    def __init__(
-        self, bridge: Bridge, origin: Literal["cell", "chat"], client: str, task: str, cell_id: str = ""
-    ) -> None:
+    """Sends a run's events to the browser in numbered batches, and waits for its answers."""
+
+    def __init__(self, publish: Callable[[Json], None], description: Json) -> None:
         super().__init__()
         self.id = uuid.uuid4().hex
         self.watchers: set[str] = set()
-        self._bridge = bridge
-        self._about = {"id": self.id, "origin": origin, "client": client, "task": task, "cell": cell_id}
+        self._publish = publish
+        self._description = {"id": self.id, **description}
         self._lock = threading.RLock()
         self._sent: list[Event] = []
         self._unsent: list[Event] = []
         self._sequence = 0
         self._question: Json | None = None
-        self._question_is_news = False
+        self._question_changed = False
         self._answers: dict[str, Answer] = {}
-        self._wake, self._answered, self._closed = threading.Event(), threading.Event(), False
-        bridge.streams[self.id] = self
-        bridge.publish({"opened": self.snapshot()})
-        threading.Thread(target=self._pump, name="codeloop-stream", daemon=True).start()
+        self._answered = threading.Event()
+        self._changed = threading.Event()
+        self._closed = threading.Event()
+        self._sender = threading.Thread(target=self._send_changes, name="codeloop-stream", daemon=True)
+
+    def open(self) -> None:
+        self._publish({"opened": self.snapshot()})
+        self._sender.start()
+
+    def close(self, transcript: dict[str, str] | None = None) -> None:
+        with self._lock:
+            self._send({"closed": True, "transcript": transcript})
+            self._closed.set()
+        self._changed.set()
+        self._sender.join()
 
     def snapshot(self) -> Json:
         with self._lock:
-            events = list(map(asdict, self._sent))
-            state = {
+            return {
+                **self._description,
                 "sequence": self._sequence,
                 "question": self._question,
                 "watchers": sorted(self.watchers),
+                "events": list(map(asdict, self._sent)),
             }
-            return {**self._about, **state, "events": events}
 
-    def _pump(self) -> None:
-        while self._wake.wait() and not self._closed:
-            self._wake.clear()
+    def _send_changes(self) -> None:
+        while not self._closed.is_set():
+            self._changed.wait()
+            self._changed.clear()
             self._send({})
-            time.sleep(_SEND_INTERVAL)
+            self._closed.wait(_SEND_INTERVAL)
 
     def _send(self, extra: Json) -> None:
         with self._lock:
-            if self._closed:
+            if self._closed.is_set():
                 return
             self._sequence += 1
-            news = {"id": self.id, "sequence": self._sequence, "events": list(map(asdict, self._unsent))}
-            question = {"question": self._question} if self._question_is_news else {}
-            self._bridge.publish({"update": {**news, **question, "watchers": sorted(self.watchers), **extra}})
+            update: Json = {
+                "id": self.id,
+                "sequence": self._sequence,
+                "events": list(map(asdict, self._unsent)),
+                "watchers": sorted(self.watchers),
+            }
+            if self._question_changed:
+                update["question"] = self._question
+            self._publish({"update": update | extra})
             for event in self._unsent:
                 append_event(self._sent, event)
-            self._unsent, self._question_is_news = [], False
+            self._unsent = []
+            self._question_changed = False
 
     def show(self, event: Event) -> None:
         with self._lock:
             append_event(self._unsent, event)
-        self._wake.set()
+        self._changed.set()
 
-    def set_watching(self, client: str, watching: bool) -> None:
+    def add_watcher(self, client: str) -> None:
         with self._lock:
-            (self.watchers.add if watching else self.watchers.discard)(client)
-        self._wake.set()
+            self.watchers.add(client)
+        self._changed.set()
+
+    def remove_watcher(self, client: str) -> None:
+        with self._lock:
+            self.watchers.discard(client)
+        self._changed.set()
 
     def _set_question(self, question: Json | None) -> None:
         with self._lock:
-            self._question, self._question_is_news = question, True
-        self._wake.set()
+            self._question = question
+            self._question_changed = True
+        self._changed.set()
 
     def answer(self, question_id: str, answer: Json) -> None:
         with self._lock:
@@ -100,10 +123,3 @@ class Stream(FrontEnd):
         finally:
             self._set_question(None)
         return self._answers.pop(question_id)
-
-    def close(self, transcript: dict[str, str] | None = None) -> None:
-        with self._lock:
-            self._send({"closed": True, "transcript": transcript})
-            self._closed = True
-        self._bridge.streams.pop(self.id, None)
-        self._wake.set()

@@ -39,20 +39,20 @@ class Terminal(FrontEnd):
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._end_line()
+        self.end_line()
 
     def _write(self, text: str) -> None:
         self._output.write(text)
         self._output.flush()
         self._mid_line = not text.endswith("\n")
 
-    def _end_line(self) -> None:
+    def end_line(self) -> None:
         if self._mid_line:
             self._write("\n")
 
     def show(self, event: Event) -> None:
         if type(event) is not type(self._last):
-            self._end_line()
+            self.end_line()
         if isinstance(event, TextDelta | CommandOutput):
             self._write(event.text)
         elif isinstance(event, Progress):
@@ -79,7 +79,7 @@ class Terminal(FrontEnd):
         return input()
 
     def ask(self, question: Question) -> Answer:
-        self._end_line()
+        self.end_line()
         if not self._can_answer():
             self.show(unanswerable(question))
             return NOBODY_CAN_ANSWER

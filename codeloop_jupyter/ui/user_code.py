@@ -20,6 +20,8 @@ _MAX_OUTPUTS = 50
 
 
 class _Outputs(DisplayPublisher):
+    """Collects displays and printed text, as nbformat outputs."""
+
     def __init__(self, printed: Printed) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self._printed = printed
@@ -32,13 +34,14 @@ class _Outputs(DisplayPublisher):
             self.outputs.append({"output_type": "stream", "name": "stderr", "text": "[More outputs are left out.]"})
 
     def add_printed(self) -> None:
-        if (text := self._printed.take()).strip():
+        text = self._printed.take()
+        if text.strip():
             self._add({"output_type": "stream", "name": "stdout", "text": text})
 
     def publish(self, data: Json, *args: Any, **kwargs: Any) -> None:
         self.add_printed()
-        data = {kind: base64.b64encode(v).decode() if isinstance(v, bytes) else v for kind, v in data.items()}
-        self._add({"output_type": "display_data", "data": data})
+        encoded = {kind: base64.b64encode(value).decode() for kind, value in data.items() if isinstance(value, bytes)}
+        self._add({"output_type": "display_data", "data": data | encoded})
 
     def clear_output(self, wait: bool = False) -> None:
         pass
@@ -48,22 +51,22 @@ def _execute(shell: Any, code: str) -> None:
     source = shell.transform_cell(code)
     name = shell.compile.cache(source)
     tree = ast.parse(source, name)
-    last = tree.body[-1] if tree.body and not code.rstrip().endswith(";") else None
+    # As in a cell, the value of a last expression is shown, unless a semicolon follows it.
+    shown = None
+    if tree.body and isinstance(tree.body[-1], ast.Expr) and not code.rstrip().endswith(";"):
+        shown = ast.Expression(tree.body[-1].value)
+        tree.body.pop()
+    value = None
     with shell.builtin_trap:
-        exec(
-            compile(ast.Module(tree.body[: -1 if isinstance(last, ast.Expr) else None], []), name, "exec"),
-            shell.user_ns,
-        )
-        value = (
-            eval(compile(ast.Expression(last.value), name, "eval"), shell.user_ns)
-            if isinstance(last, ast.Expr)
-            else None
-        )
+        exec(compile(tree, name, "exec"), shell.user_ns)
+        if shown:
+            value = eval(compile(shown, name, "eval"), shell.user_ns)
     if value is not None:
         shell.display_pub.publish(shell.display_formatter.format(value)[0])
-    # At the end of a cell, a hook would show them.
-    if inline := sys.modules.get("matplotlib_inline.backend_inline"):
-        inline.flush_figures()
+    # At the end of a cell, a hook would show the figures.
+    inline_backend = sys.modules.get("matplotlib_inline.backend_inline")
+    if inline_backend:
+        inline_backend.flush_figures()
 
 
 def without_own_frames(error: BaseException) -> BaseException:
@@ -80,7 +83,9 @@ def run_python(shell: Any, code: str, on_output: Callable[[Json], None]) -> Base
     try:
         with collecting() as printed:
             collector = _Outputs(printed)
-            outputs, publisher, shell.display_pub = collector.outputs, shell.display_pub, collector
+            outputs = collector.outputs
+            publisher = shell.display_pub
+            shell.display_pub = collector
             try:
                 _execute(shell, code)
             except (Exception, SystemExit) as error:
@@ -99,21 +104,24 @@ def interruptible(work: Callable[[], Value], front_end: FrontEnd) -> Value:
     """Turns Stop into an interrupt of the main thread, while `work` runs there and no longer."""
     if threading.current_thread() is not threading.main_thread():
         return work()
-    finished, lock = threading.Event(), threading.Lock()
+    finished = threading.Event()
+    lock = threading.Lock()
 
-    def watch() -> None:
+    def interrupt_on_stop() -> None:
         while not finished.wait(_POLL_SECONDS):
             with lock:
                 if front_end.stop.is_set() and not finished.is_set():
-                    return _interrupt_main()
-        return None
+                    _interrupt_main()
+                    return
 
-    threading.Thread(target=watch, name="codeloop-stop", daemon=True).start()
+    thread = threading.Thread(target=interrupt_on_stop, name="codeloop-stop", daemon=True)
+    thread.start()
     try:
         return work()
     finally:
         with lock:
             finished.set()
+        thread.join()
 
 
 def _interrupt_main() -> None:

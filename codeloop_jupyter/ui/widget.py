@@ -9,6 +9,8 @@ _STATIC = Path(__file__).parent / "static"
 
 
 class RunWidget(anywidget.AnyWidget):
+    """A view of one stream."""
+
     # Read here, since anywidget would watch a path for changes.
     _esm = (_STATIC / "widget.js").read_text("utf-8")
     _css = (_STATIC / "widget.css").read_text("utf-8")

@@ -8,7 +8,7 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 
 from codeloop_jupyter.ui.ipython_host import IPythonHost
-from codeloop_jupyter.ui.last_error import watch_errors
+from codeloop_jupyter.ui.last_error import track_errors
 from tests.support.model_server import Turn
 from tests.support.user import NO, YES, User
 from tests.tools.test_notebooks import make
@@ -18,7 +18,7 @@ from tests.tools.test_notebooks import make
 def shell(root, monkeypatch):
     monkeypatch.setenv("IPYTHONDIR", str(root.parent / "ipython"))
     shell = InteractiveShell.instance()
-    watch_errors(shell)
+    track_errors(shell)
     yield shell
     shell.restore_sys_module_state()
     InteractiveShell.clear_instance()

@@ -1,20 +1,16 @@
 """What the side panel asks of the kernel. Each request has a thread, so that a busy cell delays none."""
 
-import atexit
 import heapq
 import itertools
 import threading
-import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import PurePosixPath
 
 from .. import providers
 from ..agent.conversation import Conversation
-from ..agent.trace import Trace
-from ..commands import COMMANDS, completions, execute, line_argv, plain_errors
-from ..errors import CodeLoopError, RefusedError, StoppedError, UsageError
-from ..events import Notice, RunEnded
+from ..commands import COMMANDS, chat_argv, completions, conversations, execute, plain_errors
+from ..errors import RefusedError, UsageError
 from ..redaction import redact
 from ..safety.journal import Journal
 from ..safety.store import open_store
@@ -22,11 +18,13 @@ from ..safety.walk import walk
 from ..safety.workspace import Workspace
 from ..text import one_line
 from .bridge import Bridge, Json
-from .current import current_session
+from .chat_errors import showing_errors
 from .kernel_host import chat_thread
+from .sessions import current_session
 from .stream import Stream
 
 _PICKERS = ("provider", "model", "approval")
+_POLL_SECONDS = 0.1
 _SHUTDOWN_SECONDS = 2
 _MAX_CONVERSATIONS = 200
 _MAX_EVENTS_SHOWN = 2000
@@ -34,19 +32,36 @@ _MAX_SUGGESTIONS = 30
 _MAX_FILES_SEARCHED = 50_000
 
 
-def _argv(text: str, pickers: Json) -> list[str]:
-    flags = [f"--{name}={pickers[name]}" for name in _PICKERS if pickers.get(name)]
-    word = text.split(None, 1)[0].lower()
-    if not word.startswith("/") or "/" in word[1:]:
-        return ["run", *flags, "--", text]
-    if word[1:] not in (*COMMANDS, "help"):
-        raise UsageError(f"There is no command {word}. /help lists them.")
-    return [*flags, *line_argv(text[1:])]
+@contextmanager
+def _stopped_at_shutdown(stream: Stream) -> Iterator[None]:
+    """Or a command's children would outlive the kernel, and its changes would miss the journal."""
+    ended = threading.Event()
+
+    def guard() -> None:
+        while threading.main_thread().is_alive():
+            if ended.wait(_POLL_SECONDS):
+                return
+        stream.stop.set()
+        ended.wait(_SHUTDOWN_SECONDS)
+
+    # Python waits for a thread that is no daemon before it exits.
+    thread = threading.Thread(target=guard, name="codeloop-shutdown", daemon=False)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()
 
 
-class _Chat:
+class _Panel:
+    """The calls that one page's panel may make. Each public method is one."""
+
     def __init__(self, bridge: Bridge, page: str) -> None:
-        self._bridge, self._page, self._session, self._store = bridge, page, current_session(), open_store()
+        self._bridge = bridge
+        self._page = page
+        self._session = current_session()
+        self._store = open_store()
 
     @property
     def _workspace(self) -> Workspace:
@@ -54,50 +69,40 @@ class _Chat:
 
     @contextmanager
     def _stream(self, task: str) -> Iterator[Stream]:
-        stream = Stream(self._bridge, "chat", self._page, redact(task))
+        stream = self._bridge.open_stream("chat", self._page, redact(task))
         stream.command_prefix = "/"
-        ended = threading.Event()
-
-        def stop_and_wait() -> None:
-            # Or a command's children would outlive the kernel, and its changes would miss the journal.
-            stream.stop.set()
-            ended.wait(_SHUTDOWN_SECONDS)
-
-        atexit.register(stop_and_wait)
         try:
-            with plain_errors():
+            with _stopped_at_shutdown(stream), showing_errors(stream):
                 yield stream
-        except StoppedError:
-            stream.show(RunEnded("stopped", "Stopped."))
-        except CodeLoopError as error:
-            Trace(stream).show(Notice(str(error), "error"))
-        except Exception:
-            Trace(stream).show(Notice(f"CodeLoop has a fault. Please report this:\n{traceback.format_exc()}", "error"))
         finally:
-            ended.set()
-            atexit.unregister(stop_and_wait)
-            stream.close()
+            self._bridge.close_stream(stream)
 
     def send(self, text: str, pickers: Json, conversation: int | None) -> None:
         with self._stream(text) as stream:
-            argv = _argv(text.strip(), pickers)
+            flags = [f"--{name}={pickers[name]}" for name in _PICKERS if pickers.get(name)]
+            argv = [*flags, *chat_argv(text)]
             # After a restart, the conversation on show goes on with the next message.
             if conversation and self._workspace not in self._session.conversations and self._current() == conversation:
-                self._session.conversations[self._workspace] = Conversation.resume(self._store, conversation)
+                conversations.resume(self._session, self._store, self._workspace, conversation)
             execute(argv, self._session, stream)
 
     def _current(self) -> int | None:
         conversation = self._session.conversations.get(self._workspace)
+        if conversation and conversation.exists():
+            return conversation.id
         if conversation or self._session.was_reset:
-            return conversation.id if conversation and conversation.exists() else None
+            return None
         sql = "SELECT id FROM conversations WHERE workspace = ? AND notebook = ? ORDER BY at DESC LIMIT 1"
         latest: int | None = self._store.value(sql, str(self._workspace.root), self._session.host.notebook())
         return latest
 
     def state(self, shown: int | None) -> Json:
         """The events come only where the conversation is not the one on show."""
-        current, settings = self._current(), self._session.configure({}).settings
-        events = Conversation(self._store, current).items("event") if current and current != shown else []
+        current = self._current()
+        settings = self._session.configure({}).settings
+        events = []
+        if current and current != shown:
+            events = Conversation(self._store, current).items("event")
         return {
             "conversation": current,
             "events": events[-_MAX_EVENTS_SHOWN:],
@@ -111,30 +116,32 @@ class _Chat:
         sql = "SELECT id, title, notebook, at FROM conversations WHERE workspace = ? ORDER BY at DESC LIMIT ?"
         return list(map(dict, self._store.rows(sql, str(self._workspace.root), _MAX_CONVERSATIONS)))
 
-    def _own(self, conversation: int | None) -> None:
-        if running := self._session.running_task():
+    def _check_can_change(self, conversation: int | None) -> None:
+        running = self._session.running_task()
+        if running:
             raise RefusedError(f"Stop the run in progress first: {running}")
         if conversation and conversation not in (row["id"] for row in self.conversations()):
             raise UsageError("That conversation has been deleted.")
 
     def resume(self, conversation: int | None) -> None:
         """None begins a new one."""
-        self._own(conversation)
+        self._check_can_change(conversation)
         self._session.was_reset = conversation is None
         self._session.conversations.pop(self._workspace, None)
         if conversation:
-            self._session.conversations[self._workspace] = Conversation.resume(self._store, conversation)
+            conversations.resume(self._session, self._store, self._workspace, conversation)
             sql = "UPDATE conversations SET notebook = ? WHERE id = ?"
             self._store.rows(sql, self._session.host.notebook(), conversation)
 
     def delete(self, conversation: int) -> None:
-        self._own(conversation)
+        self._check_can_change(conversation)
         if conversation == self._current():
             self.resume(None)
         self._store.rows("DELETE FROM conversations WHERE id = ?", conversation)
 
     def renamed(self, old: str) -> None:
-        if root := self._session.host.server_root():
+        root = self._session.host.server_root()
+        if root:
             sql = "UPDATE conversations SET notebook = ? WHERE notebook = ?"
             self._store.rows(sql, self._session.host.notebook(), str(root / old))
 
@@ -163,10 +170,10 @@ class _Chat:
         return {"files": files, "variables": variables[-_MAX_SUGGESTIONS:]}
 
 
-def serve(bridge: Bridge, page: str, method: str, arguments: Json) -> object:
+def call(bridge: Bridge, page: str, method: str, arguments: Json) -> object:
     chat_thread.page = page
     with plain_errors():
         if method.startswith("_"):
             raise UsageError(f"The panel cannot call {method}.")
-        call: Callable[..., object] = getattr(_Chat(bridge, page), method)
-        return call(**arguments)
+        function: Callable[..., object] = getattr(_Panel(bridge, page), method)
+        return function(**arguments)

@@ -1,0 +1,147 @@
+"""Runs one command line, and sees to the flags that commands share."""
+
+import keyword
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from ..agent.once import Once
+from ..agent.session import Session
+from ..errors import CodeLoopError, StoppedError, UsageError
+from ..events import FrontEnd, Listing, Notice
+from ..quoting import quote
+from ..redaction import redact
+from ..safety.store import open_store
+from ..settings import home
+from ..text import visible
+from .base import Call, Command, Done
+from .conversations import continue_last
+from .parsing import before_task, find_command, flag_descriptions, parser_for
+from .table import COMMANDS, FLAGS
+
+# How far into a command line to look for a path that has lost its quotes.
+_WORDS_SEARCHED = 30
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Whatever a user can put right leaves as a CodeLoopError whose text is safe to save."""
+    try:
+        try:
+            yield
+        except KeyboardInterrupt:
+            raise StoppedError from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise UsageError(f"{error.strerror or error}: {error.filename or 'a file'}") from None
+        except sqlite3.DatabaseError as error:
+            raise UsageError(f"The journal in {home()} cannot be used: {error}.") from None
+    except CodeLoopError as error:
+        error.args = (visible(redact(str(error))),)
+        raise
+
+
+def execute(
+    argv: Sequence[str], session: Session, front_end: FrontEnd, variables: dict[str, object] | None = None
+) -> Done:
+    """`variables` is where `-o` puts the result. Only a magic has them."""
+    with plain_errors():
+        command, words = find_command(argv)
+        if command is None:
+            return _overview(front_end)
+        parser = parser_for(command)
+        if {"--help", "-h"} & set(before_task(words)):
+            front_end.show(Listing(text=parser.format_help().rstrip()))
+            return Done({"help": parser.format_help()})
+        with _usage_hints(command, words):
+            arguments = parser.parse_args(words)
+            flags = {name: getattr(arguments, name) for name in FLAGS.values()}
+            call = Call(session, front_end, flags, arguments)
+            if arguments.variable is not None:
+                return _run_into_variable(command, call, variables)
+            if arguments.once:
+                return _run_once(command, call, "\n".join([command.name, *words]))
+            return _run(command, call)
+
+
+def _run(command: Command, call: Call) -> Done:
+    if call.arguments.continues_last:
+        workspace = call.session.configure(call.flags).workspace
+        if not continue_last(call.session, open_store(), workspace, call.front_end):
+            raise UsageError(f"There is no conversation in {workspace.root} to continue. Leave out --continue.")
+    return command.run(call)
+
+
+def _run_into_variable(command: Command, call: Call, variables: dict[str, object] | None) -> Done:
+    name = call.arguments.variable
+    if variables is None:
+        raise UsageError("-o puts the result in a variable, so only a magic takes it. In a shell, use --json.")
+    if not name.isidentifier() or keyword.iskeyword(name):
+        raise UsageError(f"-o takes the name of a Python variable, and {name!r} is not one.")
+    if call.arguments.once:
+        raise UsageError("-o and --once do not go together: a stored transcript has no result to assign.")
+    done = _run(command, call)
+    variables[name] = done.data if done.value is None else done.value
+    return done
+
+
+def _run_once(command: Command, call: Call, task: str) -> Done:
+    once = Once(call.session, call.session.configure(call.flags).workspace, task, call.front_end)
+    events = once.stored()
+    if events is not None:
+        call.front_end.show(
+            Notice("↺ Stored transcript; nothing ran. Change the task, or drop --once, to run it again.")
+        )
+        for event in events:
+            call.front_end.show(event)
+        return Done({"status": "done", "replayed": True, "ok": True})
+    done = _run(command, replace(call, front_end=once))
+    if done.data.get("status") in ("done", "answered") and not once.had_nobody_to_ask:
+        once.keep()
+    return done
+
+
+@contextmanager
+def _usage_hints(command: Command, words: list[str]) -> Iterator[None]:
+    """Add the likely cause to a usage error: a path without its quotes, or a task that starts like a command."""
+    try:
+        yield
+    except UsageError as error:
+        path = _unquoted_path(words)
+        if path:
+            error.args = (f"{error} A path with spaces needs quotes: {quote(path)}",)
+        elif _reads_as_a_task(command, words):
+            error.args = (f"{error} For a task, write: run {command.name} …",)
+        raise
+
+
+def _unquoted_path(words: list[str]) -> str | None:
+    """A file or folder that neighbouring words would name, if they were one."""
+    # The rest of a flag's value may have become the start of the task.
+    pieces = " ".join(word for word in words if word != "--").split(" ")[:_WORDS_SEARCHED]
+    for start in range(len(pieces)):
+        for end in range(start + 2, len(pieces) + 1):
+            path = " ".join(pieces[start:end])
+            # Unlike pathlib's, these never raise.
+            exists = os.path.exists(os.path.expanduser(path))  # noqa: PTH110, PTH111
+            if exists and not any(word.endswith(path) for word in before_task(words)):
+                return path
+    return None
+
+
+def _reads_as_a_task(command: Command, words: list[str]) -> bool:
+    """As `review my code` does."""
+    if command.takes_prose or len(words) < 2:
+        return False
+    return words[0].isalpha() and words[0].islower() and words[0] not in command.words()
+
+
+def _overview(front_end: FrontEnd) -> Done:
+    rows = tuple((name, command.summary) for name, command in COMMANDS.items())
+    title = "codeloop COMMAND, or words that are a task. `codeloop help COMMAND` says more."
+    front_end.show(Listing(title, ("Command", "What it does"), rows))
+    front_end.show(Listing("", ("Flag", "What it sets"), flag_descriptions()))
+    return Done({"commands": dict(rows)})
