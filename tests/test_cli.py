@@ -1,3 +1,5 @@
+import dataclasses
+import inspect
 import json
 import os
 import signal
@@ -8,6 +10,7 @@ import pexpect
 import pytest
 
 import codeloop_jupyter
+from codeloop_jupyter.cli import main
 from tests.support.lab import wait_until
 from tests.support.model_server import Turn
 
@@ -31,6 +34,37 @@ def test_the_public_names():
     assert all(callable(getattr(codeloop_jupyter, name)) for name in NAMES.split())
 
 
+ARGUMENTS = {
+    "delete": "sobject rows backup settings",
+    "deploy": "paths check_only tests test_level settings",
+    "insert": "sobject rows settings",
+    "load": "source mapping out resend settings",
+    "prepare": "source mapping describe parents out settings",
+    "retrieve": "what settings",
+    "rollback": "change settings",
+    "run": "task images settings",
+    "run_apex": "code settings",
+    "run_tests": "tests settings",
+    "save": "result path settings",
+    "tool": "function risk",
+    "update": "sobject rows backup settings",
+    "upsert": "sobject rows external_id backup settings",
+}
+
+
+def test_the_public_arguments_and_attributes():
+    for name, arguments in ARGUMENTS.items():
+        assert list(inspect.signature(getattr(codeloop_jupyter, name)).parameters) == arguments.split()
+    fields = [field.name for field in dataclasses.fields(codeloop_jupyter.Result)]
+    assert fields[:6] == ["status", "report", "run_id", "changed", "ok", "usage"]
+
+
+def test_main_gives_the_signals_back(root):
+    before = signal.getsignal(signal.SIGTERM)
+    assert main(["journal"]) == 0
+    assert signal.getsignal(signal.SIGTERM) == before
+
+
 def test_run_as_a_function(root, model, capsys):
     model.script(Turn(calls=[write("a.py")]), "FINAL: Wrote it.")
     result = codeloop_jupyter.run("Write a.py", approval="auto-all", max_iterations=3)
@@ -49,6 +83,7 @@ def test_run_as_a_function(root, model, capsys):
         (["revert", "last"], 1),
         (["tool", "file_read", "{"], 2),
         (["run", "x", "--max-iterations", "99"], 2),
+        (["journal", "-o", "x"], 2),
     ],
 )
 def test_json_is_one_document_and_the_exit_status_tells(root, model, arguments, status):

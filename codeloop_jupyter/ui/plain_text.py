@@ -21,6 +21,7 @@ from ..events import (
     TextDelta,
     TodoList,
 )
+from ..report import text_table
 from ..text import byte_size
 
 CALL_MARKS = {"ok": "✓", "error": "✗", "denied": "⚠ denied:"}
@@ -28,23 +29,36 @@ TODO_MARKS = {"pending": "[ ]", "active": "[>]", "done": "[x]"}
 NOTICE_MARKS = {"info": "", "warning": "⚠ ", "error": "✗ "}
 
 
-def prologue(event: RunStarted) -> str:
-    because = f" ({event.chosen_because})" if event.chosen_because else ""
+def join_lines(lines: Iterable[str]) -> str:
+    """Empty ones are left out."""
+    return "\n".join(line for line in lines if line)
+
+
+def _prologue(event: RunStarted) -> str:
+    provider = event.provider
+    if event.chosen_because:
+        provider += f" ({event.chosen_because})"
     return (
-        f"▶ agent start  provider={event.provider}{because}  model={event.model}  "
+        f"▶ agent start  provider={provider}  model={event.model}  "
         f"capabilities=[{','.join(event.capabilities)}]  tools={event.tools}  approval={event.approval}  "
         f"bash={'on' if event.bash else 'off'}  maxIter={event.max_iterations}\n  workspace={event.workspace}"
     )
 
 
-def ending(event: RunEnded) -> str:
-    mark = "■" if event.status in ("done", "answered", "stopped") else "⚠"
-    return f"{mark} {event.summary}" if event.summary else ""
+def _ending(event: RunEnded) -> str:
+    if not event.summary:
+        return ""
+    if event.status in ("done", "answered", "stopped"):
+        return f"■ {event.summary}"
+    return f"⚠ {event.summary}"
 
 
 def diff_heading(diff: FileDiff) -> str:
     change = {"create": "new, ", "delete": "deleted, ", "move": "moved, ", "modify": ""}[diff.change]
-    return f"{diff.path} ({change}+{diff.added} −{diff.removed})" + (f"  {diff.note}" if diff.note else "")
+    heading = f"{diff.path} ({change}+{diff.added} −{diff.removed})"
+    if diff.note:
+        heading += f"  {diff.note}"
+    return heading
 
 
 def _diff_lines(diffs: Iterable[FileDiff]) -> Iterator[str]:
@@ -53,24 +67,27 @@ def _diff_lines(diffs: Iterable[FileDiff]) -> Iterator[str]:
         yield from diff.hunks
 
 
-def _table_lines(columns: tuple[str, ...], rows: tuple[tuple[str, ...], ...]) -> Iterator[str]:
-    table = (columns, *rows) if columns else ()
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for row in table:
-        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+def _listing(listing: Listing) -> str:
+    lines = [listing.title]
+    if listing.columns:
+        lines.append(text_table(listing.columns, listing.rows))
+    return join_lines([*lines, listing.text, *_diff_lines(listing.diffs)])
 
 
 def _amount(progress: Progress) -> str:
-    counts = (progress.done, progress.total) if progress.total else (progress.done,)
+    counts = [progress.done]
+    if progress.total:
+        counts.append(progress.total)
     if progress.unit == "bytes":
         return " of ".join(map(byte_size, counts))
-    return f"{' of '.join(f'{count:,}' for count in counts)} {progress.unit}"
+    numbers = " of ".join(f"{count:,}" for count in counts)
+    return f"{numbers} {progress.unit}"
 
 
 def event_text(event: Event) -> str:
     match event:
         case RunStarted():
-            return prologue(event)
+            return _prologue(event)
         case TextDelta():
             return event.text.strip()
         case CallStarted():
@@ -94,19 +111,15 @@ def event_text(event: Event) -> str:
         case ChatOffer():
             return f"{event.label}: {event.task}"
         case RunEnded():
-            return ending(event)
+            return _ending(event)
         case Listing():
-            lines = (
-                event.title,
-                *_table_lines(event.columns, event.rows),
-                event.text,
-                *_diff_lines(event.diffs),
-            )
-            return "\n".join(filter(None, lines))
+            return _listing(event)
 
 
 def question_text(question: Question) -> str:
-    literal = (f"  │ {line}" for line in question.literal.split("\n")) if question.literal else ()
+    literal = []
+    if question.literal:
+        literal = [f"  │ {line}" for line in question.literal.split("\n")]
     warnings = (f"⚠ {warning}" for warning in question.warnings)
     steps = (
         f"  {number}. [{step.route.upper()}] {step.path}: {step.text} ({step.reason})"
@@ -116,5 +129,4 @@ def question_text(question: Question) -> str:
         body = [*_diff_lines(question.diffs), "── Then run:", *literal]
     else:
         body = [*literal, *steps, *_diff_lines(question.diffs)]
-    lines = (f"? {question.title}", *body, question.explanation, *warnings)
-    return "\n".join(filter(None, lines))
+    return join_lines([f"? {question.title}", *body, question.explanation, *warnings])

@@ -22,17 +22,42 @@ from ..events import (
 )
 from .plain_text import event_text, question_text
 
-_DIFF_COLOURS = {"+": "32", "-": "31", "@": "36", "?": "1", "⚠": "33"}
+# By the first character of a line.
+_COLOURS = {"+": "32", "-": "31", "@": "36", "?": "1", "⚠": "33"}
 
 
 def unanswerable(question: Question) -> Notice:
     return Notice(f"Denied, because nobody can answer here: {question.title}", "warning")
 
 
+def _coloured(line: str) -> str:
+    colour = _COLOURS.get(line[:1])
+    if colour is None:
+        return line
+    return f"\x1b[{colour}m{line}\x1b[0m"
+
+
+def _choices(question: Question) -> dict[str, str]:
+    """The label for each key that answers it."""
+    choices = {"y": question.approve_label, "n": question.reject_label}
+    if len(question.diffs) > 1 and question.can_skip_files:
+        choices["s"] = "Select files"
+    if question.command_follows:
+        choices["w"] = "Write the files only"
+    if question.steps:
+        choices["e"] = "Edit the steps"
+    if question.can_remember:
+        choices["a"] = "Approve, and don't ask again this session"
+    return choices
+
+
 class Terminal(FrontEnd):
+    """Prints events as they come, and reads answers from the keyboard."""
+
     def __init__(self, output: TextIO) -> None:
         super().__init__()
-        self._output, self._mid_line = output, False
+        self._output = output
+        self._mid_line = False
         self._last: Event | None = None
 
     def __enter__(self) -> Self:
@@ -57,9 +82,17 @@ class Terminal(FrontEnd):
             self._write(event.text)
         elif isinstance(event, Progress):
             self._write(f"\r{event_text(event)}   ")
-        elif text := event_text(event):
-            self._write("\n" * (isinstance(event, Listing) and isinstance(self._last, Listing)) + text + "\n")
+        else:
+            self._write_block(event)
         self._last = event
+
+    def _write_block(self, event: Event) -> None:
+        text = event_text(event)
+        if not text:
+            return
+        if isinstance(event, Listing) and isinstance(self._last, Listing):
+            self._write("\n")
+        self._write(f"{text}\n")
 
     def _can_answer(self) -> bool:
         return sys.stdin is not None and sys.stdin.isatty()
@@ -69,9 +102,10 @@ class Terminal(FrontEnd):
         return self._output if self._output.isatty() else sys.stderr
 
     def _present(self, question: Question) -> None:
-        output, lines = self._question_output(), question_text(question).split("\n")
+        output = self._question_output()
+        lines = question_text(question).split("\n")
         if output.isatty() and not os.environ.get("NO_COLOR"):
-            lines = [f"\x1b[{_DIFF_COLOURS[ln[0]]}m{ln}\x1b[0m" if ln[:1] in _DIFF_COLOURS else ln for ln in lines]
+            lines = [_coloured(line) for line in lines]
         print(*lines, sep="\n", file=output, flush=True)
 
     def _read(self, prompt: str) -> str:
@@ -96,35 +130,45 @@ class Terminal(FrontEnd):
             raise StoppedError from None
 
     def _choose(self, question: Question) -> Answer:
-        choices = {"y": question.approve_label, "n": question.reject_label}
-        if len(question.diffs) > 1 and question.can_skip_files:
-            choices["s"] = "Select files"
-        if question.command_follows:
-            choices["w"] = "Write the files only"
-        if question.steps:
-            choices["e"] = "Edit the steps"
-        if question.can_remember:
-            choices["a"] = "Approve, and don't ask again this session"
+        key = self._read_choice(_choices(question))
+        match key:
+            case "n" if question.kind == "action":
+                return Answer(False, self._read("Reason for the model (optional): ").strip())
+            case "n":
+                return Answer(False)
+            case "e":
+                return Answer(True, steps=tuple(self._edit_step(step, question.routes) for step in question.steps))
+            case "s":
+                return Answer(True, skipped=tuple(diff.path for diff in question.diffs if not self._wants(diff.path)))
+            case _:
+                return Answer(True, remember=key == "a", skip_command=key == "w")
+
+    def _read_choice(self, choices: dict[str, str]) -> str:
+        """Ask until the user types a key or its label. Enter alone rejects."""
         menu = "  ".join(f"[{key}] {label}" for key, label in choices.items())
-        spelled = {"": "n", "yes": "y", "no": "n"} | {label.lower(): key for key, label in choices.items()}
+        spellings = {"": "n", "yes": "y", "no": "n"} | {label.lower(): key for key, label in choices.items()}
         while True:
             typed = self._read(f"{menu}: ").strip().lower()
-            if (key := spelled.get(typed, typed)) in choices:
-                break
-        if key == "n":
-            reason = self._read("Reason for the model (optional): ").strip() if question.kind == "action" else ""
-            return Answer(False, reason)
-        if key == "e":
-            return Answer(True, steps=tuple(self._edit_step(step, question.routes) for step in question.steps))
-        paths = [diff.path for diff in question.diffs] if key == "s" else []
-        skipped = tuple(path for path in paths if self._read(f"{path}? [y/n]: ").strip().lower() not in ("y", "yes"))
-        return Answer(True, skipped=skipped, remember=key == "a", skip_command=key == "w")
+            key = spellings.get(typed, typed)
+            if key in choices:
+                return key
+
+    def _wants(self, path: str) -> bool:
+        return self._read(f"{path}? [y/n]: ").strip().lower() in ("y", "yes")
 
     def _edit_step(self, step: PlanStep, routes: tuple[str, ...]) -> PlanStep | None:
+        """None drops the step."""
         other: Literal["primary", "local"] = "local" if step.route == "primary" else "primary"
-        reroute = f"{other}, " if other in routes else ""
-        while typed := self._read(f"{step.path} [{step.route}] (Enter keeps; drop, {reroute}or new words): ").strip():
+        options = "drop, "
+        if other in routes:
+            options += f"{other}, "
+        while True:
+            typed = self._read(f"{step.path} [{step.route}] (Enter keeps; {options}or new words): ").strip()
+            if not typed:
+                return step
             if typed.lower() == "drop":
                 return None
-            step = replace(step, route=other) if typed.lower() == other and reroute else replace(step, text=typed)
-        return step
+            if typed.lower() == other and other in routes:
+                step = replace(step, route=other)
+            else:
+                step = replace(step, text=typed)

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from collections.abc import Iterable, Sequence
 from html import escape
 
@@ -22,14 +23,18 @@ from ..events import (
     TodoList,
     append_event,
 )
+from ..report import html_table
 from ..safety.markup import markdown_html
-from .plain_text import CALL_MARKS, diff_heading, event_text
+from .plain_text import CALL_MARKS, diff_heading, event_text, join_lines
 
 # Translucent, so that they suit light and dark pages alike.
 _LINE_COLOURS = {"+": "rgba(46,160,67,0.2)", "-": "rgba(248,81,73,0.2)", "@": "rgba(128,128,128,0.12)"}
 _ACTOR_COLOURS = {"primary": "#1565c0", "local": "#2e7d32", "deterministic": "#616161", "user": "#a86400"}
 _PRE = '<pre style="margin:0.3em 0;white-space:pre-wrap">'
-_LEFT = ' style="text-align:left"'
+
+
+def _verbatim(text: str) -> str:
+    return f"{_PRE}{escape(text)}</pre>"
 
 
 def _diffs(diffs: Iterable[FileDiff]) -> str:
@@ -39,34 +44,43 @@ def _diffs(diffs: Iterable[FileDiff]) -> str:
         lines = (line for hunk in diff.hunks for line in hunk.split("\n"))
         for mark, group in itertools.groupby(lines, lambda line: line[:1]):
             text = escape("\n".join(group) + "\n")
-            colour = _LINE_COLOURS.get(mark)
-            parts.append(f'<span style="display:block;background-color:{colour}">{text}</span>' if colour else text)
+            if mark in _LINE_COLOURS:
+                text = f'<span style="display:block;background-color:{_LINE_COLOURS[mark]}">{text}</span>'
+            parts.append(text)
         parts.append("</pre>")
     return "".join(parts)
 
 
-def _call(call: CallStarted, result: CallFinished | None) -> str:
-    line = f"{CALL_MARKS[result.status]} {result.summary}" if result else f"■ {call.name} did not finish"
-    if result and result.status == "denied":
-        line = f"⚠ {call.name} denied: {result.summary}"
-    body = _PRE + escape("\n".join(filter(None, (event_text(call), result.detail if result else "")))) + "</pre>"
-    diffs = _diffs(result.diffs) if result else ""
-    return f'<details class="cl-call"><summary>{escape(line)}</summary>{body}</details>{diffs}'
+def _folded(summary: str, body: str) -> str:
+    return f'<details class="cl-call"><summary>{escape(summary)}</summary>{_verbatim(body)}</details>'
+
+
+def _unfinished_call(call: CallStarted) -> str:
+    return _folded(f"■ {call.name} did not finish", event_text(call))
+
+
+def _finished_call(call: CallStarted, result: CallFinished) -> str:
+    summary = f"{CALL_MARKS[result.status]} {result.summary}"
+    if result.status == "denied":
+        summary = f"⚠ {call.name} denied: {result.summary}"
+    return _folded(summary, join_lines([event_text(call), result.detail])) + _diffs(result.diffs)
 
 
 def _listing(listing: Listing) -> str:
-    def row(tag: str, cells: Iterable[str]) -> str:
-        return "<tr>" + "".join(f"<{tag}{_LEFT}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-
-    parts = [f"<p><b>{escape(listing.title)}</b></p>"] if listing.title else []
+    parts = []
+    if listing.title:
+        parts.append(f"<p><b>{escape(listing.title)}</b></p>")
     if listing.columns:
-        body = "".join(row("td", cells) for cells in listing.rows)
-        parts.append(
-            f'<table style="margin-left:0"><thead>{row("th", listing.columns)}</thead><tbody>{body}</tbody></table>'
-        )
+        parts.append(html_table(listing.columns, listing.rows))
     if listing.text:
-        parts.append(f"{_PRE}{escape(listing.text)}</pre>")
+        parts.append(_verbatim(listing.text))
     return "".join(parts) + _diffs(listing.diffs)
+
+
+def _display(display: Display) -> str:
+    if display.html:
+        return f"<div>{display.html}</div>"
+    return _verbatim(display.text)
 
 
 def _offer(offer: ChatOffer) -> str:
@@ -86,7 +100,7 @@ def _stage(stage: Stage) -> str:
 def _output(output: CommandOutput) -> str:
     # A reversed column starts out scrolled to its end, where a test run has its result.
     style = "display:flex;flex-direction:column-reverse;max-height:20em;overflow:auto"
-    return f'<div class="cl-output" style="{style}"><div>{_PRE}{escape(output.text.rstrip())}</pre></div></div>'
+    return f'<div class="cl-output" style="{style}"><div>{_verbatim(output.text.rstrip())}</div></div>'
 
 
 def _todo(todo: TodoList) -> str:
@@ -96,12 +110,14 @@ def _todo(todo: TodoList) -> str:
 
 
 def _paragraph(event: Event) -> str:
-    pieces = escape(event_text(event)).split("`")
-    text = "".join(f"<code>{piece}</code>" if index % 2 else piece for index, piece in enumerate(pieces))
-    text = (text if len(pieces) % 2 else "`".join(pieces)).replace("\n", "<br>")
+    text = escape(event_text(event)).replace("\n", "<br>")
+    if not text:
+        return ""
+    if text.count("`") % 2 == 0:
+        text = re.sub("`([^`]*)`", r"<code>\1</code>", text)
     if isinstance(event, RunStarted):
         return f'<p class="cl-prologue"><small>{text}</small></p>'
-    return f'<p class="cl-{event.type}">{text}</p>' if text else ""
+    return f'<p class="cl-{event.type}">{text}</p>'
 
 
 def _html(events: Sequence[Event]) -> str:
@@ -113,10 +129,10 @@ def _html(events: Sequence[Event]) -> str:
                 parts.append(markdown_html(FINAL.sub("", event.text, 1)))
             case CallStarted():
                 open_calls[event.call_id] = len(parts), event
-                parts.append(_call(event, None))
+                parts.append(_unfinished_call(event))
             case CallFinished():
                 position, call = open_calls.pop(event.call_id)
-                parts[position] = _call(call, event)
+                parts[position] = _finished_call(call, event)
             case CommandOutput():
                 parts.append(_output(event))
             case TodoList():
@@ -124,7 +140,7 @@ def _html(events: Sequence[Event]) -> str:
             case Listing():
                 parts.append(_listing(event))
             case Display():
-                parts.append(f"<div>{event.html}</div>" if event.html else f"{_PRE}{escape(event.text)}</pre>")
+                parts.append(_display(event))
             case ChatOffer():
                 parts.append(_offer(event))
             case Stage():
@@ -142,4 +158,4 @@ def transcript(events: Sequence[Event]) -> dict[str, str]:
     for event in events:
         if not isinstance(event, Progress) and not any(event is earlier for earlier in replaced):
             append_event(lasting, event)
-    return {"text/html": _html(lasting), "text/plain": "\n".join(filter(None, map(event_text, lasting)))}
+    return {"text/html": _html(lasting), "text/plain": join_lines(map(event_text, lasting))}

@@ -95,6 +95,12 @@ def test_a_conversation(start, root, model):
     person.sees("Stopped.").types("dropped\x03").says("go on").sees("Still here.")
     assert said(model)[-1] == "go on"
     assert "dropped" not in str(model.requests[-1])
+
+    person.says('/tool bash {"command": "touch b; sleep 100", "timeout": 120}').sees("[n] Reject: ")
+    person.terminal.sendline("y")
+    wait_until((root / "b").exists)
+    person.terminal.sendintr()
+    person.sees("Stopped.").says("/revert").sees("Reverted b")
     person.leaves()
 
 
@@ -140,6 +146,12 @@ def test_sigterm_ends_the_conversation(start, model, is_running):
         person.types("half a line").sees("line")
     person.terminal.kill(signal.SIGTERM)
     assert person.exit_status() == 1
+
+
+def test_closing_the_terminal_ends_it(start):
+    person = start().types("half a line").sees("line")
+    person.terminal.ptyproc.fileobj.close()
+    wait_until(lambda: not person.terminal.isalive())
 
 
 def test_bad_flags_end_it_at_once(start):
