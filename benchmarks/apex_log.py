@@ -38,7 +38,8 @@ def measure(title: str, details: int, path: Path) -> None:
     with path.open("w") as file:
         size = 0
         for number, event in enumerate(events(details)):
-            if (size := size + file.write(f"10:00:00.0 ({number * 20_000})|{event}\n")) >= SIZE:
+            size += file.write(f"10:00:00.0 ({number * 20_000})|{event}\n")
+            if size >= SIZE:
                 break
     ours = seconds(lambda: analysis.log(path).html())
     floor = seconds(lambda: [line.split("|") for line in path.read_text().split("\n")])

@@ -9,12 +9,17 @@ import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 CATEGORIES = {
     "performance": ("OperationWithLimitsInLoop", "OperationWithHighCostInLoop", "AvoidNonRestrictiveQueries"),
     "security": (
-        *("ApexSOQLInjection", "ApexCRUDViolation", "ApexSharingViolations"),
-        *("ApexInsecureEndpoint", "ApexSuggestUsingNamedCred", "ApexBadCrypto"),
+        "ApexSOQLInjection",
+        "ApexCRUDViolation",
+        "ApexSharingViolations",
+        "ApexInsecureEndpoint",
+        "ApexSuggestUsingNamedCred",
+        "ApexBadCrypto",
     ),
     "errorprone": ("AvoidHardcodingId", "EmptyCatchBlock", "AvoidDirectAccessTriggerMap"),
     "bestpractices": ("ApexUnitTestClassShouldHaveAsserts", "ApexUnitTestShouldNotUseSeeAllDataTrue"),
@@ -28,8 +33,15 @@ ENVIRONMENT = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
 Places = dict[str, set[tuple[Path, int]]]
 
 
-def measure(command: list[str], statuses: tuple[int, ...]) -> tuple[float, float, dict]:
-    """CPU seconds, peak megabytes, and the JSON that it printed."""
+class Run(NamedTuple):
+    """A program's CPU time, its peak memory and the JSON that it printed."""
+
+    seconds: float
+    megabytes: float
+    report: dict
+
+
+def measure(command: list[str], statuses: tuple[int, ...]) -> Run:
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         process = subprocess.Popen(command, stdout=output, stderr=errors, env=ENVIRONMENT)
         _, status, usage = os.wait4(process.pid, 0)
@@ -38,15 +50,15 @@ def measure(command: list[str], statuses: tuple[int, ...]) -> tuple[float, float
         errors.seek(0)
         if process.returncode not in statuses:
             sys.exit(f"{command[0]} failed: {errors.read().decode()[-2000:]}")
-        return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, json.load(output)
+        return Run(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, json.load(output))
 
 
-def ours(folder: Path) -> tuple[float, float, dict]:
+def ours(folder: Path) -> Run:
     command = [sys.executable, "-m", "codeloop_jupyter", "review", str(folder), "--json", "--rules", ",".join(RULES)]
     return measure(command, (0, 1))
 
 
-def pmd(program: str, folder: Path) -> tuple[float, float, dict]:
+def pmd(program: str, folder: Path) -> Run:
     options = ["--no-cache", "--no-progress", "--no-fail-on-error", "-f", "json", "-R", ",".join(RULES.values())]
     return measure([program, "check", *options, "-d", str(folder)], (0, 4))
 
@@ -65,12 +77,30 @@ def compare(our_report: dict, pmd_report: dict, listed: str | None) -> None:
         for violation in file["violations"]:
             theirs[violation["rule"]].add((Path(file["filename"]).resolve(), violation["beginline"]))
     print("\n| Rule | Both | Only CodeLoop | Only PMD |\n|---|--:|--:|--:|")
-    for rule in (rule for rule in (*RULES, "ParseError") if mine[rule] or theirs[rule]):
-        only_mine, only_theirs = unmatched(mine[rule], theirs[rule]), unmatched(theirs[rule], mine[rule])
+    for rule in (*RULES, "ParseError"):
+        if not mine[rule] and not theirs[rule]:
+            continue
+        only_mine = unmatched(mine[rule], theirs[rule])
+        only_theirs = unmatched(theirs[rule], mine[rule])
         print(f"| {rule} | {len(mine[rule]) - len(only_mine)} | {len(only_mine)} | {len(only_theirs)} |")
-    for tool, first, second in (("CodeLoop", mine, theirs), ("PMD", theirs, mine)) if listed else ():
+    if not listed:
+        return
+    for tool, first, second in (("CodeLoop", mine, theirs), ("PMD", theirs, mine)):
         for path, line in unmatched(first[listed], second[listed]):
             print(f"only {tool}: {path}:{line}")
+
+
+def renamed(code: str, names: set[str], number: int) -> str:
+    def numbered(word: re.Match[str]) -> str:
+        if word[0].lower() in names:
+            return f"{word[0]}{number}"
+        return word[0]
+
+    return re.sub(r"\w+", numbered, code)
+
+
+def median_run(runs: list[Run]) -> Run:
+    return sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
 
 
 def scaling(files: list[Path]) -> None:
@@ -79,8 +109,7 @@ def scaling(files: list[Path]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         for copy in range(1, 5):
             for file in files:
-                text = file.read_text(errors="replace")
-                text = re.sub(r"\w+", lambda m, copy=copy: f"{m[0]}{copy}" if m[0].lower() in names else m[0], text)
+                text = renamed(file.read_text(errors="replace"), names, copy)
                 Path(folder, f"{file.stem}{copy}{file.suffix}").write_text(text)
             if copy != 3:
                 seconds, megabytes, _ = ours(Path(folder))
@@ -100,13 +129,21 @@ def main() -> None:
     print(f"{len(files):,} files, {lines:,} lines")
     ours(Path(__file__).parents[1] / "notebooks" / "rentals")
     if arguments.scaling:
-        return scaling(files)
-    rounds = [(ours(arguments.folder), pmd(arguments.pmd, arguments.folder)) for _ in range(arguments.rounds)]
-    mine, theirs = (sorted(runs, key=lambda run: run[0])[len(runs) // 2] for runs in zip(*rounds, strict=True))
-    print(f"CodeLoop: {mine[0]:.1f} CPU s, {mine[1]:.0f} MB")
-    print(f"PMD {theirs[2]['pmdVersion']}: {theirs[0]:.1f} CPU s, {theirs[1]:.0f} MB")
-    print(f"PMD takes {theirs[0] / mine[0]:.1f}× the time and {theirs[1] / mine[1]:.1f}× the memory")
-    return compare(mine[2], theirs[2], arguments.list)
+        scaling(files)
+        return
+    our_runs = []
+    pmd_runs = []
+    for _ in range(arguments.rounds):
+        our_runs.append(ours(arguments.folder))
+        pmd_runs.append(pmd(arguments.pmd, arguments.folder))
+    mine = median_run(our_runs)
+    theirs = median_run(pmd_runs)
+    print(f"CodeLoop: {mine.seconds:.1f} CPU s, {mine.megabytes:.0f} MB")
+    print(f"PMD {theirs.report['pmdVersion']}: {theirs.seconds:.1f} CPU s, {theirs.megabytes:.0f} MB")
+    time_ratio = theirs.seconds / mine.seconds
+    memory_ratio = theirs.megabytes / mine.megabytes
+    print(f"PMD takes {time_ratio:.1f}× the time and {memory_ratio:.1f}× the memory")
+    compare(mine.report, theirs.report, arguments.list)
 
 
 if __name__ == "__main__":

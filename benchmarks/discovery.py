@@ -60,9 +60,10 @@ def build(source, root, count):
         sys.exit(f"{source} has {len(found):,} Python files, and {count:,} are needed. Pass --source.")
     copies = []
     for path in random.Random(0).sample(found, count):
-        copies.append(root / path.relative_to(source))
-        copies[-1].parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, copies[-1])
+        copy = root / path.relative_to(source)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, copy)
+        copies.append(copy)
     return copies
 
 
@@ -76,8 +77,9 @@ def questions(files, root, count):
             names = [node.name for node in ast.parse(text).body if isinstance(node, ast.FunctionDef)]
         except (SyntaxError, ValueError):
             continue
-        if names := [name for name in names if "_" in name.strip("_") and defined[name.encode()] == 1]:
-            found.append((names[-1], path.relative_to(root).as_posix()))
+        unique = [name for name in names if "_" in name.strip("_") and defined[name.encode()] == 1]
+        if unique:
+            found.append((unique[-1], path.relative_to(root).as_posix()))
         if len(found) == count:
             break
     return found

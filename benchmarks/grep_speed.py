@@ -11,7 +11,8 @@ from pathlib import Path
 
 from tests.support.user import User
 
-FILES, REPEATS = 50_000, 9
+FILES = 50_000
+REPEATS = 9
 PATTERNS = ("parse_events", r"def \w+_events\(", "no_such_name")
 
 
@@ -22,8 +23,10 @@ def make_tree(root):
     for number in range(FILES):
         folder = root / f"package{number // 2500}/module{number // 50}"
         folder.mkdir(parents=True, exist_ok=True)
-        needle = "def parse_events(log):\n" * (number % 2000 == 0)
-        (folder / f"file{number}.py").write_text("".join(chance.choices(lines, k=80)) + needle)
+        text = "".join(chance.choices(lines, k=80))
+        if number % 2000 == 0:
+            text += "def parse_events(log):\n"
+        (folder / f"file{number}.py").write_text(text)
 
 
 def seconds(work):

@@ -8,9 +8,11 @@ from codeloop_jupyter.safety.store import Store
 from tests.support.lab import Lab, Server, chromium
 from tests.support.model_server import ModelServer, Turn
 
-TOKENS, A_SECOND, AUDIT_ENTRIES = 5000, 500, 100_000
+TOKENS = 5000
+TOKENS_A_SECOND = 500
+AUDIT_ENTRIES = 100_000
 # Notes, in the frame that paints it, when each numbered token is first on the page.
-WATCH = """() => {
+TIME_TOKENS = """() => {
   window.seen = [];
   const look = () => {
     const text = [...document.querySelectorAll('.jp-Cell .jp-OutputArea')].map(node => node.textContent).join(' ');
@@ -43,9 +45,10 @@ def stream(lab, model, name, source):
     lab.page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: sizes.append(len(frame))))
     lab.open(source, name=f"{name}.ipynb")
     # A paragraph every hundred tokens.
-    text = "".join(f"w{number:04}" + ("\n\n" if number % 100 == 99 else "  ") for number in range(TOKENS))
-    model.script(Turn(text, chunk_size=7, delay=1 / A_SECOND))
-    lab.page.evaluate(WATCH)
+    words = [f"w{number:04}" for number in range(TOKENS)]
+    text = "".join("  ".join(words[start : start + 100]) + "\n\n" for start in range(0, TOKENS, 100))
+    model.script(Turn(text, chunk_size=7, delay=1 / TOKENS_A_SECOND))
+    lab.page.evaluate(TIME_TOKENS)
     sizes.clear()
     model.chunk_times.clear()
     lab.run(0)

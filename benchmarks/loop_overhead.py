@@ -20,8 +20,11 @@ import psutil
 
 from tests.support.model_server import ModelServer, Turn
 
-ITERATIONS, ROUNDS, ENDS = 50, 3, 10
-FIRST_REQUEST_SECONDS, ITERATION_MS = 2.0, 10.0
+ITERATIONS = 50
+ROUNDS = 3
+ENDS = 10  # How many iterations count as the first, and as the last.
+FIRST_REQUEST_SECONDS = 2.0
+ITERATION_MS = 10.0
 FILE = "".join(f"value_{number} = compute({number})\n" for number in range(80))
 
 # What a user of each SDK would write: stream a reply, read the file that it asks for, and send everything again.
@@ -65,7 +68,8 @@ while True:
 
 def cpu_seconds(process):
     """Of all its threads. Linux counts nanoseconds; psutil would round to ticks of 10 ms."""
-    if threads := list(Path(f"/proc/{process.pid}/task").glob("*/schedstat")):
+    threads = list(Path(f"/proc/{process.pid}/task").glob("*/schedstat"))
+    if threads:
         return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
     return sum(psutil.Process(process.pid).cpu_times()[:2])
 
@@ -76,11 +80,13 @@ def measure(provider, arguments, folder):
 
     def answer(body):
         marks.append((cpu_seconds(child), server.request_times[-1] - started))
-        read = [("file_read", {"path": f"file{len(marks)}.py"})]
-        return Turn(calls=read, chunk_size=12) if len(marks) < ITERATIONS else Turn("FINAL: Read.")
+        if len(marks) >= ITERATIONS:
+            return Turn("FINAL: Read.")
+        return Turn(calls=[("file_read", {"path": f"file{len(marks)}.py"})], chunk_size=12)
 
     with ModelServer() as server:
-        server.improvise, server.context = answer, 1_000_000
+        server.improvise = answer
+        server.context = 1_000_000
         own = ("CODELOOP_", "ANTHROPIC_", "OPENAI_", "PYTHONDONTWRITEBYTECODE")
         environment = {name: value for name, value in os.environ.items() if not name.startswith(own)} | {
             "PYTHONPYCACHEPREFIX": str(folder / "bytecode"),
@@ -135,8 +141,9 @@ def main():
             (project / f"file{number}.py").write_text(FILE)
         met = [compare(provider, Path(scratch)) for provider in BARE]
     print(f"\nLoad average {psutil.getloadavg()[0]:.1f} on {psutil.cpu_count()} cores.")
-    return 0 if all(met) else 1
+    if not all(met):
+        sys.exit("A target was missed.")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

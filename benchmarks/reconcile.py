@@ -57,7 +57,8 @@ CONTENDERS = {
 def write_files(folder: Path, rows: int) -> list[Path]:
     """The target is shuffled. In it, 1% of the rows are changed, 0.1% are missing and 0.1% are extra."""
     columns = ["'K' || lpad(i::VARCHAR, 9, '0') AS id", *(f"{_VALUES[n % 5].format(n=n)} AS c{n}" for n in range(19))]
-    source, target = folder / f"source{rows}.csv", folder / f"target{rows}.csv"
+    source = folder / f"source{rows}.csv"
+    target = folder / f"target{rows}.csv"
     if target.exists():
         return [source, target]
     changed = ", ".join(columns).replace(" AS c0,", " || CASE WHEN i % 100 = 1 THEN '!' ELSE '' END AS c0,")
