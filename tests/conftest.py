@@ -14,6 +14,45 @@ settings.load_profile("seeded")
 
 OUTSIDE_SETTINGS = ("CODELOOP_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "LMSTUDIO_", "LM_API_", "JPY_")
 
+# The slow tests are the property tests and those that start a large program. Others can be marked slow by hand.
+SLOW_MARKERS = {"browser", "hypothesis", "packaging", "real_model"}
+SLOW_FIXTURES = {"kernel", "org", "spark"}
+SLOW_FILES = {
+    "tests/analysis/test_notebook.py",
+    "tests/providers/test_copilot.py",
+    "tests/providers/test_embedded.py",
+    "tests/server/test_routes.py",
+    "tests/test_cli.py",
+    "tests/test_guides.py",
+    "tests/tools/test_mcp.py",
+    "tests/ui/test_kernel.py",
+}
+
+
+def is_slow(item):
+    markers = {marker.name for marker in item.iter_markers()}
+    file = item.nodeid.partition("::")[0]
+    return bool(markers & SLOW_MARKERS or SLOW_FIXTURES.intersection(item.fixturenames) or file in SLOW_FILES)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if is_slow(item):
+            item.add_marker(pytest.mark.slow)
+    # Slow files go first, so that no process is left with one while the others have finished.
+    slow_files = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: item.path not in slow_files)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def child_processes(tmp_path_factory):
+    """They leave no bytecode in a workspace, and share no IPython history with another run of the tests."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+        patch.setenv("IPYTHONDIR", str(tmp_path_factory.mktemp("ipython")))
+        yield
+
 
 @pytest.fixture(scope="session")
 def closed_port():

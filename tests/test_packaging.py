@@ -1,12 +1,17 @@
+import ast
 import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 import codeloop_jupyter
 from tests.support.user import git
@@ -33,12 +38,40 @@ def test_the_commands_import_nothing_heavy(root):
     assert not heavy & set(run(sys.executable, "-c", code, env=os.environ | {"PYTHONPATH": str(REPOSITORY)}).split())
 
 
+def imported_packages():
+    names = set()
+    for file in (REPOSITORY / "codeloop_jupyter").rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import):
+                names.update(alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.level == 0:
+                names.add(node.module)
+    return {name.partition(".")[0] for name in names} - sys.stdlib_module_names - {"codeloop_jupyter"}
+
+
+def test_every_imported_package_is_declared():
+    project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text("utf-8"))["project"]
+    requirements = list(project["dependencies"])
+    for extra in project["optional-dependencies"].values():
+        requirements += extra
+    declared = {canonicalize_name(Requirement(text).name) for text in requirements}
+    distributions = packages_distributions()
+    undeclared = [
+        package
+        for package in sorted(imported_packages())
+        if declared.isdisjoint(map(canonicalize_name, distributions.get(package, [package])))
+    ]
+    assert undeclared == []
+
+
 @pytest.mark.packaging
 @pytest.mark.timeout(1200)
-def test_an_install_from_git_works_outside_the_checkout(tmp_path, root, model):
+def test_an_install_from_git_works_outside_the_checkout(tmp_path, root, model, monkeypatch):
     """The other tests run on a wheel built in the checkout. This builds from a bare clone, with no extras."""
     git(tmp_path, "clone", "-q", REPOSITORY, "clone")
-    programs, uv = tmp_path / "environment/bin", shutil.which("uv", path=Path(sys.executable).parent)
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE")  # Or each command would compile every package again.
+    programs = tmp_path / "environment/bin"
+    uv = shutil.which("uv", path=Path(sys.executable).parent)
     run(sys.executable, "-m", "venv", "--without-pip", programs.parent)
     run(uv, "pip", "install", "-q", "--python", programs / "python", f"git+{(tmp_path / 'clone').as_uri()}")
     shutil.rmtree(tmp_path / "clone")

@@ -10,6 +10,7 @@ from tests.support.model_server import ModelServer
 
 @pytest.fixture(scope="module")
 def browser():
+    """Not for the session: Playwright keeps an event loop running in this thread, which other tests cannot share."""
     with chromium() as browser:
         yield browser
 

@@ -27,10 +27,12 @@ QUIET_SETTINGS = {
 
 def wait_until(condition, seconds=30):
     deadline = time.monotonic() + seconds
-    while not (result := condition()):
+    while True:
+        result = condition()
+        if result:
+            return result
         assert time.monotonic() < deadline, "The condition never came true."
         time.sleep(0.05)
-    return result
 
 
 @contextmanager
@@ -47,7 +49,9 @@ class Server:
 
     def __init__(self, folder, python=sys.executable, arguments=(), environment=None):
         self.folder = Path(folder).resolve()
-        self.root, self.home, self.token = self.folder / "root", self.folder / "codeloop", secrets.token_hex(16)
+        self.root = self.folder / "root"
+        self.home = self.folder / "codeloop"
+        self.token = secrets.token_hex(16)
         self.root.mkdir(exist_ok=True)
         for plugin, values in QUIET_SETTINGS.items():
             file = self.folder / "config/lab/user-settings" / f"{plugin}.jupyterlab-settings"
@@ -127,7 +131,9 @@ class Lab:
     """One browser page, working in one folder of the server's root."""
 
     def __init__(self, server, page, folder):
-        self.server, self.page, self.folder = server, page, folder
+        self.server = server
+        self.page = page
+        self.folder = folder
         self.name = folder.relative_to(server.root).as_posix()
         self.errors = []
         page.on("pageerror", lambda error: self.errors.append(error.stack or str(error)))
