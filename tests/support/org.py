@@ -1,20 +1,28 @@
-"""Fixtures that log the real Salesforce CLI in to a simulated org, in a home folder of its own."""
+"""Fixtures that log the real Salesforce CLI in to a simulated org, in a home folder of its own.
+
+A start of the CLI takes seconds, so CodeLoop's commands go to one that stays loaded (org_cli_server.cjs). With
+FRESH_SF=1 in the environment, every command starts it anew, as it does for a user.
+"""
 
 import atexit
 import functools
 import json
 import os
+import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 
+from codeloop_jupyter.salesforce import cli
 from tests.support.org_server import SimulatedOrg
 
-PREFIX = Path(__file__).parents[2] / ".cache/salesforce"
-_OUTSIDE = ("SF_", "SFDX_", "XDG_", "NODE_OPTIONS", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
+SUPPORT = Path(__file__).parent
+PREFIX = SUPPORT.parents[1] / ".cache/salesforce"
+_OUTSIDE = ("SF_", "SFDX_", "XDG_", "NODE_", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
 _SWITCHES = ("DISABLE_TELEMETRY", "AUTOUPDATE_DISABLE", "SKIP_NEW_VERSION_CHECK", "DISABLE_DNS_CHECK")
 _SWITCHES += ("DISABLE_LOG_FILE", "USE_GENERIC_UNIX_KEYCHAIN", "SKIP_SCRATCH_ORG_CHECK")
 # Loaded into Node before the CLI. It stops a connection to anything but a simulated org, and notes the attempt.
@@ -39,21 +47,52 @@ class _Installation:
         self.orgs = [SimulatedOrg(alias, number).__enter__() for number, alias in enumerate(("uat", "acme"), 1)]
         self.home = self.folder / "home"
         self.home.mkdir()
+        self._socket = self.folder / "socket"
+        self._server = None
+        self._write_sf()
+        atexit.register(self._stop_server)
         self.log_in(self.orgs[0], self.home, "--set-default")
+
+    def _write_sf(self):
+        words = [sys.executable, "-IS", SUPPORT / "org_cli_client.py", PREFIX / "bin/sf", self._socket]
+        program = self.folder / "bin/sf"
+        program.parent.mkdir()
+        program.write_text(f'#!/bin/sh\nexec {shlex.join(map(str, words))} "$@"\n')
+        program.chmod(0o755)
+
+    def start_server(self):
+        """Unless it runs already. It ends with a command that is killed."""
+        if self._server and self._server.poll() is None:
+            return
+        self._socket.unlink(missing_ok=True)
+        package = (PREFIX / "lib/node_modules/@salesforce/cli").resolve()
+        argv = [PREFIX / "bin/node", "--no-deprecation", SUPPORT / "org_cli_server.cjs", package, self._socket]
+        environment = self._whole_environment(self.home) | cli._ENVIRONMENT
+        self._server = subprocess.Popen(argv, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
+        with self._server.stdout as output:
+            assert output.readline() == b"ready\n"
+
+    def _stop_server(self):
+        if self._server:
+            self._server.kill()
+            self._server.wait()
 
     def environment(self, home):
         return {f"SF_{name}": "true" for name in _SWITCHES} | {
             "HOME": str(home),
-            "PATH": f"{PREFIX / 'bin'}{os.pathsep}{os.environ['PATH']}",
+            "PATH": os.pathsep.join([str(self.folder / "bin"), str(PREFIX / "bin"), os.environ["PATH"]]),
             "NODE_OPTIONS": f"--require={self.folder / 'fence.cjs'}",
             "NODE_COMPILE_CACHE": str(PREFIX / "compiled"),
             "SIMULATED_ORGS": " ".join(org.url for org in self.orgs),
         }
 
-    def log_in(self, org, home, *flags):
+    def _whole_environment(self, home):
         inherited = {name: value for name, value in os.environ.items() if not name.upper().startswith(_OUTSIDE)}
+        return inherited | self.environment(home)
+
+    def log_in(self, org, home, *flags):
         argv = ["sf", "org", "login", "access-token", "--instance-url", org.url, "--alias", org.alias, "--no-prompt"]
-        environment = inherited | self.environment(home) | {"SF_ACCESS_TOKEN": org.token}
+        environment = self._whole_environment(home) | {"SF_ACCESS_TOKEN": org.token}
         done = subprocess.run([*argv, *flags], cwd=home, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
 
@@ -67,6 +106,7 @@ def org(tmp_path_factory, monkeypatch):
     if not (PREFIX / "bin/sf").exists():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Run .ci/setup/salesforce.sh to install the CLI.")
     installation = _installation()
+    installation.start_server()
     org = installation.orgs[0]
     org.reset()
     org.home = shutil.copytree(installation.home, tmp_path_factory.mktemp("sf") / "home")
