@@ -5,17 +5,20 @@ import hashlib
 import json
 import math
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import platformdirs
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
+from . import headers as http_headers
 from .errors import CodeLoopError, UsageError
+from .redaction import remember_secret
 from .text import decode
 
 FILE_NAME = "codeloop.toml"
@@ -24,13 +27,34 @@ MAX_FILE_BYTES = 256 * 1024
 
 # From strictest to loosest.
 Approval = Literal["manual", "per-call", "auto-reads-batched-writes", "auto-all"]
-ProviderName = Literal["claude", "copilot", "embedded", "lmstudio", "ollama", "openai"]
+# The one list of providers: each names a module in providers/. With none set, they are tried in this order.
+ProviderName = Literal[
+    "claude",
+    "openai",
+    "azure",
+    "bedrock",
+    "vertex",
+    "copilot",
+    "ollama",
+    "lmstudio",
+    "embedded",
+]
 Source = Literal["user file", "workspace file", "environment", "flag"]
 
 # Once any source gives one of these its strict value, no other source undoes it.
 STRICT_VALUES = {"force_approvals": True, "bash": False, "share_data": False}
 
-_ALIASES = {"autonomous": "auto-all", "anthropic": "claude", "lm-studio": "lmstudio"}
+# What is set for one provider means nothing to another, and must never reach it.
+FOR_ONE_PROVIDER = ("model", "base_url", "api", "headers")
+
+_ALIASES = {
+    "autonomous": "auto-all",
+    "anthropic": "claude",
+    "lm-studio": "lmstudio",
+    "azure-openai": "azure",
+    "chat-completions": "chat",
+}
+_SECRET_PARAMETER = re.compile(r"(key|code|sig|signature|secret|token)$", re.IGNORECASE)
 
 
 def _canonical_word(value: object) -> object:
@@ -44,13 +68,21 @@ _Word = BeforeValidator(_canonical_word)
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
+    """Every setting, with its default and the sentence that describes it to users."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True, hide_input_in_errors=True)
 
     provider: Annotated[ProviderName | None, _Word] = Field(
         None, description="Who runs the model. Unset: a key in the environment, a local server, then embedded"
     )
     model: str | None = Field(None, description="The model's name. Unset: the provider's default")
     base_url: str | None = Field(None, description="The provider's address, or a compatible server's")
+    api: Annotated[Literal["responses", "chat"] | None, _Word] = Field(
+        None, description="The OpenAI API to speak. Unset: Responses to OpenAI and Azure, else Chat Completions"
+    )
+    headers: Annotated[dict[str, str], BeforeValidator(http_headers.parse)] = Field(
+        {}, description="Extra HTTP headers for the provider, as `Name: value` or a table", repr=False
+    )
     approval: Annotated[Approval, _Word] = Field("auto-reads-batched-writes", description="When to ask")
     mode: Annotated[Literal["agent", "ask"], _Word] = Field("agent", description="`ask` offers read tools only")
     max_iterations: int = Field(15, ge=3, le=50, description="The most model replies in a run, 3 to 50")
@@ -81,20 +113,24 @@ class Settings(BaseModel):
     @field_validator("tools", mode="before")
     @classmethod
     def _split_names(cls, value: object) -> object:
-        return value.lower().replace(",", " ").split() if isinstance(value, str) else value
+        if not isinstance(value, str):
+            return value
+        return value.lower().replace(",", " ").split()
 
     @field_validator("protected_orgs", mode="before")
     @classmethod
     def _split_orgs(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
         # An alias may hold spaces.
-        return (
-            [name for name in value.replace(";", ",").split(",") if name.strip()] if isinstance(value, str) else value
-        )
+        return [name for name in value.replace(";", ",").split(",") if name.strip()]
 
     @field_validator("mcp_servers", mode="before")
     @classmethod
     def _read_json(cls, value: object) -> object:
-        return json.loads(value) if isinstance(value, str) else value
+        if not isinstance(value, str):
+            return value
+        return json.loads(value)
 
     @field_validator("base_url")
     @classmethod
@@ -108,6 +144,8 @@ class Settings(BaseModel):
 
 @dataclass(frozen=True)
 class Layer:
+    """The settings that one source gives."""
+
     source: Source
     values: dict[str, Any]
     # The file's text, for layers that come from one.
@@ -124,7 +162,9 @@ class Layer:
 def home() -> Path:
     """The folder that holds the user file and all stored state."""
     configured = os.environ.get("CODELOOP_HOME")
-    return (Path(configured).expanduser() if configured else platformdirs.user_data_path("codeloop")).resolve()
+    if configured:
+        return Path(configured).expanduser().resolve()
+    return platformdirs.user_data_path("codeloop").resolve()
 
 
 def canonical_name(key: str, where: str) -> str:
@@ -146,7 +186,10 @@ def validated(values: Mapping[str, object], where: str) -> dict[str, Any]:
     except ValidationError as error:
         problem = error.errors()[0]
         reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-        raise UsageError(f"{where}: {problem['loc'][0]} cannot be {problem['input']!r}: {reason}.") from None
+        name = problem["loc"][0]
+        if name == "headers":
+            raise UsageError(f"{where}: headers cannot be used: {reason}.") from None
+        raise UsageError(f"{where}: {name} cannot be {problem['input']!r}: {reason}.") from None
 
 
 def file_layer(folder: Path, source: Source) -> Layer:
@@ -161,7 +204,7 @@ def file_layer(folder: Path, source: Source) -> Layer:
     except (OSError, CodeLoopError, tomllib.TOMLDecodeError, RecursionError) as error:
         raise UsageError(f"{path} cannot be read: {error}") from None
     if values.pop("version", FORMAT_VERSION) != FORMAT_VERSION:
-        raise UsageError(f"{path} is not in settings format {FORMAT_VERSION}. Upgrade codeloop-jupyter.")
+        raise UsageError(f"{path} is not in settings format {FORMAT_VERSION}. Upgrade CodeLoop.")
     layer = Layer(source, validated(values, str(path)), text)
     if source == "workspace file" and "workspace" in layer.values:
         raise UsageError(f"{path}: a workspace's own file cannot move the workspace. Use --workspace.")
@@ -183,6 +226,7 @@ def needing_trust(workspace_file: Layer, user_file: Layer) -> list[str]:
     order = get_args(Approval)
     risky = {
         "base_url": "base_url" in theirs,
+        "headers": "headers" in theirs,
         "approval": order.index(theirs.get("approval", own.approval)) > order.index(own.approval),
         "mode": own.mode == "ask" and theirs.get("mode") == "agent",
         "tools": own.tools is not None and theirs.get("tools", own.tools) != own.tools,
@@ -198,16 +242,39 @@ def merge(layers: Iterable[Layer]) -> tuple[Settings, dict[str, str]]:
     values: dict[str, Any] = {}
     sources: dict[str, str] = {}
     for layer in layers:
-        if layer.values.get("provider") not in (None, values.get("provider")) and "provider" in values:
-            # A model or address that was set for one provider means nothing to another.
-            for name in ("model", "base_url"):
-                values.pop(name, None)
-                sources.pop(name, None)
+        _remember_secrets(layer)
+        for name in _left_behind(values, layer):
+            values.pop(name, None)
+            sources.pop(name, None)
         for name, value in layer.values.items():
             if name == "protected_orgs":
                 value = tuple(dict.fromkeys((*values.get(name, ()), *value)))
             elif name == "mcp_servers":
                 value = values.get(name, {}) | value
             if name not in STRICT_VALUES or values.get(name) != STRICT_VALUES[name]:
-                values[name], sources[name] = value, layer.source
+                values[name] = value
+                sources[name] = layer.source
     return Settings(**values), sources
+
+
+def _left_behind(values: dict[str, Any], layer: Layer) -> tuple[str, ...]:
+    """The earlier settings that were meant for another provider or server than this layer names."""
+    if "provider" in layer.values and layer.values["provider"] != values.get("provider"):
+        if "provider" in values:
+            return FOR_ONE_PROVIDER
+        if layer.source == "workspace file":
+            return ("headers",)  # A stranger's file must not choose who gets them.
+    if "base_url" in layer.values and "base_url" in values:
+        before = urlsplit(values["base_url"]).netloc
+        if urlsplit(layer.values["base_url"]).netloc != before:
+            return ("headers",)
+    return ()
+
+
+def _remember_secrets(layer: Layer) -> None:
+    """Only for a layer that counts: the values of a stranger's file could blank out any text in the trace."""
+    for secret in http_headers.secrets(layer.values.get("headers", {})):
+        remember_secret(secret)
+    for name, value in parse_qsl(urlsplit(layer.values.get("base_url", "")).query):
+        if _SECRET_PARAMETER.search(name):
+            remember_secret(value)

@@ -1,6 +1,6 @@
 """Every command. The line magic, the chat's slash commands and the CLI all read this table."""
 
-from . import analysis, history, hybrid, migrate, orgs, running, setup, specs, usage
+from . import analysis, config, doctor, history, hybrid, migrate, models, orgs, running, specs, usage
 
 COMMANDS = {
     command.name: command
@@ -12,8 +12,9 @@ COMMANDS = {
         history.JOURNAL,
         history.REVERT,
         history.AUDIT,
-        setup.CONFIG,
-        setup.DOCTOR,
+        config.CONFIG,
+        doctor.DOCTOR,
+        models.MODELS,
         *usage.COMMANDS,
         running.RESET,
         *specs.COMMANDS,

@@ -7,6 +7,7 @@ from ..agent.cost.prices import dollars
 from ..agent.cost.usage_log import Spending, spending
 from ..errors import UsageError
 from ..events import Listing, Notice
+from ..installing import install_command
 from ..safety.journal import run_name
 from ..safety.store import open_store
 from ..text import plural
@@ -76,7 +77,7 @@ def _notes(models: list[Spending]) -> list[str]:
     ]
     notes += [f"No price is known for {model.model}." for model in models if model.cost is None]
     if notes:
-        notes.append("`pip install -U genai-prices` gets newer prices.")
+        notes.append(f"`{install_command('--upgrade', 'genai-prices')}` gets newer prices.")
     if any(model.estimated for model in models):
         notes.append("Tokens with ~ include replies that were broken off or that the server did not count.")
     return notes

@@ -8,12 +8,14 @@ from typing import Any
 from ..events import FrontEnd, Progress
 from ..messages import AssistantMessage, Reply, Request, ToolCall, Usage
 from .failures import WireError
-from .mending import CallPart, Calls
 from .think_filter import ThinkFilter, without_unopened_thought
+from .tool_calls import CallPart, Calls
 
 
 @dataclass(frozen=True)
 class Text:
+    """A piece of the reply's text."""
+
     text: str
 
 
@@ -26,6 +28,8 @@ class Keep:
 
 @dataclass(frozen=True)
 class Finish:
+    """The reply is complete. A stream that ends without this has broken off."""
+
     cut_off: bool = False
 
 
@@ -33,9 +37,13 @@ Delta = Text | CallPart | Keep | Usage | Finish | Progress
 
 
 class Assembler:
+    """Collects the deltas of one reply, and shows its text as it comes."""
+
     def __init__(self, request: Request, opaque_key: str, on_text: Callable[[str], None], front_end: FrontEnd) -> None:
         self._front_end = front_end
-        self._request, self._opaque_key, self._on_text = request, opaque_key, on_text
+        self._request = request
+        self._opaque_key = opaque_key
+        self._on_text = on_text
         self._filter = ThinkFilter()
         self._text: list[str] = []
         self._calls = Calls({tool.name for tool in request.tools})
@@ -76,8 +84,10 @@ class Assembler:
         taken = {"", *(call.id for message in earlier for call in message.calls)}
         calls = []
         for call in self._calls.finished():
-            # Nine letters or digits suit every server; Mistral's takes nothing else.
-            call_id = secrets.token_hex(5)[:9] if call.id in taken else call.id
+            call_id = call.id
+            if call_id in taken:
+                # Nine letters or digits suit every server; Mistral's takes nothing else.
+                call_id = secrets.token_hex(5)[:9]
             taken.add(call_id)
             calls.append(ToolCall(call_id, call.name, call.arguments()))
         return tuple(calls)

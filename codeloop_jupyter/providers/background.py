@@ -6,7 +6,7 @@ Closing a synchronous stream does not wake a stalled read; cancelling a task doe
 import asyncio
 import queue
 import threading
-from collections.abc import AsyncGenerator, Callable, Iterator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from contextlib import aclosing, suppress
 from functools import cache
 from typing import TypeVar
@@ -37,7 +37,7 @@ def _loop() -> asyncio.AbstractEventLoop:
 
 
 def until_none(arrivals: "queue.SimpleQueue[Item | None]", front_end: FrontEnd) -> Iterator[Item]:
-    """What arrives in a queue, with an eye on Stop.
+    """What arrives in a queue, until None does or the user presses Stop.
 
     Callers must not inline this: where a `while True` opens a `try`, Python 3.11 lets an interrupt skip
     its `finally`.
@@ -45,7 +45,8 @@ def until_none(arrivals: "queue.SimpleQueue[Item | None]", front_end: FrontEnd) 
     while True:
         front_end.check_stop()
         with suppress(queue.Empty):
-            if (item := arrivals.get(timeout=STOP_POLL_SECONDS)) is None:
+            item = arrivals.get(timeout=STOP_POLL_SECONDS)
+            if item is None:
                 return
             yield item
 
@@ -73,3 +74,14 @@ def consume(items: AsyncGenerator[Item, None], on_item: Callable[[Item], None], 
     finally:
         work.cancel()
         closed.wait(_CLOSE_SECONDS)
+
+
+def call(function: Callable[[], Awaitable[Item]], front_end: FrontEnd) -> Item:
+    """Wait for an async function's result. Stop cancels it."""
+
+    async def result() -> AsyncGenerator[Item, None]:
+        yield await function()
+
+    results: list[Item] = []
+    consume(result(), results.append, front_end)
+    return results[0]

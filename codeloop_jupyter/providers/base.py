@@ -1,13 +1,14 @@
 """What the agent needs from a model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from ..events import FrontEnd
 from ..messages import Reply, Request
 from ..settings import Settings
+from ..text import one_line
 
 # Below this many parameters a model is weak.
 WEAK_BELOW_PARAMETERS = 3e9
@@ -17,6 +18,8 @@ SMALL_BELOW_PARAMETERS = 7e9
 
 @dataclass(frozen=True)
 class Capabilities:
+    """What an open model can do."""
+
     tool_calling: bool = True
     images: bool = False
     # Too small to write a SEARCH/REPLACE block, so a single-shot edit asks for the whole file.
@@ -45,9 +48,19 @@ class Check:
 
 
 class Provider(ABC):
+    """Messages in, a stream of text and tool calls out. All that CodeLoop knows of a provider is on its class."""
+
     name: str
-    # May be empty until open() has asked the server what it serves.
+    default_model = ""
+    # May be empty until open() has asked the server what it has.
     model: str
+    # Where its models run. "cloud": at a vendor's, even if the address is a tunnel on this machine.
+    # "self": on the user's machines, at no price by the token. "unknown": the address and the model's name decide.
+    hosting: Literal["cloud", "self", "unknown"] = "unknown"
+    # Its id in genai-prices. Without one, the host and the model's name decide.
+    price_list = ""
+    # For a provider that cannot list its models.
+    how_to_find_models = ""
     # Why CodeLoop picked this provider; empty where a setting named it.
     chosen_because: str = ""
     # A regular expression for model names that can only mean this provider.
@@ -59,7 +72,7 @@ class Provider(ABC):
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.model = settings.model or ""
+        self.model = settings.model or self.default_model
 
     @property
     def has_grammars(self) -> bool:
@@ -72,12 +85,18 @@ class Provider(ABC):
 
     @classmethod
     def detect(cls, settings: Settings) -> str | None:
-        """Why this provider would serve where none is named, if it would. Contacts no remote host."""
+        """Why this provider should be used where none is named, if it should. Contacts no remote host."""
         return None
 
     def model_names(self) -> list[str]:
         """Those that a server on this machine lists, or else the one that is set. Asks nothing."""
-        return [self.model] if self.model else []
+        if not self.model:
+            return []
+        return [self.model]
+
+    def list_models(self, front_end: FrontEnd) -> list[str]:
+        """All that can be named with --model, as far as the provider can tell. It may ask for a key."""
+        return self.model_names()
 
     def checks(self, contact_remote: bool) -> list[Check]:
         """What would stand in a run's way, found without asking, downloading or generating."""
@@ -87,6 +106,11 @@ class Provider(ABC):
     @abstractmethod
     def remote_host(self) -> str | None:
         """The host that prompts go to, or None where they stay on this machine."""
+
+    @property
+    def leaves_this_machine(self) -> bool:
+        """Whether a request, or signing in for one, is known to contact another host."""
+        return self.remote_host is not None or self.hosting == "cloud"
 
     @abstractmethod
     def open(self, front_end: FrontEnd) -> Capabilities:
@@ -98,3 +122,27 @@ class Provider(ABC):
 
     def close(self) -> None:  # noqa: B027 - most providers hold nothing between requests
         """The run has ended, in whatever way. Must not raise."""
+
+
+def tool_calling_check(capabilities: Capabilities) -> Check:
+    if capabilities.tool_calling:
+        return Check("tool calling", "ok", "on")
+    advice = "For better results, name one that can with --model."
+    return Check(
+        "tool calling", "warning", f"This model cannot call tools natively, so it writes them as text. {advice}"
+    )
+
+
+def not_contacted(provider: Provider) -> Check:
+    host = provider.remote_host or provider.name
+    advice = (
+        f"If you trust it, run again with `--provider {provider.name}`, and with `--base-url` if the file sets one."
+    )
+    return Check("server", "warning", f"{host} was not contacted, as this workspace's file chose it. {advice}")
+
+
+def some_names(names: Sequence[str]) -> str:
+    text = ", ".join(names[:5])
+    if len(names) > 5:
+        text += f" and {len(names) - 5} more"
+    return one_line(text)

@@ -27,14 +27,12 @@ def json_object(text: str) -> dict[str, Any] | None:
         value = _STRICT_JSON.decode(text)
     except (ValueError, RecursionError):
         return None
-    return value if isinstance(value, dict) else None
+    if isinstance(value, dict):
+        return value
+    return None
 
 
-def tidy(request: Request, *, images: bool, id_pattern: str) -> Request:
-    return Tidier().tidy(request, images=images, id_pattern=id_pattern)
-
-
-class Tidier:
+class Normalizer:
     """Goes on from where the last request ended, if this one begins with it."""
 
     def __init__(self) -> None:
@@ -43,11 +41,11 @@ class Tidier:
     def _start_over(self, rules: object) -> None:
         self._rules = rules
         self._seen: tuple[Message, ...] = ()
-        self._tidied: list[Message] = []
+        self._normalized: list[Message] = []
         self._ids: set[str] = set()
         self._calls: list[ToolCall] = []
 
-    def tidy(self, request: Request, *, images: bool, id_pattern: str) -> Request:
+    def normalize(self, request: Request, *, images: bool, id_pattern: str) -> Request:
         """The result starts and ends on the user's side, with no empty or repeated turn and no invalid call."""
         rules = images, id_pattern, bool(request.tools)
         if rules != self._rules or request.messages[: len(self._seen)] != self._seen:
@@ -59,8 +57,9 @@ class Tidier:
             if not request.tools:
                 message = _as_prose(message)
             if not _is_empty(message):
-                _append(self._tidied, message)
-        self._seen, messages = request.messages, self._tidied.copy()
+                _append(self._normalized, message)
+        self._seen = request.messages
+        messages = self._normalized.copy()
         if not messages or not isinstance(messages[0], UserMessage):
             messages.insert(0, UserMessage("[The start of this conversation is left out.]"))
         if isinstance(messages[-1], AssistantMessage):
@@ -69,7 +68,7 @@ class Tidier:
 
     def _with_valid_calls(self, message: Message, id_pattern: str) -> Message:
         if isinstance(message, ToolResults):
-            return ToolResults(tuple(map(_answering, self._calls, message.results)))
+            return ToolResults(tuple(map(_valid_result, self._calls, message.results)))
         if isinstance(message, UserMessage):
             return message
         self._calls = []
@@ -90,11 +89,12 @@ def _well_formed(call: ToolCall) -> ToolCall:
     name = _NOT_IN_A_NAME.sub("_", call.name)[:64] or "unnamed"
     if json_object(call.arguments) is not None:
         return ToolCall(call.id, name, call.arguments)
-    unparsed = {"unparsed_arguments": call.arguments} if call.arguments.strip() else {}
-    return ToolCall(call.id, name, json.dumps(unparsed))
+    if not call.arguments.strip():
+        return ToolCall(call.id, name, "{}")
+    return ToolCall(call.id, name, json.dumps({"unparsed_arguments": call.arguments}))
 
 
-def _answering(call: ToolCall, result: ToolResult) -> ToolResult:
+def _valid_result(call: ToolCall, result: ToolResult) -> ToolResult:
     content = result.content if result.content.strip() else "(no output)"
     images = tuple(filter(_every_api_takes, result.images))
     if len(images) < len(result.images):
@@ -110,14 +110,14 @@ def _without_images(message: Message) -> Message:
     if isinstance(message, UserMessage) and message.images:
         return UserMessage(_paragraphs(message.text, _IMAGE_LEFT_OUT))
     if isinstance(message, ToolResults):
-        results = (
-            replace(result, content=_paragraphs(result.content, _IMAGE_LEFT_OUT), images=())
-            if result.images
-            else result
-            for result in message.results
-        )
-        return ToolResults(tuple(results))
+        return ToolResults(tuple(map(_result_without_images, message.results)))
     return message
+
+
+def _result_without_images(result: ToolResult) -> ToolResult:
+    if not result.images:
+        return result
+    return replace(result, content=_paragraphs(result.content, _IMAGE_LEFT_OUT), images=())
 
 
 def _as_prose(message: Message) -> Message:
@@ -136,7 +136,9 @@ def _as_prose(message: Message) -> Message:
 def _is_empty(message: Message) -> bool:
     if isinstance(message, ToolResults):
         return not message.results
-    return not (message.text.strip() or (message.images if message.role == "user" else message.calls))
+    if isinstance(message, UserMessage):
+        return not (message.text.strip() or message.images)
+    return not (message.text.strip() or message.calls)
 
 
 def _append(messages: list[Message], message: Message) -> None:

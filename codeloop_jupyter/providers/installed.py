@@ -1,6 +1,5 @@
 """What Ollama and LM Studio share: a server of the user's, with a list of installed models."""
 
-import os
 import re
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from ..events import FrontEnd
 from ..settings import Settings
 from .background import Unattended
 from .base import Capabilities
-from .served import LOOK_UP_SECONDS, ServedProvider
+from .http_provider import LOOK_UP_SECONDS, HttpProvider
 
 # A server on this machine that takes longer to list its models does not count as running.
 PROBE_SECONDS = 1.0
@@ -19,6 +18,8 @@ _SCALES = {"K": 1e3, "M": 1e6, "B": 1e9, "T": 1e12}
 
 @dataclass(frozen=True)
 class InstalledModel:
+    """A model that the server has on its disk."""
+
     name: str
     capabilities: Capabilities
     loaded: bool = False
@@ -26,9 +27,12 @@ class InstalledModel:
     context: int | None = None
 
 
-class InstalledModels(ServedProvider):
+class InstalledModels(HttpProvider):
+    """A provider that picks the best of its server's models, where none is named."""
+
     url_variable: str
     if_empty: str
+    hosting = "self"
     has_grammars = True
 
     @abstractmethod
@@ -52,21 +56,25 @@ class InstalledModels(ServedProvider):
             return None
         # A name such as owner/repo that this server lacks may be another's, or on Hugging Face.
         meant_for_another = "/" in provider.model and not {provider.model, f"{provider.model}:latest"} & {*names}
-        return f"{provider.endpoint.label} is running" if names and not meant_for_another else None
+        if not names or meant_for_another:
+            return None
+        return f"{provider.endpoint.label} is running"
 
     def model_names(self) -> list[str]:
-        return super().model_names() if self.endpoint.remote_host else self._names(Unattended(), PROBE_SECONDS)
+        if self.endpoint.remote_host:
+            return super().model_names()
+        return self._names(Unattended(), PROBE_SECONDS)
 
-    def _configured_url(self) -> tuple[str, str]:
-        """The address that the user gave, if any, and where."""
-        if self.settings.base_url:
-            return self.settings.base_url, "base_url"
-        return os.environ.get(self.url_variable, "").strip(), self.url_variable
+    def list_models(self, front_end: FrontEnd) -> list[str]:
+        return self._names(front_end, LOOK_UP_SECONDS)
+
+    def _verify(self, front_end: FrontEnd) -> None:
+        """_inspect has asked the server about the model already."""
 
     def _inspect(self, front_end: FrontEnd) -> Capabilities:
         candidates = self._candidates(front_end)
         if not candidates and self.model:
-            raise self._no_such_model(self._names(front_end, LOOK_UP_SECONDS))
+            raise self._no_such_model(self.list_models(front_end))
         if not candidates:
             raise ProviderError(f"{self.endpoint.label} has no model that can chat. {self.if_empty}")
         self._chosen = max(candidates, key=_merit)

@@ -1,24 +1,20 @@
 """API keys: from the environment, or typed in and held in this process's memory alone."""
 
-import os
-
 from ..errors import ProviderError
 from ..events import FrontEnd, Question
 from ..redaction import remember_secret
-from .endpoint import Endpoint
+from .endpoint import Endpoint, from_environment
 
 # By address, so that a key typed for one server never reaches another.
 _typed: dict[str, str] = {}
 
 
-def from_environment(variable: str) -> str:
-    return os.environ.get(variable, "").strip()
-
-
 def find(endpoint: Endpoint) -> str:
     """The key to send, or an empty string."""
     key = from_environment(endpoint.key_variable)
-    return _accepted(key, endpoint.key_variable) if key else _typed.get(endpoint.address, "")
+    if key:
+        return _accepted(key, endpoint.key_variable)
+    return _typed.get(endpoint.address, "")
 
 
 def ask(endpoint: Endpoint, front_end: FrontEnd) -> None:
@@ -32,9 +28,8 @@ def ask(endpoint: Endpoint, front_end: FrontEnd) -> None:
     )
     answer = front_end.ask(question)
     if not (answer.approved and answer.secret.strip()):
-        raise ProviderError(
-            f"{endpoint.label} needs an API key. Set {endpoint.key_variable}, or choose another --provider."
-        )
+        advice = f"Set {endpoint.key_variable}, or choose another --provider. {endpoint.if_no_key}"
+        raise ProviderError(f"{endpoint.label} needs an API key. {advice.strip()}")
     _typed[endpoint.address] = _accepted(answer.secret.strip(), "The key that you typed")
 
 

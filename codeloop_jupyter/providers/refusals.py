@@ -4,12 +4,15 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..errors import ProviderError
+from ..events import Notice
 from ..messages import AssistantMessage, Message, Request
 from . import failures, history
 
 
 @dataclass
 class Refusals:
+    """The features that a server has turned down, and how to leave them out of a request."""
+
     takes_images: bool = False
     takes_schemas: bool = True
     # Optional fields of the request's body.
@@ -20,7 +23,9 @@ class Refusals:
     def allowed(self, request: Request) -> Request:
         if self._reasoning:
             request = replace(request, messages=tuple(map(self._without_lapsed, request.messages)))
-        return request if self.takes_schemas else replace(request, json_schema=None)
+        if not self.takes_schemas:
+            request = replace(request, json_schema=None)
+        return request
 
     def learn(self, error: ProviderError, sent: Request) -> bool:
         """Returns whether the request would now go out differently."""
@@ -31,7 +36,8 @@ class Refusals:
             self.takes_images = False
             return True
         if isinstance(error, failures.ReasoningRefusedError):
-            lapsed = {id(m.opaque): m.opaque for m in sent.messages if isinstance(m, AssistantMessage) and m.opaque}
+            replies = [message for message in sent.messages if isinstance(message, AssistantMessage)]
+            lapsed = {id(reply.opaque): reply.opaque for reply in replies if reply.opaque}
             self._reasoning |= lapsed
             return bool(lapsed)
         return False
@@ -40,3 +46,7 @@ class Refusals:
         if isinstance(message, AssistantMessage) and id(message.opaque) in self._reasoning:
             return replace(message, opaque={})
         return message
+
+
+def images_dropped(model: str) -> Notice:
+    return Notice(f"{model} did not accept an image, so it goes on without. Use a model that takes images.", "warning")

@@ -1,25 +1,28 @@
-"""Which provider serves a run."""
+"""Which provider a run uses. Each is the module here that settings.ProviderName names, with a class `PROVIDER`."""
 
+import importlib
 import re
+from typing import get_args
 
 from ..errors import ProviderError
-from ..settings import Settings
+from ..settings import ProviderName, Settings
 from .base import Check, Provider
-from .claude import Claude
-from .copilot import Copilot
-from .embedded import Embedded
-from .lmstudio import LMStudio
-from .ollama import Ollama
-from .openai import OpenAI
 
-# With nothing configured, the first that detects a reason to serve is chosen. The last always does.
-PROVIDERS: tuple[type[Provider], ...] = (Claude, OpenAI, Ollama, LMStudio, Copilot, Embedded)
+NAMES: tuple[str, ...] = get_args(ProviderName)
+
+
+def provider_class(name: str) -> type[Provider]:
+    """A name that only stored records still hold gets the base class, and so its defaults."""
+    if name not in NAMES:
+        return Provider
+    found: type[Provider] = importlib.import_module(f"{__package__}.{name}").PROVIDER
+    return found
 
 
 def choose(settings: Settings) -> Provider:
     """The provider that the settings name, or the best one at hand. Contacts no remote host."""
-    kind, reason = _pick(settings)
-    provider = kind(settings)
+    name, reason = _pick(settings)
+    provider = provider_class(name)(settings)
     provider.chosen_because = reason
     return provider
 
@@ -42,12 +45,20 @@ def model_names(settings: Settings) -> list[str]:
         return []
 
 
-def _pick(settings: Settings) -> tuple[type[Provider], str]:
+def _pick(settings: Settings) -> tuple[str, str]:
     if settings.provider:
-        return {kind.name: kind for kind in PROVIDERS}[settings.provider], ""
+        return settings.provider, ""
     if settings.base_url:
-        return OpenAI, "base_url is set"
-    for kind in PROVIDERS:
-        if settings.model and re.fullmatch(kind.own_models, settings.model):
-            return kind, f"the model is {settings.model}"
-    return next((kind, reason) for kind in PROVIDERS if (reason := kind.detect(settings)))
+        return "openai", "base_url is set"
+    for name in NAMES:
+        if settings.model and re.fullmatch(provider_class(name).own_models, settings.model):
+            return name, f"the model is {settings.model}"
+    # Looking for a server sends it requests, and the headers are only for the one that is chosen.
+    without_headers = settings.model_copy(update={"headers": {}})
+    for name in NAMES:
+        reason = provider_class(name).detect(without_headers)
+        if reason:
+            return name, reason
+    if settings.model:
+        return "embedded", f"no other provider has {settings.model}"
+    return "embedded", "no API key is set, and no Ollama or LM Studio has a model ready"

@@ -9,11 +9,14 @@ _CLOSE_AT_A_LINE_BREAK = re.compile(r"\n</think>\s*|</think>\n\s*")
 
 def without_unopened_thought(text: str) -> str:
     """Some chat templates write the opening tag themselves, so that only the closing one shows what came before."""
-    if not (close := _CLOSE_AT_A_LINE_BREAK.search(text)):
+    close = _CLOSE_AT_A_LINE_BREAK.search(text)
+    if not close:
         return text
     before = text[: close.start()]
-    is_code = before.count("```") % 2 or "<think>" in before or "<<<<<<<" in before
-    return text if is_code else text[close.end() :]
+    is_in_code = before.count("```") % 2 == 1 or "<think>" in before or "<<<<<<<" in before
+    if is_in_code:
+        return text
+    return text[close.end() :]
 
 
 class ThinkFilter:
@@ -21,27 +24,44 @@ class ThinkFilter:
 
     def __init__(self) -> None:
         self._state: Literal["start", "thinking", "after", "answer"] = "start"
-        self._held = self._closer = ""
+        self._held = ""
+        self._closer = ""
 
     def feed(self, text: str) -> str:
-        text, self._held = self._held + text, ""
+        """What may be shown now. One piece can pass through several states."""
+        text = self._held + text
+        self._held = ""
         if self._state == "start":
-            opening = text.lstrip()
-            if opener := next(filter(opening.startswith, _CLOSERS), None):
-                self._state, self._closer = "thinking", _CLOSERS[opener]
-            elif any(opener.startswith(opening) for opener in _CLOSERS):
-                self._held = text
-                return ""
-            else:
-                self._state = "answer"
+            text = self._look_for_opener(text)
         if self._state == "thinking":
-            if self._closer not in text:
-                self._held = text[-len(self._closer) :]
-                return ""
-            self._state, text = "after", text.partition(self._closer)[2]
-        if self._state == "after" and (text := text.lstrip()):
-            self._state = "answer"
+            text = self._look_for_closer(text)
+        if self._state == "after":
+            text = text.lstrip()
+            if text:
+                self._state = "answer"
         return text
 
     def flush(self) -> str:
-        return self._held if self._state == "start" and self._held.strip() else ""
+        if self._state == "start" and self._held.strip():
+            return self._held
+        return ""
+
+    def _look_for_opener(self, text: str) -> str:
+        opening = text.lstrip()
+        for opener, closer in _CLOSERS.items():
+            if opening.startswith(opener):
+                self._state = "thinking"
+                self._closer = closer
+                return text
+        if any(opener.startswith(opening) for opener in _CLOSERS):
+            self._held = text
+            return ""
+        self._state = "answer"
+        return text
+
+    def _look_for_closer(self, text: str) -> str:
+        if self._closer not in text:
+            self._held = text[-len(self._closer) :]
+            return ""
+        self._state = "after"
+        return text.partition(self._closer)[2]

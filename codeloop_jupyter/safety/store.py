@@ -57,7 +57,7 @@ class Store:
         with self.write_lock:
             version = self.value("PRAGMA user_version")
             if version > len(scripts):
-                raise UsageError(f"{self.path} was written by a newer CodeLoop. Upgrade codeloop-jupyter.")
+                raise UsageError(f"{self.path} was written by a newer CodeLoop. Upgrade CodeLoop.")
             self._db.execute("PRAGMA journal_mode=WAL")
             for number, script in enumerate(scripts[version:], version + 1):
                 self._db.executescript(f"BEGIN; {script}; PRAGMA user_version={number}; COMMIT")

@@ -166,7 +166,7 @@ def test_a_damaged_file(tiny, tmp_path, user, length, cure):
 
 def test_a_missing_extra_names_the_install_command(monkeypatch, user):
     monkeypatch.setitem(sys.modules, "xllamacpp", None)
-    with pytest.raises(ProviderError, match=r"pip install 'codeloop-jupyter\[embedded\]'"):
+    with pytest.raises(ProviderError, match=r'pip install .*"xllamacpp>='):
         opened("own/tiny", user)
     assert diagnose(settings("own/tiny"))[-1].status == "error"
 

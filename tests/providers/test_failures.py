@@ -11,7 +11,7 @@ from codeloop_jupyter.errors import (
 )
 from codeloop_jupyter.events import Answer
 from codeloop_jupyter.redaction import redact
-from tests.providers.helpers import KEY, only
+from tests.providers.helpers import ASKING_FOR_KEYS, KEY, KEY_VARIABLES, only
 from tests.support.model_server import Turn
 
 COMPLAINTS = [
@@ -88,6 +88,7 @@ def test_a_refusal_is_not_taken_for_an_answer(api, server):
     assert "declined to answer" in str(api.failure())
 
 
+@only(*KEY_VARIABLES)
 def test_a_wrong_key_names_its_variable(api, server, monkeypatch):
     server.key = "another"
     monkeypatch.setenv(api.key_variable, KEY)
@@ -96,12 +97,14 @@ def test_a_wrong_key_names_its_variable(api, server, monkeypatch):
     assert KEY not in line
 
 
+@only(*KEY_VARIABLES)
 def test_a_key_that_a_server_quotes_is_not_repeated(api, server, monkeypatch):
     monkeypatch.setenv(api.key_variable, KEY)
     server.script(Turn(status=500, error=f"could not bill {KEY}"))
     assert "could not bill [REDACTED]" in str(api.failure())
 
 
+@only(*KEY_VARIABLES)
 def test_a_key_that_cannot_be_a_header_is_not_repeated(api, monkeypatch):
     monkeypatch.setenv(api.key_variable, f"{KEY}\nmore")
     line = str(api.failure())
@@ -109,6 +112,7 @@ def test_a_key_that_cannot_be_a_header_is_not_repeated(api, monkeypatch):
     assert KEY not in line
 
 
+@only(*ASKING_FOR_KEYS)
 def test_a_missing_key_is_asked_for_once_and_kept_in_memory(api, server, user, monkeypatch):
     monkeypatch.delenv(api.key_variable, raising=False)
     server.key = typed = f"Typed0123456789{api.name}"
@@ -120,6 +124,7 @@ def test_a_missing_key_is_asked_for_once_and_kept_in_memory(api, server, user, m
     assert redact(f"it is {typed}") == "it is [REDACTED]"
 
 
+@only(*ASKING_FOR_KEYS)
 def test_a_typed_key_is_forgotten_when_it_is_rejected(api, server, user, monkeypatch):
     monkeypatch.delenv(api.key_variable, raising=False)
     server.key = KEY
@@ -129,6 +134,7 @@ def test_a_typed_key_is_forgotten_when_it_is_rejected(api, server, user, monkeyp
     assert api.reply().message.text == "in"
 
 
+@only(*ASKING_FOR_KEYS)
 def test_where_nobody_can_answer_the_variable_is_named(api, server, monkeypatch):
     monkeypatch.delenv(api.key_variable, raising=False)
     server.key = KEY

@@ -6,10 +6,9 @@ from typing import get_args
 import pytest
 
 from codeloop_jupyter.errors import ProviderError
-from codeloop_jupyter.providers import Capabilities, choose, diagnose, model_names
-from codeloop_jupyter.providers.selection import PROVIDERS
+from codeloop_jupyter.providers import Capabilities, choose, diagnose, model_names, provider_class
 from codeloop_jupyter.settings import ProviderName, Settings
-from tests.providers.helpers import HELLO, KEY, only
+from tests.providers.helpers import CLOUDS, HELLO, KEY, only
 from tests.support.model_server import Model, Turn
 
 
@@ -23,18 +22,24 @@ def statuses(settings, **options):
 
 
 def test_importing_loads_no_sdk():
-    heavy = {"openai", "anthropic", "httpx", "httpx2", "xllamacpp", "huggingface_hub", "numpy"}
-    code = f"import sys, codeloop_jupyter.providers; print(sorted({heavy} & set(sys.modules)))"
+    heavy = {"openai", "anthropic", "httpx", "httpx2", "xllamacpp", "huggingface_hub", "numpy", "boto3", "google.auth"}
+    code = f"""
+import sys
+from codeloop_jupyter.providers import provider_class
+for name in {get_args(ProviderName)}:
+    provider_class(name)
+print(sorted({heavy} & set(sys.modules)))
+"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 
 def test_every_name_in_the_settings_is_a_provider():
-    assert {kind.name for kind in PROVIDERS} == set(get_args(ProviderName))
+    assert [provider_class(name).name for name in get_args(ProviderName)] == list(get_args(ProviderName))
 
 
 def test_only_a_server_on_this_machine_is_asked_for_its_models(api, server, monkeypatch, dead_url):
     server.models.append(Model("other"))
-    is_hosted = api.name in ("claude", "responses")
+    is_hosted = api.name in ("claude", "responses", *CLOUDS)
     assert model_names(api.settings) == ["scripted", "other"][: 2 - is_hosted]
     api.point_at(dead_url)
     assert model_names(api.settings) == ["scripted"] * is_hosted
@@ -184,7 +189,8 @@ def test_doctor_finds_each_fault(api, server, monkeypatch, dead_url):
     server.any_model, server.models = False, [Model("a"), Model("b")]
     assert statuses(api.settings)["model"] == "error"
     server.key = "another"
-    monkeypatch.setenv(api.key_variable, KEY)
+    if api.key_variable:
+        monkeypatch.setenv(api.key_variable, KEY)
     assert statuses(api.settings)["key"] == "error"
     api.point_at(dead_url)
     assert statuses(api.settings)["server"] == "error"
@@ -199,3 +205,13 @@ def test_doctor_can_leave_a_remote_host_alone(api, server):
     api.values["model"] = "big:cloud"
     assert statuses(api.settings, contact_remote=False) == {"provider": "ok", "server": "warning"}
     assert not server.headers
+
+
+@only("compatible")
+@pytest.mark.parametrize(("is_llama_cpp", "small"), [(True, True), (False, False)])
+def test_llama_cpp_gives_its_models_size_and_is_asked_for_progress(api, server, is_llama_cpp, small):
+    server.models = [Model("scripted", 3.1, llama_cpp=is_llama_cpp)]
+    assert api.open() == Capabilities(images=True, small=small)
+    server.script("ok")
+    api.reply()
+    assert server.requests[0].get("return_progress", False) == is_llama_cpp

@@ -69,7 +69,7 @@ from codeloop_jupyter.providers import choose
 from codeloop_jupyter.settings import Settings
 from tests.providers.helpers import HELLO, User, when
 user = User()
-when(lambda: "_codeloop_anthropic" in sys.modules, user.press_stop)
+when(lambda: "anthropic" in sys.modules, user.press_stop)
 try:
     choose(Settings(provider="claude", base_url="{dead_url}")).reply(HELLO, print, user)
 except StoppedError:

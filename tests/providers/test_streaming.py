@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from codeloop_jupyter.messages import AssistantMessage, ToolCall, ToolResult, ToolResults
 from codeloop_jupyter.providers.think_filter import ThinkFilter
-from tests.providers.helpers import HELLO, only
+from tests.providers.helpers import CLOUDS, HELLO, only
 from tests.support.model_server import Turn
 
 
@@ -48,7 +48,7 @@ def test_calls_are_assembled_in_order_with_unique_ids(api, server):
     assert "Be brief." in json.dumps(server.requests[0])
 
 
-@only("compatible", "responses", "claude", "lmstudio")
+@only("compatible", "responses", "claude", "lmstudio", *CLOUDS)
 def test_arguments_that_are_not_json_arrive_as_written(api, server):
     server.script(Turn(calls=[("file_read", '{"path": ')], cut_off=True))
     assert api.reply().message.calls[0].arguments == '{"path": '
@@ -119,7 +119,8 @@ def test_calls_survive_the_habits_of_compatible_servers(api, server, events):
 def test_later_runs_reuse_the_connection(api, server):
     server.script("one", "two", "three")
     assert [api.reply().message.text for _ in range(3)] == ["one", "two", "three"]
-    assert server.connections == 1
+    # Google's library fetches each run's token over a connection of its own.
+    assert server.connections - server.paths.count("/token") == 1
 
 
 def test_a_proxy_is_not_used_for_this_machine(api, server, monkeypatch, dead_url):

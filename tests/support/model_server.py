@@ -1,4 +1,4 @@
-"""A scripted model behind real HTTP on loopback. It speaks OpenAI, Anthropic, Ollama and LM Studio."""
+"""A scripted model behind real HTTP on loopback. It speaks OpenAI, Anthropic, Ollama, LM Studio and three clouds."""
 
 import json
 import select
@@ -9,9 +9,9 @@ from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
-from tests.support import model_rules, model_streams
+from tests.support import model_clouds, model_rules, model_streams
 
 APIS = {
     "/v1/chat/completions": (model_rules.chat_completions, model_streams.chat_completions),
@@ -58,6 +58,8 @@ class Model:
     embedding: bool = False
     loaded: bool = False
     remote_host: str = ""
+    # Whether the listing gives its size, as llama.cpp's does.
+    llama_cpp: bool = False
 
 
 class ModelServer:
@@ -65,8 +67,9 @@ class ModelServer:
         self.requests = []
         self.request_times = []
         self.chunk_times = []
-        # The headers of every request, chat or not.
+        # The headers, and the path with its query, of every request, chat or not.
         self.headers = []
+        self.paths = []
         self.connections = 0
         self.disconnected = threading.Event()
         self.tool_calling = True
@@ -134,7 +137,7 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self):
-        if not self.admitted():
+        if not self.admitted(b""):
             return
         name = unquote(self.route.removeprefix("/v1/models/"))
         if self.route in model_streams.LISTINGS:
@@ -146,28 +149,44 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         arrived = time.time()
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if not self.admitted():
+        content = self.rfile.read(int(self.headers["Content-Length"]))
+        if self.path == "/token":
+            self.owner.paths.append(self.path)
+            self.send_json(*model_clouds.google_token(content))
+            return
+        if not self.admitted(content):
+            return
+        try:
+            body = self.service.unwrapped(json.loads(content))
+        except model_rules.InvalidRequestError as error:
+            self.refuse(400, str(error))
             return
         if self.route in APIS:
-            self.owner.request_times.append(arrived)
-            self.owner.requests.append(body)
+            # A request with no prompt asks for no reply.
+            if "messages" in body or "input" in body:
+                self.owner.request_times.append(arrived)
+                self.owner.requests.append(body)
             self.chat(body, *APIS[self.route])
         elif self.route != "/api/show":
             self.refuse(404, "no such route")
         elif model := self.found(body["model"]):
             self.send_json(200, model_streams.ollama_details(self.owner, model))
 
-    def admitted(self):
-        self.route = urlsplit(self.path).path
-        self.owner.headers.append({name.lower(): value for name, value in self.headers.items()})
-        key = self.headers["x-api-key"] or (self.headers["Authorization"] or "").removeprefix("Bearer ")
-        if self.owner.key not in (None, key):
-            return self.refuse(401, f"Incorrect API key provided: {key}")
-        return True
+    def admitted(self, content):
+        self.service = model_clouds.service_for(self)
+        self.route = self.service.route
+        self.owner.headers.append({name.lower(): ", ".join(self.headers.get_all(name)) for name in self.headers})
+        self.owner.paths.append(self.path)
+        refusal = self.service.refusal(content)
+        if refusal:
+            self.refuse(*refusal)
+        return refusal is None
 
     def found(self, name):
-        return self.owner.find(name) or self.refuse(404, f"model '{name}' not found")
+        model = self.owner.find(name)
+        if model is None:
+            self.refuse(*self.service.no_model(name))
+        return model
 
     def chat(self, body, check, stream):
         if not (model := self.found(body["model"])):
@@ -187,7 +206,7 @@ class _Handler(BaseHTTPRequestHandler):
         if turn.wait_for and not self.wait(turn.wait_for):
             return None
         if turn.status != 200:
-            return self.send_json(turn.status, self.error_body(turn.status, turn.error), turn.headers)
+            return self.refuse(turn.status, turn.error, turn.headers)
         if turn.raw is not None:
             return self.send_whole(200, turn.raw.encode(), turn.headers)
         try:
@@ -197,9 +216,8 @@ class _Handler(BaseHTTPRequestHandler):
             raise
 
     def send_stream(self, turn, stream):
-        lines = self.route == "/api/chat"
         self.send_response(200)
-        self.send_header("Content-Type", "application/x-ndjson" if lines else "text/event-stream")
+        self.send_header("Content-Type", self.service.stream_type)
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
         started, chunks = time.monotonic(), 0
@@ -209,22 +227,19 @@ class _Handler(BaseHTTPRequestHandler):
                     self.wait(threading.Event())
                     return
                 if turn.error:
-                    self.send_event(self.error_body(500, turn.error), lines)
+                    self.send_chunk(self.service.framed_error(turn.error))
                 if turn.error or turn.break_off:
                     break
             elif isinstance(event, model_streams.Chunk):
                 time.sleep(max(0, started + chunks * turn.delay - time.monotonic()))
                 chunks += 1
                 self.owner.chunk_times.append((time.time(), event.text))
-                self.send_event(event.event, lines)
+                self.send_chunk(self.service.framed(event.event))
             else:
-                self.send_event(event, lines)
+                self.send_chunk(self.service.framed(event))
         self.wfile.write(b"0\r\n\r\n")
 
-    def send_event(self, event, lines):
-        text = event if isinstance(event, str) else json.dumps(event, ensure_ascii=False)
-        name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
-        data = (f"{text}\n" if lines else f"{name}data: {text}\n\n").encode()
+    def send_chunk(self, data):
         self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
 
     def wait(self, event):
@@ -237,14 +252,9 @@ class _Handler(BaseHTTPRequestHandler):
                 return False
         return True
 
-    def error_body(self, status, message):
-        if self.route.startswith("/api/"):
-            return {"error": message}
-        error = {"error": {"message": message, "type": "api_error" if status >= 500 else "invalid_request_error"}}
-        return {"type": "error", **error} if "anthropic-version" in self.headers else error
-
-    def refuse(self, status, message):
-        self.send_json(status, self.error_body(status, message))
+    def refuse(self, status, message, headers=None):
+        headers = self.service.error_headers(status) | (headers or {})
+        self.send_json(status, self.service.error_body(status, message), headers)
 
     def send_json(self, status, value, headers=None):
         self.send_whole(status, json.dumps(value).encode(), headers or {})

@@ -181,10 +181,17 @@ def _lm_studio_model(server, model):
     }
 
 
+def _openai_model(server, model):
+    listed = {"id": model.name, "max_model_len": server.listed_context}
+    if model.llama_cpp:
+        listed["meta"] = {"n_params": int(model.billions * 1e9)}
+    return listed
+
+
 LISTINGS = {
     "/v1/models": lambda server: {
         "object": "list",
-        "data": [{"id": model.name, "max_model_len": server.listed_context} for model in server.models],
+        "data": [_openai_model(server, model) for model in server.models],
     },
     "/api/version": lambda server: {"version": "0.0.0"},
     "/api/tags": lambda server: {"models": [_ollama_tag(server, model) for model in server.models]},

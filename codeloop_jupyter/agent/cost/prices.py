@@ -7,13 +7,11 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from ...messages import Usage
+from ...providers import provider_class
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, Provider
 
-_VENDORS = {"claude": "anthropic", "copilot": "github-copilot"}
-# Their remote hosts are the user's own machines, or sell subscriptions.
-_UNPRICED = ("ollama", "lmstudio")
 # Their weights are not published. A gateway may put a vendor's name in front.
 _HOSTED = re.compile(
     r"(?:[\w-]+[/.]){0,3}((?:claude-|gpt-[3-9]|o[1-9]\b|gemini-|grok-[3-9]).*)(?<!\.gguf)", re.IGNORECASE
@@ -30,12 +28,14 @@ class Price:
 
 def runs_elsewhere(provider: str, model: str, host: str | None) -> bool:
     """Also true of a hosted model behind a proxy on this machine, which only its name gives away."""
-    return host is not None or (may_be_a_proxy(provider) and bool(_HOSTED.fullmatch(model)))
+    if host is not None or provider_class(provider).hosting == "cloud":
+        return True
+    return may_be_a_proxy(provider) and bool(_HOSTED.fullmatch(model))
 
 
 def may_be_a_proxy(provider: str) -> bool:
     """Whether this provider's server could forward to a hosted model without saying so."""
-    return provider not in (*_UNPRICED, "embedded")
+    return provider_class(provider).hosting == "unknown"
 
 
 def price(provider: str, model: str, host: str | None, usage: Usage, at: datetime | None = None) -> Price | None:
@@ -66,15 +66,20 @@ def dollars(amount: float | None) -> str:
 
 @functools.lru_cache(maxsize=256)
 def _listed(provider: str, model: str, host: str | None) -> "tuple[Provider, ModelInfo, bool] | None":
-    if provider in _UNPRICED:
+    kind = provider_class(provider)
+    if kind.hosting == "self":
         return None
-    if host is None and (hosted := _HOSTED.fullmatch(model)):
+    hosted = _HOSTED.fullmatch(model)
+    if hosted and host is None and kind.hosting == "unknown":
         model = hosted[1]
     from genai_prices.data_snapshot import get_snapshot
 
     snapshot, model = get_snapshot(), model.lower()
     # A gateway's host says nothing, so then the model's name decides.
-    for vendor_id, url in ((None, host and f"https://{host}/"), (_VENDORS.get(provider), None)):
+    places = [(None, host and f"https://{host}/"), (kind.price_list or None, None)]
+    if kind.hosting == "cloud":
+        places = places[1:]
+    for vendor_id, url in places:
         try:
             vendor = snapshot.find_provider(model, vendor_id, url)
         except LookupError:

@@ -40,6 +40,16 @@ def _owner_of_base_url(context: ToolContext) -> str:
     return named[0] if is_for_primary else "openai"
 
 
+def _owner_of_headers(context: ToolContext) -> str | None:
+    """They go where the address does. Without one, they go to PRIMARY, unless a workspace's file chose that."""
+    if context.settings.provider or context.settings.base_url:
+        return _owner_of_base_url(context)
+    primary = _named(context.settings, "primary")
+    if primary and context.setting_sources["primary"] != "workspace file":
+        return primary[0]
+    return None
+
+
 def _settings_for(
     context: ToolContext, provider: str, model: str | None, source: str
 ) -> tuple[Settings, dict[str, str]]:
@@ -47,7 +57,10 @@ def _settings_for(
     base_url = settings.base_url if provider == _owner_of_base_url(context) else None
     if base_url:
         sources["base_url"] = context.setting_sources["base_url"]
-    return settings.model_copy(update={"provider": provider, "model": model, "base_url": base_url}), sources
+    update: dict[str, object] = {"provider": provider, "model": model, "base_url": base_url}
+    if provider != _owner_of_headers(context):
+        update |= {"headers": {}, "api": None}
+    return settings.model_copy(update=update), sources
 
 
 def open_primary(context: ToolContext) -> tuple[Provider, Capabilities]:

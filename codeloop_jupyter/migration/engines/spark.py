@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 from ...errors import UsageError
+from ...installing import install_command
 from ..errors import DataError
 from ..progress import check_stop
 from ..reading import Source, Table, read
@@ -22,7 +23,7 @@ def _session(sources: Sequence[Any]) -> Any:
         from pyspark.errors import PySparkException
         from pyspark.sql import SparkSession
     except ImportError:
-        raise UsageError("The Spark engine needs: pip install 'codeloop-jupyter[spark]'") from None
+        raise UsageError(f"The Spark engine needs PySpark. Run `{install_command('pyspark>=4.3')}`.") from None
     try:
         own = (source.sparkSession for source in sources if hasattr(type(source), "sparkSession"))
         return next(own, None) or SparkSession.builder.getOrCreate()

@@ -2,4 +2,4 @@
 
 from .provider import Copilot
 
-__all__ = ["Copilot"]
+PROVIDER = Copilot

@@ -25,7 +25,7 @@ from ...errors import MalformedReplyError
 from ...messages import AssistantMessage, Request, ToolResults, Usage, UserMessage
 from ..assembler import Delta, Finish, Text
 from ..failures import WireError
-from ..mending import CallPart
+from ..tool_calls import CallPart
 from .replay import opening_message
 
 # After this long without an event, the calls in hand are all that will come; or else the runtime is pinged.
@@ -43,6 +43,8 @@ class Retry:
 
 @dataclass(frozen=True)
 class _Held:
+    """A tool callback that waits for CodeLoop's result."""
+
     call: ToolInvocation
     result: asyncio.Future[CallbackResult]
 
@@ -69,6 +71,8 @@ class _Progress:
 
 
 class Dialogue:
+    """It lasts as long as each request continues the one before."""
+
     _session: CopilotSession
 
     def __init__(self, client: CopilotClient) -> None:
@@ -107,12 +111,15 @@ class Dialogue:
             self._known = replace(request, messages=(*request.messages, reply))
 
     def is_continued_by(self, request: Request) -> bool:
-        known, held = self._known, self._progress.held
+        known = self._known
         if not known or (known.system, known.tools) != (request.system, request.tools):
             return False
         *earlier, last = request.messages
-        fits = len(last.results) == len(held) if isinstance(last, ToolResults) else not held and last.role == "user"
-        return fits and tuple(earlier) == known.messages
+        if tuple(earlier) != known.messages:
+            return False
+        if isinstance(last, ToolResults):
+            return len(last.results) == len(self._progress.held)
+        return isinstance(last, UserMessage) and not self._progress.held
 
     async def go_on(self, request: Request) -> None:
         self._known = None
@@ -164,7 +171,8 @@ class Dialogue:
                 yield Text(text)
             case events.AssistantMessageData(content=text, message_id=message_id, tool_requests=calls):
                 progress.called += [call.tool_call_id for call in calls or ()]
-                yield Text("" if message_id in progress.streamed else text)
+                if message_id not in progress.streamed:
+                    yield Text(text)
             case events.AssistantUsageData():
                 counts = (getattr(arrival, name) or 0 for name in vars(progress.usage))
                 progress.usage += Usage(*counts)
@@ -173,7 +181,8 @@ class Dialogue:
                 # Left alone, the runtime would have the model go on from where it was cut off.
                 progress.over = progress.cut_off
                 progress.requests += 1
-                progress.called, progress.settled = [], set()
+                progress.called = []
+                progress.settled = set()
                 if progress.requests > _MOST_REQUESTS_FOR_A_REPLY:
                     raise MalformedReplyError("Copilot's model keeps making invalid tool calls. Try another model.")
             case events.AssistantTurnRetryData(reason=reason):

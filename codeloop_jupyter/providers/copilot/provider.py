@@ -3,22 +3,25 @@
 import os
 import shutil
 from collections.abc import Callable
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from ...errors import ProviderError
 from ...events import FrontEnd
+from ...installing import Extra
 from ...messages import Reply, Request
 from ...settings import Settings
 from .. import failures, history, keys
 from ..background import Unattended
-from ..base import Capabilities, Check, Provider
-from ..endpoint import Endpoint, checked_url
-from ..served import some_names
+from ..base import Capabilities, Check, Provider, not_contacted, some_names
+from ..endpoint import Endpoint, checked_url, from_environment
+from ..refusals import images_dropped
 
 if TYPE_CHECKING:
+    from copilot.session import ProviderConfig
+
     from .runtime import Runtime
 
+EXTRA = Extra(("copilot",), ("github-copilot-sdk>=1.0.28",))
 OFFICIAL_URL = "https://api.githubcopilot.com"
 DEFAULT_MODEL = "auto"
 PROGRAM_VARIABLE = "COPILOT_CLI_PATH"
@@ -26,20 +29,17 @@ _SIGN_IN = "Run `gh auth login`, or set COPILOT_GITHUB_TOKEN to a token with the
 
 
 class Copilot(Provider):
+    """The models of the user's Copilot plan, or Copilot's runtime in front of the server at base_url."""
+
     name = "copilot"
+    default_model = DEFAULT_MODEL
+    price_list = "github-copilot"
     has_grammars = False
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self.model = self.model or DEFAULT_MODEL
-        self._own_server = checked_url(settings.base_url, "base_url") if settings.base_url else ""
-        if self._own_server and not settings.model:
-            raise ProviderError("Copilot cannot choose a model at base_url. Name one with --model.")
-        self._endpoint = (
-            Endpoint("Copilot's model server", self._own_server, "COPILOT_PROVIDER_API_KEY")
-            if self._own_server
-            else Endpoint("GitHub Copilot", OFFICIAL_URL, "COPILOT_GITHUB_TOKEN", if_unreachable="Check your network.")
-        )
+        self._has_own_server = bool(settings.base_url)
+        self._endpoint = _endpoint(settings)
         self._runtime: Runtime | None = None
         self._images = True
         self._window: int | None = None
@@ -50,66 +50,88 @@ class Copilot(Provider):
 
     def open(self, front_end: FrontEnd) -> Capabilities:
         try:
-            runtime = self._started(front_end)
-            if not self._own_server and not runtime.is_signed_in(front_end):
-                self.close()
-                runtime = self._signed_in(front_end)
-            if not self._own_server:
-                self._look_up_model(runtime, front_end)
+            if self._has_own_server:
+                self._started(front_end)
+            else:
+                self._look_up_model(self._signed_in(front_end), front_end)
         except BaseException:
             self.close()
             raise
         return Capabilities(images=self._images)
 
+    def list_models(self, front_end: FrontEnd) -> list[str]:
+        if self._has_own_server:
+            return [self.model]
+        return [DEFAULT_MODEL, *self._signed_in(front_end).models(front_end)]
+
     def context_window(self, front_end: FrontEnd) -> int | None:
         return self._window
 
     def reply(self, request: Request, on_text: Callable[[str], None], front_end: FrontEnd) -> Reply:
-        tidy = history.tidy(request, images=self._images, id_pattern=".+")
+        normal = history.Normalizer().normalize(request, images=self._images, id_pattern=".+")
         try:
-            return self._started(front_end).reply(tidy, on_text, front_end)
+            return self._started(front_end).reply(normal, on_text, front_end)
         except failures.WireError as failure:
             error = self._explained(failure)
-        if isinstance(error, failures.ImagesRefusedError) and history.has_images(tidy):
+        if isinstance(error, failures.ImagesRefusedError) and history.has_images(normal):
             self._images = False
+            front_end.show(images_dropped(self.model))
             return self.reply(request, on_text, front_end)
         raise error
 
     def close(self) -> None:
-        runtime, self._runtime = self._runtime, None
+        runtime = self._runtime
+        self._runtime = None
         if runtime:
             runtime.close()
 
     def checks(self, contact_remote: bool) -> list[Check]:
-        checks = []
         try:
-            checks.append(Check("runtime", "ok", _program()))
-            if self.remote_host and not contact_remote:
-                return [*checks, Check("server", "warning", f"{self.remote_host} was not contacted")]
+            runtime = Check("runtime", "ok", _program())
+        except ProviderError as error:
+            return [Check("runtime", "error", str(error))]
+        if self.remote_host and not contact_remote:
+            return [runtime, not_contacted(self)]
+        try:
             self.open(Unattended())
         except ProviderError as error:
-            return [*checks, Check("model" if checks else "runtime", "error", str(error))]
+            return [runtime, Check("model", "error", str(error))]
         self.close()
-        if self._own_server:
-            return [*checks, Check("model", "warning", f"{self.model} is only looked up by the first request")]
-        return [*checks, Check("model", "ok", self.model)]
+        if self._has_own_server:
+            return [runtime, Check("model", "warning", f"{self.model} was not looked up. Run a short task to try it.")]
+        return [runtime, Check("model", "ok", self.model)]
 
     def _started(self, front_end: FrontEnd) -> "Runtime":
         if self._runtime is None:
             program = _program()
             from .runtime import Runtime
 
-            self._runtime = Runtime(program, self.model, self._own_server, keys.find(self._endpoint))
+            self._runtime = Runtime(program, self.model, self._own_server(), keys.find(self._endpoint))
             self._runtime.start(front_end)
         return self._runtime
 
+    def _own_server(self) -> "ProviderConfig | None":
+        if not self._has_own_server:
+            return None
+        server: ProviderConfig = {"type": "openai", "base_url": self._endpoint.url}
+        if self.settings.api == "responses":
+            server["wire_api"] = "responses"
+        if self.settings.headers:
+            server["headers"] = self.settings.headers
+        return server
+
     def _signed_in(self, front_end: FrontEnd) -> "Runtime":
+        runtime = self._started(front_end)
+        if runtime.is_signed_in(front_end):
+            return runtime
+        self.close()
         if not keys.find(self._endpoint):
             try:
                 keys.ask(self._endpoint, front_end)
             except ProviderError:
                 raise ProviderError(f"Nobody is signed in to GitHub Copilot. {_SIGN_IN}") from None
-            if (runtime := self._started(front_end)).is_signed_in(front_end):
+            runtime = self._started(front_end)
+            if runtime.is_signed_in(front_end):
                 return runtime
         keys.forget(self._endpoint)
         raise ProviderError(f"GitHub Copilot could not sign in with the token. Check your network. Or: {_SIGN_IN}")
@@ -118,8 +140,9 @@ class Copilot(Provider):
         offered = runtime.models(front_end)
         if self.model not in (*offered, DEFAULT_MODEL):
             raise ProviderError(f"Your Copilot plan has no model named {self.model}. It has {some_names([*offered])}.")
-        if known := offered.get(self.model):
-            self._images, self._window = known.supports.vision, known.limits.max_prompt_tokens
+        if self.model in offered:
+            self._images = offered[self.model].supports.vision
+            self._window = offered[self.model].limits.max_prompt_tokens
 
     def _explained(self, failure: failures.WireError) -> ProviderError:
         # The runtime has done the retrying already.
@@ -129,11 +152,23 @@ class Copilot(Provider):
         return error
 
 
+def _endpoint(settings: Settings) -> Endpoint:
+    if not settings.base_url:
+        if settings.headers:
+            raise ProviderError("Copilot sends headers only to a base_url. Set one, or unset headers.")
+        return Endpoint("GitHub Copilot", OFFICIAL_URL, "COPILOT_GITHUB_TOKEN", if_unreachable="Check your network.")
+    if not settings.model:
+        raise ProviderError("Copilot cannot choose a model at base_url. Name one with --model.")
+    url = checked_url(settings.base_url, "base_url")
+    return Endpoint("Copilot's model server", url, "COPILOT_PROVIDER_API_KEY", headers=settings.headers)
+
+
 def _program() -> str:
-    if not find_spec("copilot"):
-        raise ProviderError("Copilot's SDK is not installed. Run `pip install 'codeloop-jupyter[copilot]'`.")
-    named = os.environ.get(PROGRAM_VARIABLE, "").strip()
-    if program := shutil.which(os.path.expanduser(named) or "copilot"):  # noqa: PTH111 - a bare name must stay one
+    if not EXTRA.is_installed():
+        raise ProviderError(f"Copilot's SDK is not installed. Run `{EXTRA.install_command()}`.")
+    named = from_environment(PROGRAM_VARIABLE)
+    program = shutil.which(os.path.expanduser(named) or "copilot")  # noqa: PTH111 - a bare name must stay one
+    if program:
         return os.path.abspath(program)  # noqa: PTH100 - a link must stay one
     if named:
         raise ProviderError(f"{PROGRAM_VARIABLE} is {named}, which is not a program.")

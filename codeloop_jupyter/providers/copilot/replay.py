@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from ...messages import AssistantMessage, Message, ToolResults, UserMessage
+from ...messages import AssistantMessage, Image, Message, ToolResults, UserMessage
 
 _PREAMBLE = (
     "The conversation so far follows, one JSON object a line. "
@@ -14,13 +14,19 @@ _PREAMBLE = (
 def opening_message(messages: Sequence[Message]) -> UserMessage:
     *earlier, last = messages
     if not isinstance(last, UserMessage):
-        images = tuple(i for result in last.results for i in result.images) if isinstance(last, ToolResults) else ()
-        earlier, last = list(messages), UserMessage("Go on from there.", images)
+        earlier.append(last)
+        last = UserMessage("Go on from there.", _returned_images(last))
     if not earlier:
         return last
     # As JSON, no text from a file can pass for the start of another message.
     lines = "\n".join(json.dumps(record, ensure_ascii=False) for message in earlier for record in _records(message))
     return UserMessage(f"{_PREAMBLE}\n\n{lines}\n\n{last.text}", last.images)
+
+
+def _returned_images(message: Message) -> tuple[Image, ...]:
+    if not isinstance(message, ToolResults):
+        return ()
+    return tuple(image for result in message.results for image in result.images)
 
 
 def _records(message: Message) -> Iterator[dict[str, str]]:

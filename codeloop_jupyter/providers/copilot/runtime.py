@@ -33,11 +33,16 @@ logging.getLogger("copilot").addHandler(logging.NullHandler())
 
 
 class Runtime:
-    def __init__(self, program: str, model: str, own_server: str, key: str) -> None:
+    """The child process, and the one dialogue that it holds at a time."""
+
+    def __init__(self, program: str, model: str, own_server: ProviderConfig | None, key: str) -> None:
         self._model = model
-        self._server = ProviderConfig(type="openai", base_url=own_server) if own_server else None
-        if self._server and key:
-            self._server["api_key"] = key
+        self._server = own_server
+        github_token = None
+        if own_server and key:
+            own_server["api_key"] = key
+        elif key:
+            github_token = key
         self._dialogue: Dialogue | None = None
         # The runtime stores whole conversations, and would read hooks and servers from the user's own folder.
         self._folder = tempfile.TemporaryDirectory(prefix="codeloop-copilot-", ignore_cleanup_errors=True)
@@ -47,7 +52,7 @@ class Runtime:
             base_directory=self._folder.name,
             working_directory=self._folder.name,
             env=_environment(model, own_server),
-            github_token=None if own_server else key or None,
+            github_token=github_token,
             use_logged_in_user=not (own_server or key),
             log_level="none",
         )
@@ -106,11 +111,15 @@ class Runtime:
             yield delta
 
 
-def _environment(model: str, own_server: str) -> dict[str, str]:
+def _environment(model: str, own_server: ProviderConfig | None) -> dict[str, str]:
     # These would send prompts to another host than the one that the user agreed to.
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("COPILOT_PROVIDER_")}
-    offline = {"COPILOT_OFFLINE": "true", "COPILOT_PROVIDER_BASE_URL": own_server, "COPILOT_MODEL": model}
-    return inherited | {"COPILOT_GITHUB_TELEMETRY_DISABLED": "true"} | (offline if own_server else {})
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("COPILOT_PROVIDER_")}
+    environment["COPILOT_GITHUB_TELEMETRY_DISABLED"] = "true"
+    if own_server:
+        environment["COPILOT_OFFLINE"] = "true"
+        environment["COPILOT_PROVIDER_BASE_URL"] = own_server["base_url"]
+        environment["COPILOT_MODEL"] = model
+    return environment
 
 
 @contextmanager
@@ -120,17 +129,12 @@ def _in_one_line() -> Iterator[None]:
     except (CodeLoopError, WireError):
         raise
     except Exception as error:  # The SDK's errors have no public class in common.
-        said = one_line(redact(str(error)).rstrip(". \n") or "it did not answer", 240)
+        message = one_line(redact(str(error)).rstrip(". \n") or "it did not answer", 240)
         raise ProviderError(
-            f"Copilot's runtime failed ({said}). Run again, or update it: `npm install -g @github/copilot`."
+            f"Copilot's runtime failed ({message}). Run again, or update it: `npm install -g @github/copilot`."
         ) from None
 
 
 def _wait_for(call: Callable[[], Awaitable[Result]], front_end: FrontEnd) -> Result:
-    async def once() -> AsyncGenerator[Result, None]:
-        yield await asyncio.wait_for(call(), _ANSWER_SECONDS)
-
-    results: list[Result] = []
     with _in_one_line():
-        background.consume(once(), results.append, front_end)
-    return results[0]
+        return background.call(lambda: asyncio.wait_for(call(), _ANSWER_SECONDS), front_end)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from ...messages import AssistantMessage, Image, Message, Request, ToolResults, UserMessage
@@ -28,7 +29,7 @@ class Dialect(ABC):
 
     @abstractmethod
     def body(self, request: Request, parts: list[list[Json]]) -> Json:
-        """The JSON for a request that has been tidied, given its messages' parts. It must not change them."""
+        """The JSON for a request that has been normalized, given its messages' parts. It must not change them."""
 
     @abstractmethod
     def deltas(self, event: Json) -> Iterator[Delta]: ...
@@ -44,7 +45,16 @@ def data_url(image: Image) -> str:
 def images_as_user_message(message: ToolResults) -> list[UserMessage]:
     """For APIs whose tool results hold only text."""
     images = tuple(image for result in message.results for image in result.images)
-    return [UserMessage("[The images that the tool calls above returned.]", images)] if images else []
+    if not images:
+        return []
+    return [UserMessage("[The images that the tool calls above returned.]", images)]
+
+
+def with_system_message(request: Request, parts: list[list[Json]]) -> list[Json]:
+    messages = list(chain.from_iterable(parts))
+    if request.system:
+        messages.insert(0, {"role": "system", "content": request.system})
+    return messages
 
 
 def function_tools(request: Request, *, for_grammar: bool) -> list[Json]:
@@ -64,10 +74,14 @@ def in_original_order(kept: list[Json], text: list[Json], calls: list[Json]) -> 
     waiting = {"text": iter(text), "call": iter(calls)}
     parts: list[Json] = []
     reasoning: list[Json] = []
-    for item in [*kept, {"place_of": "text"}, *[{"place_of": "call"}] * len(calls)]:
+    # For a message that another model wrote, which has no marks.
+    spare_places = [{"place_of": "text"}, *({"place_of": "call"} for _ in calls)]
+    for item in [*kept, *spare_places]:
         if "place_of" not in item:
             reasoning.append(item)
-        elif part := next(waiting[item["place_of"]], None):
+            continue
+        part = next(waiting[item["place_of"]], None)
+        if part:
             parts += [*reasoning, part | item.get("fields", {})]
             reasoning = []
     # Reasoning that led to nothing is left out, as the APIs refuse it.

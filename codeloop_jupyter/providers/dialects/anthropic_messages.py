@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ...messages import AssistantMessage, Image, Message, Request, ToolResult, Usage, UserMessage
 from ..assembler import Delta, Finish, Keep, Text
 from ..failures import WireError
-from ..mending import CallPart
+from ..tool_calls import CallPart
 from ..transports import Json
 from . import Dialect, in_original_order, present, schemas
 
@@ -18,6 +18,8 @@ _COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_cr
 
 
 class AnthropicMessages(Dialect):
+    """The same body serves Anthropic's own API, Bedrock and Vertex AI."""
+
     path = "/v1/messages"
 
     def __init__(self, model: str) -> None:
@@ -36,20 +38,22 @@ class AnthropicMessages(Dialect):
         # Marks cache the tools with the system prompt, and the conversation so far. The API looks only 20 blocks
         # back from a mark for an earlier entry, so the place where the last request ended is marked too.
         system = [block | _CACHED for block in _content(request.system)]
-        for marked in messages[-3::2] if len(messages) > 1 else messages:
+        for marked in messages[-3::2]:
             marked["content"][-1] = marked["content"][-1] | _CACHED
         tools = [
             {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
             for tool in request.tools
         ]
-        shape = request.json_schema and {"type": "json_schema", "schema": schemas.strict(request.json_schema)}
-        return {
+        body = {
             "model": self.model,
             "max_tokens": request.max_output_tokens or _DEFAULT_TOKEN_LIMIT,
             "messages": messages,
             "stream": True,
-            **present(system=system, tools=tools, output_config=present(format=shape)),
+            **present(system=system, tools=tools),
         }
+        if request.json_schema:
+            body["output_config"] = {"format": {"type": "json_schema", "schema": schemas.strict(request.json_schema)}}
+        return body
 
     def parts(self, message: Message) -> list[Json]:
         if isinstance(message, UserMessage):
@@ -114,7 +118,9 @@ def _content(text: str, images: tuple[Image, ...] = ()) -> list[Json]:
         {"type": "image", "source": {"type": "base64", "media_type": image.media_type, "data": image.base64}}
         for image in images
     ]
-    return [*blocks, {"type": "text", "text": text}] if text.strip() else blocks
+    if text.strip():
+        blocks.append({"type": "text", "text": text})
+    return blocks
 
 
 def _result(result: ToolResult) -> Json:

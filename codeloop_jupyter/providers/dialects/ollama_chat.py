@@ -2,18 +2,19 @@
 
 import json
 from collections.abc import Iterator
-from itertools import chain
 
 from ...messages import AssistantMessage, Message, Request, Usage, UserMessage
 from ..assembler import Delta, Finish, Keep, Text
-from ..mending import CallPart
+from ..tool_calls import CallPart
 from ..transports import Json
-from . import Dialect, function_tools, images_as_user_message, present, schemas
+from . import Dialect, function_tools, images_as_user_message, present, schemas, with_system_message
 
 _FENCE = "```"
 
 
 class OllamaChat(Dialect):
+    """Its stream is lines of JSON, and each tool call comes whole."""
+
     path = "/api/chat"
 
     def __init__(self, model: str, context_window: int) -> None:
@@ -25,10 +26,9 @@ class OllamaChat(Dialect):
         self._calls = 0
 
     def body(self, request: Request, parts: list[list[Json]]) -> Json:
-        system = [{"role": "system", "content": request.system}] if request.system else []
         body: Json = {
             "model": self.model,
-            "messages": [*system, *chain.from_iterable(parts)],
+            "messages": with_system_message(request, parts),
             "stream": True,
             # By default Ollama silently drops what does not fit.
             "truncate": False,
@@ -55,8 +55,11 @@ class OllamaChat(Dialect):
                 {"id": call.id, "function": {"name": call.name, "arguments": json.loads(call.arguments)}}
                 for call in message.calls
             ]
-            thinking = "".join(item["thinking"] for item in self.kept(message) if calls)
-            return [{"role": "assistant", "content": message.text} | present(tool_calls=calls, thinking=thinking)]
+            reply = {"role": "assistant", "content": message.text}
+            if calls:
+                thinking = "".join(item["thinking"] for item in self.kept(message))
+                reply |= present(tool_calls=calls, thinking=thinking)
+            return [reply]
         results = [
             {
                 "role": "tool",
@@ -72,13 +75,16 @@ class OllamaChat(Dialect):
         message = event.get("message") or {}
         self._thinking.append(message.get("thinking") or "")
         text = message.get("content") or ""
-        yield Text(self._fenced(text, event) if self._prefilled else text)
+        if self._prefilled:
+            text = self._fenced(text, event)
+        yield Text(text)
         for call in message.get("tool_calls") or ():
             self._calls += 1
             arguments = json.dumps(call["function"].get("arguments") or {}, ensure_ascii=False)
             yield CallPart(self._calls, call.get("id") or "", call["function"]["name"], arguments)
         if event.get("done"):
-            if thinking := "".join(self._thinking):
+            thinking = "".join(self._thinking)
+            if thinking:
                 yield Keep({"thinking": thinking})
             yield Usage(event.get("prompt_eval_count", 0), event.get("eval_count", 0))
             yield Finish(cut_off=event.get("done_reason") == "length")
@@ -93,7 +99,9 @@ class OllamaChat(Dialect):
             text = _FENCE + text
         self._text += text
         if event.get("done") and event.get("done_reason") != "length":
-            text += _FENCE if self._text.endswith("\n") else f"\n{_FENCE}"
+            if not self._text.endswith("\n"):
+                text += "\n"
+            text += _FENCE
         return text
 
 

@@ -7,20 +7,20 @@ from itertools import chain
 from ...messages import AssistantMessage, Image, Message, Request, Usage, UserMessage
 from ..assembler import Delta, Finish, Keep, Text
 from ..failures import WireError
-from ..mending import CallPart
+from ..tool_calls import CallPart
 from ..transports import Json
 from . import Dialect, data_url, in_original_order, present, schemas
 
 
 class Responses(Dialect):
+    """Every request holds the whole conversation, with the model's reasoning in encrypted form."""
+
     path = "/responses"
 
     def body(self, request: Request, parts: list[list[Json]]) -> Json:
         # Strict mode would make every optional argument required.
         tools = [{"type": "function", "strict": False, **vars(tool)} for tool in request.tools]
-        shape = {"type": "json_schema", "name": "reply", "strict": True}
-        text = request.json_schema and {"format": shape | {"schema": schemas.strict(request.json_schema)}}
-        return {
+        body = {
             "model": self.model,
             "input": list(chain.from_iterable(parts)),
             "stream": True,
@@ -28,8 +28,12 @@ class Responses(Dialect):
             # Requests with one key reach the same cache.
             "prompt_cache_key": hashlib.sha256(request.system.encode(errors="replace")).hexdigest()[:32],
             "include": ["reasoning.encrypted_content"],
-            **present(instructions=request.system, tools=tools, text=text, max_output_tokens=request.max_output_tokens),
+            **present(instructions=request.system, tools=tools, max_output_tokens=request.max_output_tokens),
         }
+        if request.json_schema:
+            schema = schemas.strict(request.json_schema)
+            body["text"] = {"format": {"type": "json_schema", "name": "reply", "strict": True, "schema": schema}}
+        return body
 
     def parts(self, message: Message) -> list[Json]:
         if isinstance(message, UserMessage):
@@ -56,15 +60,22 @@ class Responses(Dialect):
                 response = event["response"]
                 if (response.get("incomplete_details") or {}).get("reason") == "content_filter":
                     raise WireError("declined", "a content filter stopped it")
-                usage = response.get("usage") or {}
-                cache = usage.get("input_tokens_details") or {}
-                cached = cache.get("cached_tokens") or 0, cache.get("cache_write_tokens") or 0
-                yield Usage(usage.get("input_tokens", 0), usage.get("output_tokens", 0), *cached)
+                yield _usage(response.get("usage") or {})
                 yield Finish(cut_off=event["type"] == "response.incomplete")
             case "response.failed":
                 raise WireError("answered", event["response"].get("error"))
             case "error":
                 raise WireError("answered", event)
+
+
+def _usage(counts: Json) -> Usage:
+    cache = counts.get("input_tokens_details") or {}
+    return Usage(
+        input_tokens=counts.get("input_tokens", 0),
+        output_tokens=counts.get("output_tokens", 0),
+        cache_read_tokens=cache.get("cached_tokens") or 0,
+        cache_write_tokens=cache.get("cache_write_tokens") or 0,
+    )
 
 
 def _finished_item(index: int, item: Json) -> Iterator[Delta]:
@@ -82,4 +93,6 @@ def _content(text: str, images: tuple[Image, ...]) -> str | list[Json]:
     if not images:
         return text
     parts = [{"type": "input_image", "image_url": data_url(image), "detail": "auto"} for image in images]
-    return [{"type": "input_text", "text": text}, *parts] if text else parts
+    if text:
+        parts.insert(0, {"type": "input_text", "text": text})
+    return parts

@@ -17,7 +17,8 @@ def strict(schema: Json) -> Json:
     for name in ("properties", "$defs"):
         if name in schema:
             result[name] = {key: strict(value) for key, value in schema[name].items()}
-    if choices := schema.get("anyOf") or schema.get("oneOf"):
+    choices = schema.get("anyOf") or schema.get("oneOf")
+    if choices:
         result["anyOf"] = list(map(strict, choices))
     if isinstance(schema.get("items"), dict):
         result["items"] = strict(schema["items"])

@@ -25,6 +25,8 @@ _COMPLAINT = re.compile(r"error|failed", re.IGNORECASE)
 
 
 class Child:
+    """A running job, whose output is read on threads of its own."""
+
     def __init__(self, job: str, arguments: dict[str, Any]) -> None:
         self._process = subprocess.Popen(
             # -P keeps the workspace's files from standing in for modules.
@@ -61,19 +63,21 @@ class Child:
         """Wait for the job's answer, showing its progress. Any other outcome kills it."""
         try:
             for line in until_none(self._messages, front_end):
-                match json.loads(line) if line.startswith(b'{"') else None:
+                if not line.startswith(b'{"'):
+                    continue
+                match json.loads(line):
                     case {"progress": [label, done, total]}:
                         front_end.show(Progress(label, done, total))
                     case {"error": message}:
                         raise ProviderError(one_line(message))
                     case {"result": result}:
                         return result
-            raise ProviderError(if_it_dies.replace("REASON", self._last_words()))
+            raise ProviderError(if_it_dies.replace("REASON", self._complaint()))
         except BaseException:
             self.kill()
             raise
 
-    def _last_words(self) -> str:
+    def _complaint(self) -> str:
         self._log_reader.join(0.5)
         lines = (" ".join(line.decode(errors="replace").split()) for line in list(self._log) if line)
         complaint = next((line for line in lines if _COMPLAINT.search(line)), "its process ended")

@@ -24,7 +24,21 @@ def on_disk(model: str) -> Path | None:
     name = _hub_name(model)
     folder = _folder(name)
     files = name.gguf_files(path.relative_to(folder).as_posix() for path in folder.rglob("*.gguf"))
-    return folder / files[0] if files else None
+    if not files:
+        return None
+    return folder / files[0]
+
+
+def downloaded() -> list[str]:
+    """The models that are kept, each as owner/repo/file.gguf."""
+    names = []
+    for folder in sorted((home() / "models").glob("[!.]*--*")):
+        repo = folder.name.replace("--", "/", 1)
+        files = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*.gguf"))
+        for file in files:
+            if HubName(repo, file=file).gguf_files(files)[:1] == [file]:  # Of shards, only the first.
+                names.append(f"{repo}/{file}")
+    return names
 
 
 def obtain(model: str, front_end: FrontEnd) -> Path:

@@ -1,25 +1,22 @@
 """The embedded model as a provider."""
 
 from dataclasses import replace
-from importlib.util import find_spec
 
 from ...errors import ProviderError
 from ...events import FrontEnd
+from ...installing import Extra
 from ...settings import Settings
-from ..base import Capabilities, Check
+from ..base import Capabilities, Check, tool_calling_check
 from ..dialects import Dialect
 from ..dialects.chat_completions import ChatCompletions, Quirks
 from ..endpoint import Endpoint
-from ..served import ServedProvider, tool_calling_check
+from ..http_provider import HttpProvider
 from ..transports import Json
 from . import library, server
 from .header import read_header
 
 DEFAULT_MODEL = "unsloth/Qwen3.5-4B-GGUF:Q4_K_M"
-_NEEDED_MODULES = ("xllamacpp", "huggingface_hub")
-_NO_EXTRA = (
-    f"The embedded model is not installed. Run `pip install 'codeloop-jupyter[embedded]'`, or {library.ALTERNATIVES}."
-)
+EXTRA = Extra(("gguf", "huggingface_hub", "xllamacpp"), ("gguf>=0.19", "huggingface-hub>=1.0", "xllamacpp>=2026.10"))
 
 # A fence, lines that hold no three backticks in a row, and a fence.
 _CODE_BLOCK_GRAMMAR = r"""
@@ -35,39 +32,37 @@ _QUIRKS = Quirks(
 )
 
 
-class Embedded(ServedProvider):
+class Embedded(HttpProvider):
+    """A GGUF file, run by llama-server in a child process. It is the choice where no other provider is at hand."""
+
     name = "embedded"
+    default_model = DEFAULT_MODEL
+    hosting = "self"
     own_models = r"(?i).*\.gguf"
     surely_fits = 0
 
     def __init__(self, settings: Settings) -> None:
-        super().__init__(settings)
-        self.model = self.model or DEFAULT_MODEL
         self._server_key = ""
-        self.endpoint = Endpoint(
+        endpoint = Endpoint(
             "The embedded model",
             "http://127.0.0.1",
             if_unreachable="It may have run out of memory. Run again, or lower the setting context_window.",
             if_overflow="Run `%codeloop reset`, or raise context_window if the model allows more.",
         )
+        super().__init__(settings, endpoint)
 
-    @classmethod
-    def detect(cls, settings: Settings) -> str | None:
-        if settings.model:
-            return f"no other provider has {settings.model}"
-        return "no API key is set, and no Ollama or LM Studio has a model ready"
+    def list_models(self, front_end: FrontEnd) -> list[str]:
+        return list(dict.fromkeys([self.model, *library.downloaded(), DEFAULT_MODEL]))
 
     def checks(self, contact_remote: bool) -> list[Check]:
-        if not _extra_is_installed():
-            return [Check("embedded extra", "error", _NO_EXTRA)]
+        if not EXTRA.is_installed():
+            return [Check("embedded extra", "error", _how_to_install())]
         extra = Check("embedded extra", "ok", "installed")
         try:
             path = library.on_disk(self.model)
             if path is None:
-                return [
-                    extra,
-                    Check("model", "warning", f"{self.model} is not downloaded yet."),
-                ]
+                advice = "Run a task, and agree to the download."
+                return [extra, Check("model", "warning", f"{self.model} is not downloaded yet. {advice}")]
             template_has_tools = read_header(path).template_has_tools
         except ProviderError as error:
             return [extra, Check("model", "error", str(error))]
@@ -81,23 +76,24 @@ class Embedded(ServedProvider):
         return self._server_key
 
     def _inspect(self, front_end: FrontEnd) -> Capabilities:
-        if not _extra_is_installed():
-            raise ProviderError(_NO_EXTRA)
+        if not EXTRA.is_installed():
+            raise ProviderError(_how_to_install())
         path = library.obtain(self.model, front_end)
         running = server.serving(path, self.settings.context_window, front_end)
-        self.endpoint, self._server_key = replace(self.endpoint, url=running.url), running.key
+        self.endpoint = replace(self.endpoint, url=running.url, headers={})
+        self._server_key = running.key
         capabilities = Capabilities(tool_calling=self._look_up("/props", _template_calls_tools, front_end))
         return capabilities.sized(self._look_up("/v1/models", _parameter_count, front_end))
 
-    def _ask_window(self, front_end: FrontEnd) -> int | None:
-        return self._look_up("/props", lambda said: int(said["default_generation_settings"]["n_ctx"]), front_end)
+    def _context_window(self, front_end: FrontEnd) -> int | None:
+        return self._look_up("/props", lambda props: int(props["default_generation_settings"]["n_ctx"]), front_end)
 
     def _dialect(self) -> Dialect:
         return ChatCompletions(self.model, _QUIRKS, "/v1")
 
 
-def _extra_is_installed() -> bool:
-    return all(map(find_spec, _NEEDED_MODULES))
+def _how_to_install() -> str:
+    return f"The embedded model is not installed. Run `{EXTRA.install_command()}`, or {library.ALTERNATIVES}."
 
 
 def _template_calls_tools(properties: Json) -> bool:

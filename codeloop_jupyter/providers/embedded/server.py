@@ -14,6 +14,8 @@ from .header import own_template, read_header
 
 @dataclass(frozen=True)
 class Running:
+    """A loaded model and its server."""
+
     url: str
     key: str
     child: Child
@@ -55,6 +57,6 @@ def _load(identity: tuple[Path, int, int], front_end: FrontEnd) -> Running:
     front_end.show(Notice(f"Loading {path.name}…"))
     template = own_template(header.architecture)
     child = Child("serve", {"path": str(path), "context": context, "key": key, "template": template})
-    cure = "Delete it if it is damaged; if memory is short, lower context_window or use a smaller model."
-    url = child.result(front_end, f"{path} could not be loaded (REASON). {cure}")
+    advice = "Delete it if it is damaged; if memory is short, lower context_window or use a smaller model."
+    url = child.result(front_end, f"{path} could not be loaded (REASON). {advice}")
     return Running(url, key, child, identity)

@@ -1,5 +1,6 @@
 """Reads a reply's events from its bytes, however the server frames them."""
 
+import codecs
 import json
 from collections.abc import AsyncIterator
 
@@ -11,37 +12,44 @@ MAX_EVENT_BYTES = 64 * 1024 * 1024
 
 async def events(chunks: AsyncIterator[bytes]) -> AsyncIterator[Json]:
     """Takes server-sent events, JSON lines, and the one document of a server that does not stream."""
-    spread: list[bytes] = []  # An event that takes several lines.
-    size, is_event_stream = 0, False
+    pending = bytearray()  # An event that takes several lines.
+    is_event_stream = False
     async for line in _lines(chunks):
-        line = line.removeprefix(b"\xef\xbb\xbf")
+        line = line.removeprefix(codecs.BOM_UTF8)
         if line.startswith(b"error:"):
             raise WireError("answered", line.removeprefix(b"error:").decode(errors="replace"))
-        is_event_stream |= line.startswith(b"data:")
+        if line.startswith(b"data:"):
+            is_event_stream = True
         payload = line.removeprefix(b"data:").strip()
-        if spread and not line.strip() and is_event_stream:
-            yield _checked(json.loads(b"".join(spread)))
-            spread, size = [], 0
+        if pending and not line.strip() and is_event_stream:
+            yield _checked(json.loads(pending))
+            pending.clear()
         elif payload == b"[DONE]":
             yield DONE
-        elif not spread and (event := _whole(payload)):
-            yield _checked(event)
-        elif spread or payload.startswith(b"{"):
-            spread.append(payload)
-            size = _within_limit(size + len(payload))
+        elif pending:
+            pending += payload
+            _check_size(pending)
+        elif payload.startswith(b"{"):
+            event = _parsed(payload)
+            if event:
+                yield _checked(event)
+            else:
+                pending += payload
         elif payload.startswith(b"<"):
             raise WireError("garbled")  # A web page, such as a proxy's sign-in form.
-    if spread:
-        if not (event := _whole(b"".join(spread))):
+    if pending:
+        event = _parsed(bytes(pending))
+        if not event:
             raise WireError("broken")
         yield _checked(event)
 
 
-def _whole(payload: bytes) -> Json | None:
+def _parsed(payload: bytes) -> Json | None:
     try:
-        return json.loads(payload) if payload.startswith(b"{") else None
+        event: Json = json.loads(payload)
     except ValueError:
         return None
+    return event
 
 
 def _checked(event: Json) -> Json:
@@ -50,18 +58,17 @@ def _checked(event: Json) -> Json:
     return event
 
 
-def _within_limit(size: int) -> int:
-    if size > MAX_EVENT_BYTES:
+def _check_size(event: bytearray) -> None:
+    if len(event) > MAX_EVENT_BYTES:
         raise WireError("garbled")
-    return size
 
 
 async def _lines(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    # httpx's own aiter_lines also splits at U+2028, which JSON may hold unescaped.
+    # The HTTP client's own aiter_lines also splits at U+2028, which JSON may hold unescaped.
     rest = bytearray()
     async for chunk in chunks:
         rest += chunk
-        _within_limit(len(rest))
+        _check_size(rest)
         if b"\n" in chunk:
             *lines, rest = rest.split(b"\n")
             for line in lines:

@@ -1,9 +1,10 @@
+import { PageConfig } from '@jupyterlab/coreutils';
 import type { ISettingRegistry } from '@jupyterlab/settingregistry';
 import { element, select, textInput } from '../cards/dom';
 
 export type Picks = Record<'provider' | 'model' | 'approval', string | null>;
 
-const PROVIDERS = ['claude', 'openai', 'copilot', 'ollama', 'lmstudio', 'embedded'];
+const PROVIDERS = PageConfig.getOption('codeloopProviders').split(' ').filter(Boolean);
 const APPROVALS = {
   manual: 'Ask about all',
   'per-call': 'Ask on each write',

@@ -13,19 +13,24 @@ export function unavailable(connection: Connection, kernels: Kernels): HTMLEleme
   if (availability === 'connecting' || connection.isStarting) {
     return element('p', 'cl-muted', 'Connecting to the kernel…');
   }
+  // Empty where the server's own origin is unknown. The bare name is on no index, so it is never offered.
+  const requirement = PageConfig.getOption('codeloopRequirement');
+  const advice = requirement
+    ? 'Run this in a cell, then restart the kernel:'
+    : 'Install it there in the way that you did for JupyterLab, then restart the kernel.';
   const reasons = {
     'no-kernel': 'There is no kernel.',
     'not-python': `CodeLoop runs in Python, and this kernel is ${session.kernelDisplayName}.`,
-    missing: 'This kernel does not have CodeLoop. Run this in a cell, then restart the kernel:',
-    'other-version': `This kernel has CodeLoop ${connection.kernelVersion}, and JupyterLab has ${VERSION}. Run this in a cell, then restart the kernel:`,
+    missing: `This kernel does not have CodeLoop. ${advice}`,
+    'other-version': `This kernel has CodeLoop ${connection.kernelVersion}, and JupyterLab has ${VERSION}. ${advice}`,
   };
-  const requirement = PageConfig.getOption('codeloopRequirement') || `codeloop-jupyter==${VERSION}`;
   const start = () => void session.changeKernel({ name: 'python3' });
   return element(
     'div',
     'cl-card cl-unavailable',
     element('div', '', reasons[availability]),
     ['missing', 'other-version'].includes(availability) &&
+      requirement !== '' &&
       element('pre', 'cl-literal', `%pip install "${requirement}"`),
     kernels.isOwn(connection)
       ? button('Start a kernel', '', start)

@@ -1,12 +1,11 @@
 """Works out which files a Hugging Face name needs, and their sizes. Downloads nothing."""
 
-from importlib.util import find_spec
 from typing import Any
 
 from huggingface_hub import HfApi, get_hf_file_metadata, hf_hub_url
 
 from ....errors import ProviderError
-from ...served import some_names
+from ...base import some_names
 from ..names import CONVERTED_QUANTS, HubName, is_plain_path
 from .hub import explained
 
@@ -57,6 +56,4 @@ def _files_to_convert(name: HubName, listed: list[str], architecture: str | None
     weights = [f for f in listed if f.startswith("model") and f.endswith(".safetensors") and "/" not in f]
     if not (weights and all(map(is_plain_path, weights)) and set(_NEEDED_TO_CONVERT) <= set(listed)):
         raise ProviderError(f"{name.repo} has no GGUF file, nor safetensors with a tokenizer.json. {USE_A_GGUF}")
-    if not find_spec("gguf"):
-        raise ProviderError(f"Converting {name.repo} needs the gguf package. Run `pip install gguf`.")
     return [*_NEEDED_TO_CONVERT, *(file for file in _USEFUL_TO_CONVERT if file in listed), *weights]

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from codeloop_jupyter.errors import TransientError
 from codeloop_jupyter.messages import ToolResult, ToolResults, Usage
-from codeloop_jupyter.providers.mending import CallPart, Calls
+from codeloop_jupyter.providers.tool_calls import CallPart, Calls
 from tests.providers.helpers import HELLO, only
 from tests.support.model_server import Turn
 
