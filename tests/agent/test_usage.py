@@ -113,16 +113,15 @@ def test_a_server_that_counts_no_prompt_still_meets_the_budget(user, model, monk
     assert (result["status"], result["usage"][0]["estimated"]) == ("budget", True)
 
 
-def test_a_run_imports_neither_the_price_list_nor_the_whole_sdk(root, model, monkeypatch):
+def test_a_run_imports_neither_the_price_list_nor_another_providers_sdk(root, model, monkeypatch):
     monkeypatch.setenv("CODELOOP_PROVIDER", "claude")
     monkeypatch.setenv("ANTHROPIC_API_KEY", "test-key-12345")
     model.script(Turn(status=529, headers={"Retry-After": "0"}), "FINAL: ok")
     code = """
 import sys, codeloop_jupyter.cli
 codeloop_jupyter.cli.main(["run", "--json", "go"])
-assert not {"genai_prices", "anthropic"} & sys.modules.keys()
-import anthropic
-assert anthropic.types.Message and anthropic.Anthropic(api_key="k").messages
+assert not {"genai_prices", "openai"} & sys.modules.keys()
+assert not [name for name in sys.modules if name.startswith("_codeloop")]
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
