@@ -2,7 +2,7 @@ import os
 import socket
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, is_hypothesis_test, settings
 
 from tests.support.model_server import ModelServer
 from tests.support.user import User
@@ -15,7 +15,7 @@ settings.load_profile("seeded")
 OUTSIDE_SETTINGS = ("CODELOOP_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "LMSTUDIO_", "LM_API_", "JPY_")
 
 # The slow tests are the property tests and those that start a large program. Others can be marked slow by hand.
-SLOW_MARKERS = {"browser", "hypothesis", "packaging", "real_model"}
+SLOW_MARKERS = {"browser", "packaging", "real_model"}
 SLOW_FIXTURES = {"kernel", "org", "spark"}
 SLOW_FILES = {
     "tests/analysis/test_notebook.py",
@@ -30,6 +30,8 @@ SLOW_FILES = {
 
 
 def is_slow(item):
+    if is_hypothesis_test(item.obj):
+        return True
     markers = {marker.name for marker in item.iter_markers()}
     file = item.nodeid.partition("::")[0]
     return bool(markers & SLOW_MARKERS or SLOW_FIXTURES.intersection(item.fixturenames) or file in SLOW_FILES)
