@@ -89,15 +89,19 @@ class Gate:
             self._log_allowed(action.risk, subjects)
         return self._run_approved(tool, action, unsaved)
 
-    def write(self, writes: Sequence[Write], *, ordered: bool = False) -> dict[str, Outcome]:
+    def write(self, writes: Sequence[Write], *, ordered: bool = False, approved_with: str = "") -> dict[str, Outcome]:
         """Ask about all the writes on one card, and make those approved. Returns an outcome for each one's key.
 
-        Writes that the user `ordered` by name need no card.
+        Writes that the user `ordered` by name need no card. Nor do those that belong to an action which is running,
+        if its card named their folder: `approved_with` is that card's title.
         """
         answer = Answer(True)
         if ordered:
             for write in writes:
                 self.log(write.tool, write.key, "local-write", "ordered")
+        elif approved_with:
+            for write in writes:
+                self.log(write.tool, write.key, "local-write", "approved", f"with the card: {approved_with}")
         elif self.asks_about(writes):
             question = write_question(writes, self.workspace.root)
             answer = self._ask_about_writes(self._with_remember(question, "local-write"), writes)
