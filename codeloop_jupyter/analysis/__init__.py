@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from .findings import Finding
     from .logs import log
     from .logs.result import Log
-    from .report import Review
+    from .review_report import Review
     from .reviewing import review
 
 __all__ = ["Finding", "Impact", "Log", "Review", "impact", "log", "review"]
@@ -20,7 +20,7 @@ _MODULES = {
     "Finding": "findings",
     "Impact": "dependencies.result",
     "Log": "logs.result",
-    "Review": "report",
+    "Review": "review_report",
     "impact": "dependencies",
     "log": "logs",
     "review": "reviewing",

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from .sources import Source
+
 Severity = Literal["high", "medium", "low"]
 SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
 
@@ -53,6 +55,8 @@ class Step:
 
 @dataclass(frozen=True)
 class Finding:
+    """One fault: its rule and place, why it is one, how to fix it, and the calls that lead to it."""
+
     rule: str
     severity: Severity
     path: str
@@ -61,6 +65,13 @@ class Finding:
     reason: str
     fix: str
     trail: tuple[Step, ...] = ()
+
+
+def finding_at(
+    source: Source, at: int, rule: str, severity: Severity, reason: str, fix: str, trail: tuple[Step, ...] = ()
+) -> Finding:
+    """A finding at an offset into a file's text."""
+    return Finding(rule, severity, source.path, source.line(at), source.column(at), reason, fix, trail)
 
 
 def unreadable(path: str, why: str, line: int = 1, column: int = 1) -> Finding:

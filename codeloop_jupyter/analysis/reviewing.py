@@ -1,6 +1,5 @@
 """Reviews files in the light of the project that they belong to."""
 
-import difflib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -9,14 +8,15 @@ from ..errors import UsageError
 from .apex.loading import APEX_ENDINGS, is_apex, load
 from .apex.program import Program
 from .apex.rules import check_apex
-from .apex.rules.base import Subject
-from .collector import collector_paused
+from .apex.rules.context import RuleContext
 from .findings import RULES, SEVERITIES, Finding
-from .report import Review
+from .review_report import Review
 from .sources import PathLike, Project, Scope, find_project, unique
+from .spelling import closest
 
-_REVIEWED = (*APEX_ENDINGS, ".js", ".html", ".js-meta.xml")
-_CONTEXT = (*APEX_ENDINGS, ".page", ".component", "__c.object-meta.xml", "__c.object")
+_REVIEWED_ENDINGS = (*APEX_ENDINGS, ".js", ".html", ".js-meta.xml")
+# What the rules read of the rest of a project.
+_CONTEXT_ENDINGS = (*APEX_ENDINGS, ".page", ".component", "__c.object-meta.xml", "__c.object")
 
 
 def review(
@@ -27,56 +27,80 @@ def review(
     The rest of their project is read too, to follow calls. `rules` keeps only the named rules, and `severity`
     only findings that are at least that severe.
     """
-    scope, wanted = scope or Scope.anywhere(), _chosen(rules)
-    if severity.lower() not in SEVERITIES:
-        raise UsageError(f"The severity is one of {', '.join(SEVERITIES)}, and not {severity!r}.")
-    ranks: dict[str, int] = {name: rank for rank, name in enumerate(SEVERITIES)}
-    with_components = any(rule.startswith("Lwc") or rule == "ParseError" for rule in wanted)
-    with collector_paused():
-        groups = _by_project(paths or (".",), _REVIEWED if with_components else APEX_ENDINGS, scope)
-        found = {finding for project, files in groups.items() for finding in _review(project, files, scope)}
-    # A file that was not read is reported whatever the filter: silence would say that it is clean.
-    kept = (
-        f
-        for f in found
-        if f.rule == "ParseError" or (f.rule in wanted and ranks[f.severity] <= ranks[severity.lower()])
-    )
-    ordered = sorted(kept, key=lambda f: (ranks[f.severity], f.path, f.line, f.column, f.rule, f.reason))
-    return Review(tuple(ordered), sum(map(len, groups.values())))
+    scope = scope or Scope.anywhere()
+    wanted_rules = _parse_rules(rules)
+    wanted_severities = _severities_from(severity)
+    with_components = any(rule.startswith("Lwc") or rule == "ParseError" for rule in wanted_rules)
+    files_by_project = _group_by_project(paths or (".",), scope, with_components)
+    findings = set()
+    for project, files in files_by_project.items():
+        for finding in _review_files(project, files, scope):
+            is_wanted = finding.rule in wanted_rules and finding.severity in wanted_severities
+            # A file that was not read is reported whatever the filter: silence would say that it is clean.
+            if is_wanted or finding.rule == "ParseError":
+                findings.add(finding)
+    file_count = sum(len(files) for files in files_by_project.values())
+    return Review(tuple(sorted(findings, key=_report_order)), file_count)
 
 
-def _chosen(rules: Iterable[str] | None) -> set[str]:
+def _report_order(finding: Finding) -> tuple[int, str, int, int, str, str]:
+    return SEVERITIES.index(finding.severity), finding.path, finding.line, finding.column, finding.rule, finding.reason
+
+
+def _severities_from(least: str) -> tuple[str, ...]:
+    if least.lower() not in SEVERITIES:
+        raise UsageError(f"The severity is one of {', '.join(SEVERITIES)}, and not {least!r}.")
+    return SEVERITIES[: SEVERITIES.index(least.lower()) + 1]
+
+
+def _parse_rules(rules: Iterable[str] | None) -> set[str]:
     if rules is None:
         return set(RULES)
-    known, chosen = {name.lower(): name for name in RULES}, set()
-    for name in rules.split(",") if isinstance(rules, str) else rules:
-        if (key := name.strip().lower().removeprefix("pmd.")) not in known:
-            close = difflib.get_close_matches(key, known, 1, 0.4)
-            raise UsageError(f"There is no rule {name!r}." + (f" Did you mean {known[close[0]]}?" if close else ""))
-        chosen.add(known[key])
-    return chosen
+    if isinstance(rules, str):
+        rules = rules.split(",")
+    return {_rule_named(name) for name in rules}
 
 
-def _by_project(paths: Iterable[PathLike], endings: tuple[str, ...], scope: Scope) -> dict[Project, list[Path]]:
+def _rule_named(name: str) -> str:
+    known = {rule.lower(): rule for rule in RULES}
+    key = name.strip().lower().removeprefix("pmd.")
+    if key in known:
+        return known[key]
+    message = f"There is no rule {name!r}."
+    suggestion = closest(key, known, 0.4)
+    if suggestion:
+        message += f" Did you mean {known[suggestion]}?"
+    raise UsageError(message)
+
+
+def _group_by_project(paths: Iterable[PathLike], scope: Scope, with_components: bool) -> dict[Project, list[Path]]:
     groups: dict[Project, list[Path]] = defaultdict(list)
-    projects: dict[Path, Project] = {}
+    project_of_folder: dict[Path, Project] = {}
     for path in paths:
-        start = scope.locate(path)
-        if is_apex(stem := start.with_name(start.name.removesuffix("-meta.xml") or "_")):
-            start = stem
+        start = _source_of(scope.locate(path))
+        endings = _REVIEWED_ENDINGS if with_components else APEX_ENDINGS
         files = [file for file in scope.files(start, endings) if is_apex(file) or _is_component_file(file)]
         if not files:
-            nor = " and no Lightning web component" * (endings == _REVIEWED)
-            raise UsageError(f"{path} holds no Apex (.cls, .trigger, .apex){nor}.")
+            message = f"{path} holds no Apex (.cls, .trigger, .apex)"
+            if with_components:
+                message += " and no Lightning web component"
+            raise UsageError(f"{message}.")
         for file in files:
-            folder = file.parent
-            if folder not in projects:
-                project = find_project(folder, scope)
-                # Loose files in one tree are read together.
-                is_loose = not project.packages and start.is_dir()
-                projects[folder] = Project(start, (start,)) if is_loose else project
-            groups[projects[folder]].append(file)
+            if file.parent not in project_of_folder:
+                project = find_project(file.parent, scope)
+                if not project.packages and start.is_dir():  # Loose files in one tree are read together.
+                    project = Project(start, (start,))
+                project_of_folder[file.parent] = project
+            groups[project_of_folder[file.parent]].append(file)
     return {project: unique(files) for project, files in groups.items()}
+
+
+def _source_of(location: Path) -> Path:
+    """`A.cls` for `A.cls-meta.xml`. Any other location stands for itself."""
+    name = location.name.removesuffix("-meta.xml")
+    if name.lower().endswith(APEX_ENDINGS):
+        return location.with_name(name)
+    return location
 
 
 def _is_component_file(location: Path) -> bool:
@@ -85,15 +109,18 @@ def _is_component_file(location: Path) -> bool:
     return is_component_file(location)
 
 
-def _review(project: Project, targets: list[Path], scope: Scope) -> Iterator[Finding]:
-    locations, wanted = unique([*targets, *project.files(scope, _CONTEXT)]), set(targets)
-    program = Program(load(sorted(filter(is_apex, locations), key=str), scope, skim_tests=True), project.namespace)
-    if files := [file for file in program.files if file.source.location in wanted]:
+def _review_files(project: Project, targets: list[Path], scope: Scope) -> Iterator[Finding]:
+    locations = unique([*targets, *project.files(scope, _CONTEXT_ENDINGS)])
+    program = Program(load(sorted(locations, key=str), scope, skim_tests=True), project.namespace)
+    wanted = set(targets)
+    apex_files = [file for file in program.files if file.source.location in wanted]
+    if apex_files:
         try:
-            yield from check_apex(Subject(program, files, project, locations, scope))
+            yield from check_apex(RuleContext(program, apex_files, project, locations, scope))
         except RecursionError:
             raise UsageError(f"The Apex in {scope.shown(project.root)} nests too deeply to follow.") from None
-    if components := [file for file in targets if not is_apex(file)]:
+    component_files = [file for file in targets if not is_apex(file)]
+    if component_files:
         from .lwc import check_components
 
-        yield from check_components(components, program, scope)
+        yield from check_components(component_files, program, scope)

@@ -24,6 +24,8 @@ _METADATA_FOLDERS = {"classes", "triggers", "lwc", "aura", "objects", "flows", "
 
 @dataclass(frozen=True)
 class Source:
+    """A file's text, with the lines and columns of its offsets."""
+
     location: Path
     # As it is shown.
     path: str
@@ -70,24 +72,27 @@ class Scope:
         return location
 
     def shown(self, location: Path) -> str:
-        return location.as_posix().removeprefix(f"{self.root.as_posix()}/") if location != self.root else "."
+        if location == self.root:
+            return "."
+        return location.as_posix().removeprefix(f"{self.root.as_posix()}/")
 
     def has_file(self, location: Path) -> bool:
         return os.path.isfile(location) and self.allows(location)  # noqa: PTH113 - never raises
 
-    def read(self, location: Path, most_bytes: int = MAX_SOURCE_BYTES) -> Source:
+    def read(self, location: Path, max_bytes: int = MAX_SOURCE_BYTES) -> Source:
         """Raises RefusedError, with a reason that does not name the file."""
         self.check_stop()
         try:
-            if not self.allows(location) or not stat.S_ISREG((status := location.stat()).st_mode):
+            if not self.allows(location) or not stat.S_ISREG(location.stat().st_mode):
                 raise RefusedError("it is not a file that may be read")
-            if status.st_size > most_bytes:
-                raise RefusedError(f"it is larger than {byte_size(most_bytes)}")
+            if location.stat().st_size > max_bytes:
+                raise RefusedError(f"it is larger than {byte_size(max_bytes)}")
             with location.open("rb", buffering=0) as file:
                 text = decode(file.read()).text
         except OSError as error:
             raise RefusedError(error.strerror or "it cannot be read") from None
-        text = with_newlines(text) if "\r" in text else text
+        if "\r" in text:
+            text = with_newlines(text)
         # Code that was pasted from a web page has no-break spaces.
         return Source(location, self.shown(location), text.replace("\xa0", " "))
 
@@ -97,17 +102,25 @@ class Scope:
             yield start
             return
         count = 0
-        for folder, below, names in os.walk(start):
+        for folder, subfolders, names in os.walk(start):
             self.check_stop()
-            if (count := count + len(names)) > MAX_FILES:
+            count += len(names)
+            if count > MAX_FILES:
                 raise UsageError(f"{self.shown(start)} has over {MAX_FILES:,} files. Name a folder inside it.")
-            below[:] = sorted(name for name in below if name[0] != "." and name.lower() not in _SKIPPED_FOLDERS)
-            if wanted := sorted([name for name in names if name.lower().endswith(endings) and name[0] != "."]):
-                yield from map(Path(folder).joinpath, wanted)
+            subfolders[:] = sorted(name for name in subfolders if not _is_skipped_folder(name))
+            for name in sorted(names):
+                if name.lower().endswith(endings) and not name.startswith("."):
+                    yield Path(folder, name)
+
+
+def _is_skipped_folder(name: str) -> bool:
+    return name.startswith(".") or name.lower() in _SKIPPED_FOLDERS
 
 
 @dataclass(frozen=True)
 class Project:
+    """A Salesforce project: its folder, and the folders in it that hold source."""
+
     root: Path
     # Empty for loose files, whose only context is the files beside them.
     packages: tuple[Path, ...] = ()
@@ -129,7 +142,7 @@ def find_project(folder: Path, scope: Scope) -> Project:
     above = [parent for parent in (folder, *folder.parents) if scope.allows(parent)]
     for parent in above:
         if scope.has_file(parent / PROJECT_FILE):
-            return _declared(parent, scope)
+            return _read_project_file(parent, scope)
     for parent in above[1:4]:
         if folder.relative_to(parent).parts[0].lower() in _METADATA_FOLDERS:
             siblings = (path for path in sorted(parent.glob("*")) if path.name.lower() in _METADATA_FOLDERS)
@@ -140,12 +153,13 @@ def find_project(folder: Path, scope: Scope) -> Project:
 def whole_project(location: Path, scope: Scope) -> Project:
     """Like `find_project`, but where no project file says otherwise, all that is below counts."""
     project = find_project(location if location.is_dir() else location.parent, scope)
-    if scope.has_file(project.root / PROJECT_FILE) or not (project.packages or location.is_dir()):
+    is_loose_file = not project.packages and not location.is_dir()
+    if is_loose_file or scope.has_file(project.root / PROJECT_FILE):
         return project
     return Project(project.root, (project.root,))
 
 
-def _declared(root: Path, scope: Scope) -> Project:
+def _read_project_file(root: Path, scope: Scope) -> Project:
     file = root / PROJECT_FILE
     try:
         declared = json.loads(scope.read(file).text)

@@ -1,7 +1,7 @@
 """Parse trees. Only ASCII reaches a parser, so that a node's byte offsets are offsets into the text too."""
 
 import functools
-import threading
+import re
 from collections.abc import Iterator
 from typing import Literal
 
@@ -10,9 +10,7 @@ from tree_sitter_language_pack import get_language
 
 Grammar = Literal["apex", "javascript"]
 
-
-# A parser that is used again keeps its buffers.
-_parsers = threading.local()
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 
 
 @functools.cache
@@ -20,15 +18,15 @@ def language(grammar: Grammar) -> Language:
     return get_language(grammar)
 
 
+def _ascii_placeholder(match: re.Match[str]) -> str:
+    # A letter, since JavaScript allows any letter in a name.
+    return " " if match[0].isspace() else "x"
+
+
 def parse(grammar: Grammar, text: str) -> Node:
-    data = text.encode("ascii", "replace")
     if not text.isascii():
-        # A letter's stand-in is a letter, since JavaScript allows any in a name.
-        data = text.translate({ord(c): " " if c.isspace() else "x" for c in set(text) if not c.isascii()}).encode()
-    parsers: dict[Grammar, Parser] = vars(_parsers)  # type: ignore[assignment]
-    if grammar not in parsers:
-        parsers[grammar] = Parser(language(grammar))
-    return parsers[grammar].parse(data).root_node
+        text = _NOT_ASCII.sub(_ascii_placeholder, text)
+    return Parser(language(grammar)).parse(text.encode()).root_node
 
 
 def first_error(root: Node) -> int | None:
@@ -36,9 +34,11 @@ def first_error(root: Node) -> int | None:
     if not root.has_error:
         return None
     node = root
-    while child := next((child for child in node.children if child.has_error), None):
-        node = child
-    return node.start_byte
+    while True:
+        faulty = [child for child in node.children if child.has_error]
+        if not faulty:
+            return node.start_byte
+        node = faulty[0]
 
 
 def descendants(root: Node) -> Iterator[Node]:
@@ -49,6 +49,8 @@ def descendants(root: Node) -> Iterator[Node]:
         pending += reversed(node.named_children)
 
 
-def parts(node: Node) -> list[Node]:
+def parts(node: Node | None) -> list[Node]:
     """A node's named children, without comments."""
+    if node is None:
+        return []
     return [child for child in node.named_children if not child.is_extra]

@@ -1,6 +1,5 @@
 """Reads metadata XML into elements that know their line."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from xml.parsers import expat
 
@@ -8,6 +7,8 @@ MAX_DEPTH = 200
 
 
 class XmlError(ValueError):
+    """XML that cannot be read, and the line at which that showed."""
+
     def __init__(self, reason: str, line: int) -> None:
         super().__init__(reason)
         self.line = line
@@ -15,6 +16,8 @@ class XmlError(ValueError):
 
 @dataclass(slots=True)
 class Element:
+    """An XML element and its line, which ElementTree does not keep."""
+
     tag: str
     line: int
     attributes: dict[str, str] = field(default_factory=dict)
@@ -27,14 +30,11 @@ class Element:
     def value(self, tag: str) -> str:
         return next((child.text for child in self.children if child.tag == tag), "")
 
-    def walk(self) -> "Iterator[Element]":
-        yield self
-        for child in self.children:
-            yield from child.walk()
-
 
 def parse_xml(text: str) -> Element:
-    parser, stack = expat.ParserCreate(), [Element("", 0)]
+    parser = expat.ParserCreate()
+    # The open elements, and the pieces of text so far in each.
+    stack = [Element("", 0)]
     texts: list[list[str]] = [[]]
 
     def start(tag: str, attributes: dict[str, str]) -> None:
@@ -52,7 +52,8 @@ def parse_xml(text: str) -> Element:
         raise XmlError("it declares an entity, which metadata never does", parser.CurrentLineNumber)
 
     parser.buffer_text = True
-    parser.StartElementHandler, parser.EndElementHandler = start, end
+    parser.StartElementHandler = start
+    parser.EndElementHandler = end
     parser.CharacterDataHandler = lambda data: texts[-1].append(data)
     parser.EntityDeclHandler = refuse_entity
     try:

@@ -10,7 +10,7 @@ from ..events import Display
 from .base import Call, Command, Done, positive_number
 
 if TYPE_CHECKING:
-    from ..analysis.markup import Result
+    from ..analysis.report import AnalysisReport
     from ..analysis.sources import Scope
 
 
@@ -21,10 +21,12 @@ def _scope(call: Call) -> "Scope":
     return Scope(Path.cwd().resolve(), check_stop=call.front_end.check_stop)
 
 
-def _show(call: Call, result: "Result") -> None:
-    is_for_people = not call.arguments.json
-    display = Display(result.text(call.arguments.limit), result.html()) if is_for_people else Display(result.summary)
-    Trace(call.front_end).show(display)
+def _show(call: Call, report: "AnalysisReport") -> None:
+    trace = Trace(call.front_end)
+    if call.arguments.json:
+        trace.show(Display(report.summary))
+    else:
+        trace.show(Display(report.text(call.arguments.limit), report.html()))
 
 
 def _limit_argument(parser: ArgumentParser, default: int) -> None:
@@ -75,7 +77,7 @@ def _impact(call: Call) -> Done:
     from ..analysis import impact
 
     project = call.arguments.project or call.flags.get("workspace")
-    result = impact(*call.arguments.names, project=str(project) if project else None, scope=_scope(call))
+    result = impact(*call.arguments.names, project=project, scope=_scope(call))
     _show(call, result)
     return Done(result.to_dict())
 

@@ -1,169 +1,202 @@
 """Reads one Apex file into its classes, fields and methods."""
 
 import re
+from collections.abc import Iterator
 
 from tree_sitter import Node
 
 from ..sources import Source
 from ..trees import first_error, parse, parts
-from .expressions import type_name
 from .grammar import NAME, TYPE, VALUE, declarators
-from .model import Class, Expr, File, Method, Variable
+from .model import Class, ClassKind, Expr, File, Method, Variable, ascii_lower
 from .modifiers import read_modifiers
 from .skimming import skim
-from .statements import Statements
+from .statements import StatementReader
+from .types import type_name
 
 _STRING = r"'(?:[^'\\\n]|\\.)*'"
 COMMENTS_AND_STRINGS = re.compile(rf"//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)|'''[\s\S]*?(?:'''|\Z)|{_STRING}")
 _MODE = r"(?i:\bwith\s+(?:user|system)_mode\b)"
 _BEYOND_THE_GRAMMAR = re.compile(rf"{COMMENTS_AND_STRINGS.pattern}|\b(?i:trigger|boolean)(?=\s*\.)|{_MODE}")
-_AUTOMATIC = re.compile(r"\s*\{\s*get;\s*set;\s*\}")
-_TYPES = ("class_declaration", "interface_declaration", "enum_declaration", "trigger_declaration")
+_AUTOMATIC_PROPERTY = re.compile(r"\s*\{\s*get;\s*set;\s*\}")
+_TYPE_DECLARATIONS: dict[str, ClassKind] = {
+    "class_declaration": "class",
+    "interface_declaration": "interface",
+    "enum_declaration": "enum",
+    "trigger_declaration": "trigger",
+}
+_STATIC = frozenset({"static"})
 
 
-def _stand_in(match: re.Match[str]) -> str:
+def _placeholder(match: re.Match[str]) -> str:
     """Valid Apex that the grammar rejects, as text of the same length that it takes."""
     text = match[0]
     if text.startswith("'''"):
         return "'" + " " * (len(text) - 2) + "'"
-    if text[0] in "wW":  # The grammar takes it in SOQL, but not in SOSL. The mode is read from the text.
+    if text.startswith(("/", "'")):  # A comment or a string, matched only so that nothing inside it is.
+        return text
+    if text.lower().startswith("with"):  # The grammar takes it in SOQL, but not in SOSL. It is read from the text.
         return " " * len(text)
-    return text if text[0] in "/'" else "x" * len(text)
+    return "x" * len(text)
 
 
 def read_file(source: Source, *, skim_tests: bool = False) -> File:
-    file, root = File(source), parse("apex", source.text)
+    root = parse("apex", source.text)
     if root.has_error or "'''" in source.text:
-        root = parse("apex", _BEYOND_THE_GRAMMAR.sub(_stand_in, source.text))
-    if (offset := first_error(root)) is not None:
-        file.error = offset, "it has a syntax error here"
+        root = parse("apex", _BEYOND_THE_GRAMMAR.sub(_placeholder, source.text))
+    file = File(source)
+    error_offset = first_error(root)
+    if error_offset is not None:
+        file.error = error_offset, "it has a syntax error here"
     try:
-        _Reader(file, skim_tests).read(root)
+        _DeclarationReader(file, skim_tests).read(root)
     except RecursionError:
         return File(source, error=(0, "it is nested too deeply"))
     return file
 
 
-class _Reader:
+class _DeclarationReader:
+    """Adds the classes of a parse tree to its file, and hands their code to statement readers."""
+
     def __init__(self, file: File, skim_tests: bool) -> None:
-        self.file, self._skim_tests = file, skim_tests
-        # `lower` alone can change a text's length.
-        self.lowered = file.source.text.encode("ascii", "replace").lower().decode()
+        self.file = file
+        self.lowered = ascii_lower(file.source.text)
+        self._skim_tests = skim_tests
 
     def _word(self, node: Node | None) -> str:
         return self.lowered[node.start_byte : node.end_byte] if node else ""
 
     def read(self, root: Node) -> None:
-        loose = []
+        outside_types = []
         for node in parts(root):
-            if node.type in _TYPES:
+            if node.type in _TYPE_DECLARATIONS:
                 self._type(node, None)
             else:
-                loose.append(node)
-        if loose and not self.file.error:
+                outside_types.append(node)
+        if outside_types and not self.file.error:
             script = Class(self.file.source.location.stem, 0, self.file, "script")
             self.file.classes.append(script)
-            body = self._body(script)
-            for node in loose:
-                self._method(node, script) if node.type == "method_declaration" else body.statement(node)
-
-    def _body(self, owner: Class) -> Statements:
-        owner.methods.append(method := Method("", owner.at, owner, "body"))
-        return Statements(method, self.lowered)
+            self._top_level_code(outside_types, script)
 
     def _type(self, node: Node, outer: Class | None) -> None:
-        name, body = node.child_by_field_id(NAME) or node, node.child_by_field_name("body")
-        label = (f"{outer.label}." if outer else "") + self.file.source.text[name.start_byte : name.end_byte]
-        owner = Class(label, name.start_byte, self.file, "class", outer, *read_modifiers(node, self.file, self.lowered))
+        name = node.child_by_field_id(NAME) or node
+        label = self.file.source.text[name.start_byte : name.end_byte]
+        if outer:
+            label = f"{outer.label}.{label}"
+        modifiers, annotations = read_modifiers(node, self.file, self.lowered)
+        owner = Class(label, name.start_byte, self.file, _TYPE_DECLARATIONS[node.type], outer, modifiers, annotations)
         self.file.classes.append(owner)
         for child in node.named_children:
             if child.type == "superclass":
                 owner.extends = type_name(self._word(parts(child)[-1]))
             elif child.type in ("interfaces", "extends_interfaces"):
                 owner.implements = tuple(type_name(self._word(each)) for each in parts(parts(child)[-1]))
-        if node.type == "trigger_declaration":
-            owner.kind, owner.object = "trigger", self._word(node.child_by_field_name("object"))
-            events = (event for event in node.children_by_field_name("events") if event.is_named)
-            owner.events = tuple(" ".join(self._word(event).split()) for event in events)
-            self._trigger_body(body, owner)
-        elif node.type == "enum_declaration":
-            owner.kind = "enum"
-        else:
-            owner.kind = "class" if node.type == "class_declaration" else "interface"
-            self._members(body, owner)
+        if owner.kind == "trigger":
+            self._trigger(node, owner)
+        elif owner.kind != "enum":
+            self._members(node.child_by_field_name("body"), owner)
 
-    def _trigger_body(self, body: Node | None, owner: Class) -> None:
-        reader = self._body(owner)
-        for node in (node for block in (parts(body) if body else ()) for node in parts(block)):
+    def _trigger(self, node: Node, trigger: Class) -> None:
+        trigger.object = self._word(node.child_by_field_name("object"))
+        events = [event for event in node.children_by_field_name("events") if event.is_named]
+        trigger.events = tuple(" ".join(self._word(event).split()) for event in events)
+        blocks = parts(node.child_by_field_name("body"))
+        self._top_level_code([statement for block in blocks for statement in parts(block)], trigger)
+
+    def _top_level_code(self, nodes: list[Node], owner: Class) -> None:
+        """The body of a trigger or a script, where methods and classes may stand among the statements."""
+        reader = self._add_method(Method("", owner.at, owner, "body"))
+        for node in nodes:
             if node.type == "method_declaration":
                 self._method(node, owner)
-            elif node.type in _TYPES:
+            elif node.type in _TYPE_DECLARATIONS:
                 self._type(node, owner)
             else:
                 reader.statement(node)
+        reader.finish()
+
+    def _add_method(self, method: Method) -> StatementReader:
+        """Add a method to its class, and give the reader for its code."""
+        method.owner.methods.append(method)
+        return StatementReader(method, self.lowered)
 
     def _members(self, body: Node | None, owner: Class) -> None:
-        # One for what runs once a transaction, and one for what runs with every `new`.
-        initializers = {}
-        for static in (True, False):
-            method = Method("", owner.at, owner, "initializer", modifiers=frozenset(["static"] * static))
-            owner.methods.append(method)
-            initializers[static] = Statements(method, self.lowered)
-        for node in body.named_children if body else ():
-            if (kind := node.type) in ("method_declaration", "constructor_declaration"):
-                self._method(node, owner)
-            elif kind == "field_declaration":
-                self._field(node, owner, initializers)
-            elif kind in ("static_initializer", "block"):
-                initializers[kind != "block"].statement(node)
-            elif kind in _TYPES:
-                self._type(node, owner)
+        owner.static_initializer = Method("", owner.at, owner, "initializer", modifiers=_STATIC)
+        owner.instance_initializer = Method("", owner.at, owner, "initializer")
+        static = self._add_method(owner.static_initializer)
+        instance = self._add_method(owner.instance_initializer)
+        for node in parts(body):
+            match node.type:
+                case "method_declaration" | "constructor_declaration":
+                    self._method(node, owner)
+                case "field_declaration":
+                    modifiers, _ = read_modifiers(node, self.file, self.lowered)
+                    self._fields(node, modifiers, static if "static" in modifiers else instance)
+                case "static_initializer":
+                    static.statement(node)
+                case "block":
+                    instance.statement(node)
+                case kind if kind in _TYPE_DECLARATIONS:
+                    self._type(node, owner)
+        static.finish()
+        instance.finish()
 
-    def _field(self, node: Node, owner: Class, initializers: dict[bool, Statements]) -> None:
-        modifiers, _ = read_modifiers(node, self.file, self.lowered)
-        kind, reader = type_name(self._word(node.child_by_field_id(TYPE))), initializers["static" in modifiers]
+    def _fields(self, node: Node, modifiers: frozenset[str], initializer: StatementReader) -> None:
+        owner = initializer.method.owner
+        field_type = initializer.type_in(node, TYPE)
         for declarator in declarators(node, self.lowered):
-            name = self._word(declarator.child(0))
-            field = owner.fields[name] = Variable(name, kind, declarator.start_byte, owner, modifiers=modifiers)
-            if value := declarator.child_by_field_id(VALUE):
-                reader.assign(Expr("name", name, field.at, reader.region), reader.expression(value), value.end_byte)
-            if _AUTOMATIC.fullmatch(self.lowered, declarator.end_byte, node.end_byte):
-                field.is_property = True
-            elif self.lowered[node.end_byte - 1] == "}" and (accessors := parts(node)[-1]).type == "accessor_list":
-                self._accessors(accessors, field)
+            field = Variable(self._word(declarator.child(0)), field_type, declarator.start_byte, owner)
+            field.modifiers = modifiers
+            owner.fields[field.name] = field
+            value = declarator.child_by_field_id(VALUE)
+            if value:
+                target = Expr("name", field.name, field.at, initializer.region)
+                initializer.assign(target, initializer.expression(value), value.end_byte)
+            if _AUTOMATIC_PROPERTY.fullmatch(self.lowered, declarator.end_byte, node.end_byte):
+                field.has_public_setter = True
+            elif self.lowered[node.end_byte - 1] == "}" and parts(node)[-1].type == "accessor_list":
+                for accessor in parts(parts(node)[-1]):
+                    self._accessor(accessor, field)
 
-    def _accessors(self, node: Node, field: Variable) -> None:
-        for accessor in parts(node):
-            body = accessor.child_by_field_name("body")
-            head = self.lowered[accessor.start_byte : body.start_byte if body else accessor.end_byte - 1]
-            words = (COMMENTS_AND_STRINGS.sub(" ", head) if "/" in head else head).split()
-            is_setter = "set" in words
-            field.is_property |= is_setter and not {"private", "protected"} & set(words)
-            if body:
-                method = Method(field.name, field.at, field.owner, "set" if is_setter else "get", field.type)
-                method.modifiers = field.modifiers
-                if is_setter:
-                    method.parameters.append(Variable("value", field.type, accessor.start_byte, field.owner, method, 0))
-                field.owner.methods.append(method)
-                field.accessors += (method,)
-                Statements(method, self.lowered).statement(body)
+    def _accessor(self, node: Node, field: Variable) -> None:
+        body = node.child_by_field_name("body")
+        head_end = body.start_byte if body else node.end_byte - 1
+        words = COMMENTS_AND_STRINGS.sub(" ", self.lowered[node.start_byte : head_end]).split()
+        if "set" in words and "private" not in words and "protected" not in words:
+            field.has_public_setter = True
+        if body is None:
+            return
+        method = Method(field.name, field.at, field.owner, "get", field.type)
+        method.modifiers = field.modifiers
+        if "set" in words:
+            method.kind = "set"
+            method.parameters = (Variable("value", field.type, node.start_byte, field.owner, method, 0),)
+        field.accessors += (method,)
+        reader = self._add_method(method)
+        reader.statement(body)
+        reader.finish()
 
     def _method(self, node: Node, owner: Class) -> None:
-        name, body = node.child_by_field_id(NAME) or node, node.child_by_field_name("body")
+        name = node.child_by_field_id(NAME) or node
+        body = node.child_by_field_name("body")
         modifiers, annotations = read_modifiers(node, self.file, self.lowered)
         method = Method(self._word(name), name.start_byte, owner, "method", "void", modifiers, annotations, bool(body))
         if node.type == "constructor_declaration":
-            method.kind, method.name = "constructor", "new"
+            method.kind = "constructor"
+            method.name = "new"
         else:
             method.returns = type_name(self._word(node.child_by_field_id(TYPE)))
-        parameters = node.child_by_field_name("parameters")
-        for position, parameter in enumerate(parts(parameters) if parameters else ()):
-            label = parameter.child_by_field_id(NAME) or parameter
-            kind = type_name(self._word(parameter.child_by_field_id(TYPE)))
-            method.parameters.append(Variable(self._word(label), kind, label.start_byte, owner, method, position))
-        owner.methods.append(method)
+        method.parameters = tuple(self._parameters(node, method))
+        reader = self._add_method(method)
         if body and self._skim_tests and method.is_test:
             self.file.is_skimmed = True
-            skim(Statements(method, self.lowered), body)
+            skim(reader, body)
         else:
-            Statements(method, self.lowered).statement(body)
+            reader.statement(body)
+        reader.finish()
+
+    def _parameters(self, node: Node, method: Method) -> Iterator[Variable]:
+        for position, parameter in enumerate(parts(node.child_by_field_name("parameters"))):
+            name = parameter.child_by_field_id(NAME) or parameter
+            parameter_type = type_name(self._word(parameter.child_by_field_id(TYPE)))
+            yield Variable(self._word(name), parameter_type, name.start_byte, method.owner, method, position)

@@ -18,16 +18,20 @@ def is_apex(location: Path) -> bool:
 
 
 def load(locations: Iterable[Path], scope: Scope, *, skim_tests: bool = False) -> list[File]:
+    """The Apex files among the locations."""
     global _last_read
-    files = {}
-    for location in filter(is_apex, locations):
-        try:
-            source = scope.read(location)
-        except RefusedError as error:
-            files[location] = File(Source(location, scope.shown(location), ""), error=(0, str(error)))
-        else:
-            known = _last_read.get(location)
-            is_usable = known is not None and known.source == source and (skim_tests or not known.is_skimmed)
-            files[location] = known if known and is_usable else read_file(source, skim_tests=skim_tests)
-    _last_read = files or _last_read
+    files = {location: _load_file(location, scope, skim_tests) for location in locations if is_apex(location)}
+    if files:
+        _last_read = files
     return list(files.values())
+
+
+def _load_file(location: Path, scope: Scope, skim_tests: bool) -> File:
+    try:
+        source = scope.read(location)
+    except RefusedError as error:
+        return File(Source(location, scope.shown(location), ""), error=(0, str(error)))
+    cached = _last_read.get(location)
+    if cached and cached.source == source and (skim_tests or not cached.is_skimmed):
+        return cached
+    return read_file(source, skim_tests=skim_tests)

@@ -1,4 +1,8 @@
-"""What is kept of an Apex file once its parse tree is dropped. Names and types are in lower case."""
+"""What is kept of an Apex file once its parse tree is dropped.
+
+Names and types are in lower case, and `at` is an offset into the file's text. A large project has hundreds of thousands
+of these objects, and Python's collector scans each, so what is finished is held in tuples: all empty ones are one.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -10,8 +14,9 @@ Kind = Literal[
     "name", "field", "call", "new", "index", "cast", "operator", "choice", "assign", "each",
     "string", "literal", "query", "dml", "other",
 ]  # fmt: skip
+ClassKind = Literal["class", "interface", "enum", "trigger", "script"]
 
-_REMOTE = {
+_REMOTE_ANNOTATIONS = {
     "auraenabled",
     "remoteaction",
     "invocablemethod",
@@ -34,6 +39,7 @@ class Region:
     condition: "Expr | None" = None
     # What the condition is known to be here.
     holds: bool = True
+    # In a catch block or a throw statement.
     on_failure: bool = False
 
     def outward(self) -> "Iterator[Region]":
@@ -45,6 +51,8 @@ class Region:
 
 @dataclass(slots=True, eq=False)
 class Loop:
+    """A for, while or do loop, and for a for-each loop its variable."""
+
     at: int
     end: int
     outer: "Loop | None"
@@ -53,6 +61,8 @@ class Loop:
 
 @dataclass(slots=True, eq=False)
 class Query:
+    """A SOQL or SOSL query that is written in brackets."""
+
     objects: list[str] = field(default_factory=list)
     # The object or child relationship, the path of a field from there, and its offset.
     fields: list[tuple[str, str, int]] = field(default_factory=list)
@@ -64,6 +74,8 @@ class Query:
 
 @dataclass(slots=True, eq=False)
 class Expr:
+    """An expression. `target` is what it acts on, such as the `a` of `a.b(c)`, `a[0]` and `a = 1`."""
+
     kind: Kind
     # A member, a type, an operator or a DML verb; for a string, its text in its own case.
     name: str
@@ -80,13 +92,33 @@ class Expr:
         return self.region.method
 
     @property
+    def file(self) -> "File":
+        return self.region.method.owner.file
+
+    @property
     def dotted(self) -> str:
         """`a.b.c` for a chain of names, and for a call on one. Empty for anything else."""
-        names, link = [self.name], self.target
-        while link and link.kind in ("name", "field") and not link.variable:
+        if self.variable or self.kind not in ("name", "field", "call"):
+            return ""
+        names = [self.name]
+        link = self.target
+        while link:
+            if link.variable or link.kind not in ("name", "field"):
+                return ""
             names.append(link.name)
             link = link.target
-        return "" if link or self.variable or self.kind not in ("name", "field", "call") else ".".join(reversed(names))
+        return ".".join(reversed(names))
+
+    def argument(self, position: int | None) -> "Expr | None":
+        if position is None or position >= len(self.args):
+            return None
+        return self.args[position]
+
+    def is_literal(self, *spellings: str) -> bool:
+        return self.kind == "literal" and self.name in spellings
+
+    def is_call(self, *names: str) -> bool:
+        return self.kind == "call" and self.name in names
 
     def walk(self) -> "Iterator[Expr]":
         pending = [self]
@@ -100,6 +132,8 @@ class Expr:
 
 @dataclass(slots=True, eq=False)
 class Variable:
+    """A local variable, a parameter, a field or a property."""
+
     name: str
     type: str
     at: int
@@ -112,18 +146,24 @@ class Variable:
     # For a local: assignments to it and calls on it, in order.
     changes: list[Expr] = field(default_factory=list)
     mentions: int = 0
-    is_property: bool = False
+    # Whether it is a property that code outside its class can set.
+    has_public_setter: bool = False
     accessors: "tuple[Method, ...]" = ()
 
     @property
     def label(self) -> str:
         return self.owner.file.spelled(self.at, self.name)
 
+    @property
+    def is_field(self) -> bool:
+        return self.method is None
+
 
 @dataclass(slots=True, eq=False)
-class Catch:
+class EmptyCatch:
     """A catch block with no statement."""
 
+    file: "File"
     at: int
     variable: str
     has_comment: bool
@@ -133,6 +173,8 @@ class Catch:
 
 @dataclass(slots=True, eq=False)
 class Method:
+    """Any code that runs as a unit, with its expressions listed by the kind that rules look for."""
+
     name: str
     at: int
     owner: "Class"
@@ -142,20 +184,21 @@ class Method:
     annotations: dict[str, str] = field(default_factory=dict)
     has_body: bool = True
     has_loop: bool = False
-    parameters: list[Variable] = field(default_factory=list)
-    locals: list[Variable] = field(default_factory=list)
+    parameters: tuple[Variable, ...] = ()
+    locals: tuple[Variable, ...] = ()
     # Calls and `new`, inner ones first.
-    calls: list[Expr] = field(default_factory=list)
+    calls: tuple[Expr, ...] = ()
     # Fields, and names that are not local.
-    members: list[Expr] = field(default_factory=list)
+    members: tuple[Expr, ...] = ()
     # Queries and DML statements.
-    statements: list[Expr] = field(default_factory=list)
-    assignments: list[Expr] = field(default_factory=list)
-    results: list[Expr] = field(default_factory=list)
-    strings: list[Expr] = field(default_factory=list)
-    indexings: list[Expr] = field(default_factory=list)
-    casts: list[Expr] = field(default_factory=list)
-    empty_catches: list[Catch] = field(default_factory=list)
+    statements: tuple[Expr, ...] = ()
+    assignments: tuple[Expr, ...] = ()
+    # What it returns.
+    results: tuple[Expr, ...] = ()
+    strings: tuple[Expr, ...] = ()
+    indexings: tuple[Expr, ...] = ()
+    casts: tuple[Expr, ...] = ()
+    empty_catches: tuple[EmptyCatch, ...] = ()
     is_test: bool = field(init=False)
     in_test_code: bool = field(init=False)
 
@@ -169,20 +212,34 @@ class Method:
             return self.owner.label
         if self.kind == "constructor":
             return f"new {self.owner.label}"
-        return f"{self.owner.label}.{self.owner.file.spelled(self.at, self.name)}"
+        return f"{self.owner.label}.{self.file.spelled(self.at, self.name)}"
+
+    @property
+    def file(self) -> "File":
+        return self.owner.file
+
+    @property
+    def is_public(self) -> bool:
+        return "public" in self.modifiers or "global" in self.modifiers
+
+    @property
+    def is_static(self) -> bool:
+        return "static" in self.modifiers
 
     @property
     def is_remote(self) -> bool:
         """Whether a browser, a flow or an API client can call it."""
-        return "webservice" in self.modifiers or not _REMOTE.isdisjoint(self.annotations)
+        return "webservice" in self.modifiers or not _REMOTE_ANNOTATIONS.isdisjoint(self.annotations)
 
 
 @dataclass(slots=True, eq=False)
 class Class:
+    """A class, an interface, an enum, a trigger or an anonymous script."""
+
     label: str
     at: int
     file: "File"
-    kind: Literal["class", "interface", "enum", "trigger", "script"]
+    kind: ClassKind
     outer: "Class | None" = None
     modifiers: frozenset[str] = frozenset()
     annotations: dict[str, str] = field(default_factory=dict)
@@ -190,6 +247,9 @@ class Class:
     implements: tuple[str, ...] = ()
     fields: dict[str, Variable] = field(default_factory=dict)
     methods: list[Method] = field(default_factory=list)
+    # Both are among the methods. One runs once a transaction, and the other with every `new`.
+    static_initializer: Method | None = None
+    instance_initializer: Method | None = None
     # For a trigger: its object, and events such as "before insert".
     object: str = ""
     events: tuple[str, ...] = ()
@@ -197,11 +257,20 @@ class Class:
     is_test: bool = field(init=False)
 
     def __post_init__(self) -> None:
-        self.key, self.is_test = self.label.lower(), "istest" in (self.outer or self).annotations
+        self.key = self.label.lower()
+        self.is_test = "istest" in (self.outer or self).annotations
+
+    @property
+    def supertypes(self) -> tuple[str, ...]:
+        if self.extends:
+            return self.extends, *self.implements
+        return self.implements
 
 
 @dataclass(slots=True, eq=False)
 class File:
+    """An Apex file: its classes, inner ones included, and the offset and reason of any error."""
+
     source: Source
     classes: list[Class] = field(default_factory=list)
     # The offsets that a @SuppressWarnings covers, and the names in it.
@@ -213,20 +282,32 @@ class File:
 
     def spelled(self, at: int, name: str) -> str:
         """A name as the file writes it, there or soon after."""
-        if (there := self.source.text[at : at + len(name)]).lower() == name:
-            return there
         text = self.source.text[at : at + 2000]
         start = text.lower().find(name)
-        return text[start : start + len(name)] if start >= 0 else name
+        if start < 0:
+            return name
+        return text[start : start + len(name)]
 
     def spelled_anywhere(self, name: str) -> str:
         """A type's name as the file writes it."""
         if name not in self._spellings:
-            text, at = self.source.text, -1
-            lowered = text.encode("ascii", "replace").lower().decode()
-            while (at := lowered.find(name, at + 1)) >= 0:
-                is_word = not text[at - 1 : at].isalnum() and not text[at + len(name) : at + len(name) + 1].isalnum()
-                if is_word and not text[at : at + len(name)].islower():
-                    break
-            self._spellings[name] = text[at : at + len(name)] if at >= 0 else name
+            self._spellings[name] = _capitalised_spelling(name, self.source.text)
         return self._spellings[name]
+
+
+def ascii_lower(text: str) -> str:
+    """In lower case with its offsets unchanged, which `lower` alone does not promise."""
+    return text.encode("ascii", "replace").lower().decode()
+
+
+def _capitalised_spelling(name: str, text: str) -> str:
+    """The first whole word that is the name and not all in lower case, as a variable of that name would be."""
+    lowered = ascii_lower(text)
+    start = lowered.find(name)
+    while start >= 0:
+        end = start + len(name)
+        is_whole_word = not text[start - 1 : start].isalnum() and not text[end : end + 1].isalnum()
+        if is_whole_word and not text[start:end].islower():
+            return text[start:end]
+        start = lowered.find(name, start + 1)
+    return name

@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from .model import Expr, Method
+from .dataflow import DataFlow
+from .model import Expr, Method, Query
 from .program import Program
 from .types import element
-from .values import Values
 
 Cost = Literal["SOQL", "SOSL", "DML", "callout", "async", "email", "describe"]
+Mode = Literal["", "user", "system"]
 
 _QUERIES = ("query", "countquery", "getquerylocator", "getcursor")
 DYNAMIC_SOQL = {f"database.{name}{binds}" for name in _QUERIES for binds in ("", "withbinds")}
@@ -38,6 +39,8 @@ _MODE = re.compile(r"user_mode|system_mode|security_enforced", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Operation:
+    """A query, a DML statement or a platform call that counts against a limit."""
+
     expr: Expr
     cost: Cost
     # "read" or a DML verb, where permissions apply.
@@ -45,7 +48,7 @@ class Operation:
     # Empty where they are not known.
     objects: tuple[str, ...] = ()
     # Where the code chooses one.
-    mode: Literal["", "user", "system"] = ""
+    mode: Mode = ""
 
     @property
     def reads_only_metadata(self) -> bool:
@@ -54,64 +57,90 @@ class Operation:
 
     @property
     def label(self) -> str:
-        file = self.expr.method.owner.file
+        file = self.expr.file
         objects = ", ".join(file.spelled_anywhere(name) for name in self.objects[:3])
         if self.expr.kind == "call" and not objects:
             return f"{file.spelled(self.expr.at, self.expr.name)}()"
-        if self.access == "read":
-            return f"{self.cost} on {objects}" if objects else self.cost
-        return f"{self.access} {objects}".strip()
+        if self.access != "read":
+            return f"{self.access} {objects}".strip()
+        if objects:
+            return f"{self.cost} on {objects}"
+        return self.cost
 
 
 def platform_name(call: Expr) -> str:
     """Such as `database.query`, also where it is written with its namespace."""
     name = call.dotted
-    return name[7:] if name.startswith("system.") and name.count(".") > 1 else name
+    if name.count(".") > 1:
+        return name.removeprefix("system.")
+    return name
 
 
-def _mode(written: str) -> Literal["", "user", "system"]:
-    return "user" if "user" in written or "enforced" in written else "system" if "system" in written else ""
-
-
-def find_operations(method: Method, program: Program, values: Values) -> list[Operation]:
+def find_operations(method: Method, program: Program, dataflow: DataFlow) -> tuple[Operation, ...]:
     found = []
     for expr in method.statements:
-        if query := expr.query:
-            objects = tuple(query.objects if query.is_search else query.objects[:1])
-            mode = _mode(query.mode)
-            found.append(Operation(expr, "SOSL" if query.is_search else "SOQL", "read", objects, mode))
+        if expr.query:
+            found.append(_inline_query(expr, expr.query))
         elif expr.target:
-            mode = _mode(expr.args[0].name if expr.args else "")
+            mode = _mode(" ".join(arg.name for arg in expr.args))
             found.append(Operation(expr, "DML", expr.name, _objects(expr.target, program), mode))
     for call in method.calls:
-        if call.name in _METHOD_NAMES and (cost := _COSTS.get(name := platform_name(call))):
-            if not (call.args and call.args[0].kind == "query" and name in DYNAMIC_SOQL):
-                found.append(_platform_call(call, cost, name, program, values))
+        if call.name in _METHOD_NAMES and platform_name(call) in _COSTS:
+            if not _wraps_an_inline_query(call):
+                found.append(_platform_call(call, program, dataflow))
         elif call.name == "send" and call.target and program.type_of(call.target) == "http":
             found.append(Operation(call, "callout"))
         elif call.name in program.future_names and any("future" in m.annotations for m in program.callees(call)):
             found.append(Operation(call, "async"))
-    return found
+    return tuple(found)
+
+
+def _mode(written: str) -> Mode:
+    if "user" in written or "enforced" in written:
+        return "user"
+    if "system" in written:
+        return "system"
+    return ""
+
+
+def _inline_query(expr: Expr, query: Query) -> Operation:
+    if query.is_search:
+        return Operation(expr, "SOSL", "read", tuple(query.objects), _mode(query.mode))
+    return Operation(expr, "SOQL", "read", tuple(query.objects[:1]), _mode(query.mode))
+
+
+def _wraps_an_inline_query(call: Expr) -> bool:
+    """`Database.getQueryLocator([SELECT …])` is one query, and the brackets have been counted."""
+    return bool(call.args) and call.args[0].kind == "query" and platform_name(call) in DYNAMIC_SOQL
 
 
 def _objects(records: Expr, program: Program) -> tuple[str, ...]:
     name = element(program.type_of(records))
-    return () if name in ("", "sobject", "id", "object") else (name,)
+    if name in ("", "sobject", "id", "object"):
+        return ()
+    return (name,)
 
 
-def _platform_call(call: Expr, cost: Cost, name: str, program: Program, values: Values) -> Operation:
-    if not call.args or not (name in _DML_CALLS or cost in ("SOQL", "SOSL")):
+def _platform_call(call: Expr, program: Program, dataflow: DataFlow) -> Operation:
+    name = platform_name(call)
+    cost = _COSTS[name]
+    if call.args and name in _DML_CALLS:
+        return Operation(call, cost, _DML_CALLS[name], _objects(call.args[0], program), _access_level(call, program))
+    if not call.args or cost not in ("SOQL", "SOSL"):
         return Operation(call, cost)
-    levels = [arg for arg in call.args[1:] if program.type_of(arg) == "accesslevel" or "accesslevel" in _words(arg)]
-    # A level held in a variable is a choice too, though it is not known which.
-    mode = _mode(_words(levels[0])) or "system" if levels else ""
-    if name in _DML_CALLS:
-        return Operation(call, cost, _DML_CALLS[name], _objects(call.args[0], program), mode)
-    texts = values.texts(call.args[0])
+    texts = dataflow.texts(call.args[0])
     objects = {found.lower() for text in texts for found in _FROM.findall(text)}
-    mode = mode or _mode("".join(_MODE.findall(" ".join(texts))).lower())
-    return Operation(call, cost, "read", tuple(objects) if len(objects) == 1 else (), mode)
+    if len(objects) > 1:  # It may be any of them, or they may be subqueries.
+        objects.clear()
+    mode = _access_level(call, program) or _mode("".join(_MODE.findall(" ".join(texts))).lower())
+    return Operation(call, cost, "read", tuple(objects), mode)
 
 
-def _words(expr: Expr) -> str:
-    return " ".join(part.name for part in expr.walk() if part.name != "system")
+def _access_level(call: Expr, program: Program) -> Mode:
+    """The mode that a call's AccessLevel argument chooses."""
+    for arg in call.args[1:]:
+        words = " ".join(part.name for part in arg.walk() if part.name != "system")
+        if "accesslevel" in words or program.type_of(arg) == "accesslevel":
+            # A level held in a variable is a choice too, though it is not known which.
+            return _mode(words) or "system"
+    return ""

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from .model import Class, Expr, File, Method, Variable
@@ -11,19 +11,29 @@ from .types import NUMBERS, PRIMITIVES, element, platform_result
 _TRIGGER_RECORDS = {"new": "list<{}>", "old": "list<{}>", "newmap": "map<id,{}>", "oldmap": "map<id,{}>"}
 _CHANGES_A_COLLECTION = {"add", "addall", "put", "putall", "set"}
 
+# How well an argument's type fits a parameter's. The overload with the highest sum is chosen.
+_SAME_TYPE = 3
+_CONVERTIBLE = 2
+_NOT_KNOWN = 0
+_MISMATCH = -9
+
 
 class Program:
+    """Resolves names, types and calls across files, and remembers each answer."""
+
     def __init__(self, files: Iterable[File], namespace: str = "") -> None:
-        self.files, self.namespace = list(files), namespace
+        self.files = list(files)
+        self.namespace = namespace
         self._prefix = f"{namespace}."
         self.all_classes = [owner for file in self.files for owner in file.classes]
-        self.classes = {c.key: c for c in reversed(self.all_classes) if c.kind not in ("trigger", "script")}
+        # Those that code can name, by key. Of two with one name, the first counts.
+        self.classes = {each.key: each for each in reversed(self.all_classes) if each.kind not in ("trigger", "script")}
         self.methods = [method for owner in self.all_classes for method in owner.methods]
         # By class, name and number of parameters.
-        self._named: dict[tuple[Class, str, int], list[Method]] = defaultdict(list)
+        self._overloads: dict[tuple[Class, str, int], list[Method]] = defaultdict(list)
         for method in self.methods:
             if method.kind in ("method", "constructor"):
-                self._named[method.owner, method.name, len(method.parameters)].append(method)
+                self._overloads[method.owner, method.name, len(method.parameters)].append(method)
         self.future_names = {method.name for method in self.methods if "future" in method.annotations}
         self._inner_names = {key.rpartition(".")[2] for key in self.classes if "." in key}
         self._lineages: dict[Class, list[Class]] = {}
@@ -34,18 +44,28 @@ class Program:
         self._callees: dict[Expr, tuple[Method, ...]] = {}
 
     def find_class(self, name: str, within: Class) -> Class | None:
+        """The class that a name means where it is written in another."""
         if name in self._inner_names:
-            for owner in (*self.lineage(within), *(self.lineage(within.outer) if within.outer else ())):
-                if found := self.classes.get(f"{owner.key}.{name}"):
-                    return found
+            for scope in self._scopes(within):
+                inner = self.classes.get(f"{scope.key}.{name}")
+                if inner:
+                    return inner
         return self.classes.get(name) or self.classes.get(name.removeprefix(self._prefix))
+
+    def _scopes(self, owner: Class) -> list[Class]:
+        """The classes whose members a class can use by their bare names, nearest first."""
+        if owner.outer:
+            return self.lineage(owner) + self.lineage(owner.outer)
+        return self.lineage(owner)
 
     def lineage(self, owner: Class) -> list[Class]:
         """A class, then all that it extends and implements."""
         if owner not in self._lineages:
+            # Stored before it is filled, as classes may extend each other in a circle.
             lineage = self._lineages[owner] = [owner]
-            for name in filter(None, (owner.extends, *owner.implements)):
-                if parent := self.find_class(name.partition("<")[0], owner):
+            for name in owner.supertypes:
+                parent = self.find_class(name.partition("<")[0], owner)
+                if parent:
                     lineage += [each for each in self.lineage(parent) if each not in lineage]
         return self._lineages[owner]
 
@@ -53,108 +73,142 @@ class Program:
         """A type as written in a class, with the full name of each inner class in it."""
         if name in PRIMITIVES:
             return name
-        if "<" not in name:
-            if name not in self._inner_names and not name.startswith(self._prefix):
-                return name
-            return found.key if (found := self.find_class(name, within)) else name
-        if (known := self._qualified.get((name, within))) is None:
-            known = re.sub(r"[\w.]+", lambda m: c.key if (c := self.find_class(m[0], within)) else m[0], name)
-            self._qualified[name, within] = known
-        return known
+        if "<" in name:
+            if (name, within) not in self._qualified:
+                self._qualified[name, within] = re.sub(r"[\w.]+", lambda word: self._full_name(word[0], within), name)
+            return self._qualified[name, within]
+        if name in self._inner_names or name.startswith(self._prefix):
+            return self._full_name(name, within)
+        return name
 
-    def _holders(self, expr: Expr) -> list[Class]:
-        """The classes in which a member may be declared, nearest first."""
-        owner, target = expr.region.method.owner, expr.target
+    def _full_name(self, name: str, within: Class) -> str:
+        found = self.find_class(name, within)
+        return found.key if found else name
+
+    def _declaring_classes(self, member: Expr) -> list[Class]:
+        """The classes in which a field or a method may be declared, nearest first."""
+        owner = member.region.method.owner
+        target = member.target
         if target is None:
-            return [*self.lineage(owner), *self.lineage(owner.outer)] if owner.outer else self.lineage(owner)
-        if target.kind == "name" and target.name in ("this", "super"):
-            return self.lineage(owner)[target.name == "super" :]
-        holder = self.classes.get(self.type_of(target))
-        return self.lineage(holder) if holder else []
+            return self._scopes(owner)
+        if target.kind == "name" and target.name == "this":
+            return self.lineage(owner)
+        if target.kind == "name" and target.name == "super":
+            return self.lineage(owner)[1:]
+        receiver = self.class_of(target)
+        return self.lineage(receiver) if receiver else []
 
     def variable_of(self, expr: Expr) -> Variable | None:
         if expr.variable or expr.kind not in ("name", "field"):
             return expr.variable
-        for holder in self._holders(expr):
-            if expr.name in holder.fields:
-                return holder.fields[expr.name]
+        for owner in self._declaring_classes(expr):
+            if expr.name in owner.fields:
+                return owner.fields[expr.name]
         return None
+
+    def class_of(self, expr: Expr) -> Class | None:
+        """An expression's type, where that is a class of the project."""
+        return self.classes.get(self.type_of(expr))
 
     def type_of(self, expr: Expr) -> str:
         """Empty where it is not known. The name of a type has that type."""
-        if variable := expr.variable:
-            return self.qualified(variable.type, variable.owner)
-        if (known := self._types.get(expr)) is None:
-            known = self._types[expr] = self._work_out_type(expr)
-        return known
+        if expr.variable:
+            return self.qualified(expr.variable.type, expr.variable.owner)
+        if expr not in self._types:
+            self._types[expr] = self._infer_type(expr)
+        return self._types[expr]
 
-    def _work_out_type(self, expr: Expr) -> str:
-        owner, target = expr.region.method.owner, expr.target
+    def _infer_type(self, expr: Expr) -> str:
         match expr.kind:
             case "name" | "field":
-                if variable := self.variable_of(expr):
-                    return self.qualified(variable.type, variable.owner)
-                if target is None:
-                    return owner.key if expr.name == "this" else self.qualified(expr.name, owner)
-                return self._member_type(expr, self.type_of(target))
+                return self._name_type(expr)
             case "call":
-                if callees := self.callees(expr):
-                    return self.qualified(callees[0].returns, callees[0].owner)
-                return platform_result(self.type_of(target) if target else "", expr.name)
+                return self._call_type(expr)
             case "new" | "cast":
-                return self.qualified(expr.name, owner)
-            case "index" | "each" if target:
-                return element(self.type_of(target))
+                return self.qualified(expr.name, expr.method.owner)
+            case "index" | "each" if expr.target:
+                return element(self.type_of(expr.target))
             case "query" if expr.query and expr.query.objects and not expr.query.is_search:
                 return f"list<{expr.query.objects[0]}>"
             case "string":
                 return "string"
-            case "literal" if expr.name != "null":
-                return "boolean" if expr.name in ("true", "false") else "decimal" if "." in expr.name else "integer"
-            case "operator" if expr.name == "+":
-                return "string" if any(self.type_of(arg) == "string" for arg in expr.args) else ""
+            case "literal":
+                return _literal_type(expr.name)
             case "operator":
-                return "decimal" if expr.name in ("-", "*", "/") else "boolean"
+                return self._operator_type(expr)
             case "choice" | "assign":
-                return next(filter(None, map(self.type_of, expr.args)), "")
+                types = (self.type_of(arg) for arg in expr.args)
+                return next((name for name in types if name), "")
         return ""
 
-    def _member_type(self, expr: Expr, holder: str) -> str:
-        if holder == "trigger" and expr.name in _TRIGGER_RECORDS:
+    def _name_type(self, expr: Expr) -> str:
+        variable = self.variable_of(expr)
+        if variable:
+            return self.qualified(variable.type, variable.owner)
+        if expr.target:
+            return self._member_type(expr, self.type_of(expr.target))
+        if expr.name == "this":
+            return expr.method.owner.key
+        return self.qualified(expr.name, expr.method.owner)
+
+    def _member_type(self, expr: Expr, receiver: str) -> str:
+        """For `a.b`, where `b` is no field of the project's."""
+        if receiver == "trigger" and expr.name in _TRIGGER_RECORDS:
             return _TRIGGER_RECORDS[expr.name].format(expr.method.owner.object or "sobject")
-        if holder in ("system", "schema", self.namespace or "system"):
+        if receiver and receiver in ("system", "schema", self.namespace):
             return expr.name
-        if (inner := f"{holder}.{expr.name}") in self.classes:
-            return inner
-        if owner := self.classes.get(holder):
-            return holder if owner.kind == "enum" else ""
-        return "id" if expr.name == "id" else ""
+        if f"{receiver}.{expr.name}" in self.classes:
+            return f"{receiver}.{expr.name}"
+        if receiver in self.classes:
+            return receiver if self.classes[receiver].kind == "enum" else ""
+        if expr.name == "id":
+            return "id"
+        return ""
 
-    def callees(self, expr: Expr) -> tuple[Method, ...]:
+    def _call_type(self, call: Expr) -> str:
+        callees = self.callees(call)
+        if callees:
+            return self.qualified(callees[0].returns, callees[0].owner)
+        receiver = self.type_of(call.target) if call.target else ""
+        return platform_result(receiver, call.name)
+
+    def _operator_type(self, expr: Expr) -> str:
+        if expr.name in ("-", "*", "/"):
+            return "decimal"
+        if expr.name != "+":
+            return "boolean"
+        if any(self.type_of(arg) == "string" for arg in expr.args):
+            return "string"
+        return ""
+
+    def callees(self, call: Expr) -> tuple[Method, ...]:
         """The declarations that a call or a `new` may mean: several only where overloads cannot be told apart."""
-        if (known := self._callees.get(expr)) is None:
-            name, owner = expr.name, expr.region.method.owner
-            if expr.kind == "new":
-                made = self.classes.get(self.type_of(expr))
-                name, holders = "new", [made] if made else []
-            elif name in ("this", "super"):
-                name, holders = "new", self.lineage(owner)[name == "super" :][:1]
-            else:
-                holders = self._holders(expr)
-            known = self._callees[expr] = self._best_overloads(expr, name, holders) if holders else ()
-        return known
+        if call not in self._callees:
+            self._callees[call] = self._resolve(call)
+        return self._callees[call]
 
-    def _best_overloads(self, call: Expr, name: str, holders: list[Class]) -> tuple[Method, ...]:
-        named: list[Method] = []
-        for holder in holders:
-            named += self._named.get((holder, name, len(call.args)), ())
-        if len(named) < 2:
-            return tuple(named)
-        found: dict[tuple[str, ...], Method] = {}
-        for method in named:
-            found.setdefault(self._signature(method), method)
+    def _resolve(self, call: Expr) -> tuple[Method, ...]:
+        if call.kind == "new":
+            made = self.class_of(call)
+            return self._best_overloads(call, "new", [made]) if made else ()
+        if call.name == "this":
+            return self._best_overloads(call, "new", [call.method.owner])
+        if call.name == "super":
+            return self._best_overloads(call, "new", self.lineage(call.method.owner)[1:2])
+        return self._best_overloads(call, call.name, self._declaring_classes(call))
+
+    def _best_overloads(self, call: Expr, name: str, owners: list[Class]) -> tuple[Method, ...]:
+        candidates: list[Method] = []
+        for owner in owners:
+            candidates += self._overloads.get((owner, name, len(call.args)), ())
+        if len(candidates) < 2:
+            return tuple(candidates)
+        # An override hides the method of the same signature in a base class.
+        visible: dict[tuple[str, ...], Method] = {}
+        for method in candidates:
+            visible.setdefault(self._signature(method), method)
         given = [self.type_of(arg) for arg in call.args]
-        scores = {method: sum(map(self._fit, given, signature)) for signature, method in found.items()}
+        scores = {method: sum(map(self._fit, given, signature)) for signature, method in visible.items()}
         best = max(scores.values())
         return tuple([method for method, score in scores.items() if score == best])
 
@@ -164,87 +218,127 @@ class Program:
         return self._signatures[method]
 
     def _fit(self, given: str, wanted: str) -> int:
-        if not given or given == wanted:
-            return 3 if given else 0
+        if not given:
+            return _NOT_KNOWN
+        if given == wanted:
+            return _SAME_TYPE
         if "<" in given or "<" in wanted:
-            same = given.partition("<")[0] == wanted.partition("<")[0]
-            return min(2, self._fit(element(given), element(wanted))) if same else 0 if wanted == "object" else -9
-        if owner := self.classes.get(given):
-            return 2 if any(each.key == wanted for each in self.lineage(owner)) else 0 if wanted == "object" else -9
-        if {given, wanted} <= NUMBERS or {given, wanted} == {"id", "string"}:
-            return 2
-        return 2 if wanted == "sobject" and given not in PRIMITIVES else 0 if wanted == "object" else -9
+            if given.partition("<")[0] == wanted.partition("<")[0]:
+                return min(_CONVERTIBLE, self._fit(element(given), element(wanted)))
+        elif self._is_convertible(given, wanted):
+            return _CONVERTIBLE
+        return _NOT_KNOWN if wanted == "object" else _MISMATCH
+
+    def _is_convertible(self, given: str, wanted: str) -> bool:
+        if given in self.classes:
+            return any(each.key == wanted for each in self.lineage(self.classes[given]))
+        if wanted == "sobject":
+            return given not in PRIMITIVES
+        return {given, wanted} <= NUMBERS or {given, wanted} == {"id", "string"}
 
     @cached_property
     def overrides(self) -> dict[Method, list[Method]]:
         """For a method, those that override or implement it."""
         found = defaultdict(list)
         for method in self.methods:
-            for parent in self.lineage(method.owner)[1:] if method.kind == "method" else ():
-                for base in self._named.get((parent, method.name, len(method.parameters)), ()):
+            if method.kind != "method":
+                continue
+            for parent in self.lineage(method.owner)[1:]:
+                for base in self._overloads.get((parent, method.name, len(method.parameters)), ()):
                     if self._signature(base) == self._signature(method):
                         found[base].append(method)
         return dict(found)
 
-    def runs(self, expr: Expr) -> Iterator[Method]:
-        """The code that a call, a `new` or the use of a property runs, as far as that is certain."""
-        if expr.kind in ("name", "field"):
-            if (variable := self.variable_of(expr)) and variable.accessors and expr.method not in variable.accessors:
-                wanted = "set" if any(each.target is expr for each in expr.method.assignments) else "get"
-                yield from (accessor for accessor in variable.accessors if accessor.kind == wanted)
-            return
-        for callee in self.callees(expr):
+    def runs(self, call: Expr) -> Iterator[Method]:
+        """The code that a call or a `new` runs, as far as that is certain."""
+        for callee in self.callees(call):
             if callee.has_body:
                 yield callee
-            elif len(real := [m for m in self.overrides.get(callee, ()) if m.has_body and not m.in_test_code]) == 1:
-                yield real[0]
-        if expr.kind == "new" and (made := self.classes.get(self.type_of(expr))):
-            for owner in self.lineage(made):
-                yield from (m for m in owner.methods[:2] if m.kind == "initializer" and not m.modifiers)
+                continue
+            overrides = self.overrides.get(callee, ())
+            implementations = [method for method in overrides if method.has_body and not method.in_test_code]
+            if len(implementations) == 1:
+                yield implementations[0]
+        made = self.class_of(call) if call.kind == "new" else None
+        if made:
+            yield from (owner.instance_initializer for owner in self.lineage(made) if owner.instance_initializer)
+
+    def _accessors_run_by(self, member: Expr) -> list[Method]:
+        variable = self.variable_of(member)
+        # Inside its own accessors, a property is a plain field.
+        if variable is None or not variable.accessors or member.method in variable.accessors:
+            return []
+        is_assigned = any(assignment.target is member for assignment in member.method.assignments)
+        wanted = "set" if is_assigned else "get"
+        return [accessor for accessor in variable.accessors if accessor.kind == wanted]
+
+    def calls_from(self, method: Method) -> Sequence[tuple[Expr, Method]]:
+        """Each place in a method that runs other code of the project, and that code."""
+        return self._call_graph.get(method, ())
+
+    def callers(self, method: Method) -> Sequence[Expr]:
+        """Each place that runs a method."""
+        return self._reverse_call_graph.get(method, ())
 
     @cached_property
-    def uses(self) -> dict[Method, list[tuple[Expr, Method]]]:
-        """For a method, each place in it that runs other code of the project, and that code."""
-        declared = {"this", "super", *(name for _, name, _ in self._named)}
-        types = {key.rpartition(".")[2] for key in self.classes}
-        properties = {method.name for method in self.methods if method.kind in ("get", "set")}
-        found: dict[Method, list[tuple[Expr, Method]]] = {}
+    def _call_graph(self) -> dict[Method, list[tuple[Expr, Method]]]:
+        # Most calls are of the platform, and their names show that without any inference.
+        method_names = {"this", "super", *(name for _, name, _ in self._overloads)}
+        class_names = {key.rpartition(".")[2] for key in self.classes}
+        property_names = {method.name for method in self.methods if method.kind in ("get", "set")}
+        graph = defaultdict(list)
         for method in self.methods:
-            uses = found[method] = []
             for call in method.calls:
-                if call.name not in declared if call.kind == "call" else call.name.rpartition(".")[2] not in types:
-                    continue
-                is_on_collection = call.target and call.target.variable and "<" in call.target.variable.type
-                for callee in () if is_on_collection else self.runs(call):
-                    uses.append((call, callee))
+                if call.kind == "new":
+                    may_be_ours = call.name.rpartition(".")[2] in class_names
+                else:
+                    may_be_ours = call.name in method_names and not _is_on_a_collection(call)
+                if may_be_ours:
+                    for callee in self.runs(call):
+                        graph[method].append((call, callee))
             for member in method.members:
-                if member.name in properties:
-                    uses += [(member, accessor) for accessor in self.runs(member)]
-        return found
+                if member.name in property_names:
+                    for accessor in self._accessors_run_by(member):
+                        graph[method].append((member, accessor))
+        return graph
 
     @cached_property
-    def callers(self) -> dict[Method, list[Expr]]:
-        found: dict[Method, list[Expr]] = {method: [] for method in self.methods}
-        for uses in self.uses.values():
-            for expr, callee in uses:
-                found[callee].append(expr)
-        return found
+    def _reverse_call_graph(self) -> dict[Method, list[Expr]]:
+        graph = defaultdict(list)
+        for calls in self._call_graph.values():
+            for call, callee in calls:
+                graph[callee].append(call)
+        return graph
 
     def changes(self, variable: Variable) -> list[Expr]:
         """Assignments to a variable, and calls that put something in it."""
-        if variable.method is None:
-            if variable not in self._field_changes:
-                named = self._changes_by_name.get(variable.name, ())
-                self._field_changes[variable] = [each for each, target in named if self.variable_of(target) is variable]
-            return self._field_changes[variable]
-        return [each for each in variable.changes if each.kind == "assign" or each.name in _CHANGES_A_COLLECTION]
+        if not variable.is_field:
+            return [each for each in variable.changes if each.kind == "assign" or each.name in _CHANGES_A_COLLECTION]
+        if variable not in self._field_changes:
+            same_name = self._changes_by_name.get(variable.name, ())
+            changes = [each for each in same_name if each.target and self.variable_of(each.target) is variable]
+            self._field_changes[variable] = changes
+        return self._field_changes[variable]
 
     @cached_property
-    def _changes_by_name(self) -> dict[str, list[tuple[Expr, Expr]]]:
-        """Each change of what may be a field, with its target."""
+    def _changes_by_name(self) -> dict[str, list[Expr]]:
+        """Each change of what may be a field."""
         found = defaultdict(list)
         for method in self.methods:
-            for change in method.assignments + [call for call in method.calls if call.name in _CHANGES_A_COLLECTION]:
-                if (target := change.target) and not target.variable:
-                    found[target.name].append((change, target))
-        return dict(found)
+            additions = [call for call in method.calls if call.name in _CHANGES_A_COLLECTION]
+            for change in (*method.assignments, *additions):
+                if change.target and not change.target.variable:
+                    found[change.target.name].append(change)
+        return found
+
+
+def _literal_type(written: str) -> str:
+    if written == "null":
+        return ""
+    if written in ("true", "false"):
+        return "boolean"
+    return "decimal" if "." in written else "integer"
+
+
+def _is_on_a_collection(call: Expr) -> bool:
+    return call.target is not None and call.target.variable is not None and "<" in call.target.variable.type

@@ -1,17 +1,18 @@
 """What the platform's own types hold and return."""
 
+import re
 from functools import lru_cache
 
 NUMBERS = {"integer", "long", "decimal", "double"}
 # No value of these can hold a quotation mark.
-HARMLESS = {
+NOT_TEXT = {
     *(*NUMBERS, "id", "boolean", "date", "datetime", "time", "type", "sobjecttype", "sobjectfield"),
     *("describesobjectresult", "describefieldresult", "fieldset", "fieldsetmember"),
 }
-PRIMITIVES = {*HARMLESS, "string", "blob", "object", "void"}
+PRIMITIVES = {*NOT_TEXT, "string", "blob", "object", "void"}
 
 _SAME_TYPE = {"clone", "deepclone"}
-_BY_NAME = {
+_RESULT_TYPES = {
     **dict.fromkeys(("size", "length", "indexof", "intvalue", "hashcode", "countmatches"), "integer"),
     **dict.fromkeys(("isempty", "contains", "containskey", "equals", "startswith", "isblank"), "boolean"),
     **dict.fromkeys(("tostring", "tolowercase", "touppercase", "trim", "substring", "replace", "format"), "string"),
@@ -20,11 +21,25 @@ _BY_NAME = {
 }
 
 
+@lru_cache(maxsize=20_000)
+def type_name(written: str) -> str:
+    """One spelling for a type: `System.Foo []` is `list<foo>`."""
+    name = re.sub(r"\s+|\b(?:system|schema)\.", "", written)
+    if name.endswith("[]"):
+        return f"list<{name[:-2]}>"
+    return name
+
+
 def type_arguments(name: str) -> list[str]:
-    arguments, depth = [""], 0
+    """`id` and `list<lead>` for `map<id,list<lead>>`."""
+    arguments = [""]
+    depth = 0
     for character in name.partition("<")[2][:-1]:
-        depth += (character == "<") - (character == ">")
-        if character == "," and not depth:
+        if character == "<":
+            depth += 1
+        elif character == ">":
+            depth -= 1
+        if character == "," and depth == 0:
             arguments.append("")
         else:
             arguments[-1] += character
@@ -34,7 +49,9 @@ def type_arguments(name: str) -> list[str]:
 @lru_cache(maxsize=20_000)
 def element(name: str) -> str:
     """What a list, a set or a map holds. Any other type stands for itself."""
-    return type_arguments(name)[-1] if "<" in name else name
+    if "<" not in name:
+        return name
+    return type_arguments(name)[-1]
 
 
 def platform_result(receiver: str, method: str) -> str:
@@ -50,4 +67,4 @@ def platform_result(receiver: str, method: str) -> str:
             return f"set<{type_arguments(receiver)[0]}>"
     if receiver.endswith(("__c", "__mdt")) and method in ("getinstance", "getorgdefaults", "getvalues"):
         return receiver
-    return _BY_NAME.get(method, "")
+    return _RESULT_TYPES.get(method, "")

@@ -3,12 +3,12 @@
 import os
 
 from ...errors import UsageError
-from ..collector import collector_paused
 from ..sources import PathLike, Scope, whole_project
 from .building import build
+from .covering import choose_tests, reached_tests
 from .graph import Graph, Key
+from .reach import Reach, find_reached
 from .result import Dependent, Impact
-from .spread import Reach, choose_tests, spread, test_class
 from .targets import by_name, by_path
 
 _FILE_ENDINGS = (".cls", ".trigger", "-meta.xml")
@@ -22,29 +22,30 @@ def impact(*names: PathLike, project: PathLike | None = None, scope: Scope | Non
     scope = scope or Scope.anywhere()
     if not names or not all(str(name).strip() for name in names):
         raise UsageError("Name a class, a method, an object, a field or a file.")
-    start = scope.locate(project) if project else None
+    named_folder = scope.locate(project) if project else None
     files = {name: scope.locate(name) for name in names if _is_path(name)}
-    found = whole_project(start or next(iter(files.values()), scope.root), scope)
-    with collector_paused():
-        try:
-            graph, program = build(found, scope)
-        except RecursionError:
-            raise UsageError(f"The Apex in {found.root} nests too deeply to follow.") from None
-        if not graph.components:
-            raise UsageError(f"{found.root} holds no Salesforce source. Name the project's folder.")
-        targets = [
-            by_path(scope.shown(files[name]), graph) if name in files else by_name(str(name), graph, program)
-            for name in names
-        ]
-        reached = spread(graph, targets)
-        covering, untested = choose_tests(graph, reached)
+    found = whole_project(named_folder or next(iter(files.values()), scope.root), scope)
+    try:
+        graph, program = build(found, scope)
+    except RecursionError:
+        raise UsageError(f"The Apex in {found.root} nests too deeply to follow.") from None
+    if not graph.components:
+        raise UsageError(f"{found.root} holds no Salesforce source. Name the project's folder.")
+    targets = []
+    for name in names:
+        if name in files:
+            targets.append(by_path(scope.shown(files[name]), graph))
+        else:
+            targets.append(by_name(str(name), graph, program))
+    reached = find_reached(graph, targets)
+    covering_tests, untested = choose_tests(graph, reached)
     return Impact(
-        tuple(dict.fromkeys(target.name for target in targets)),
-        _dependents(graph, reached),
-        tuple(sorted(set(filter(None, map(test_class, reached))))),
-        tuple(covering),
-        tuple(untested),
-        tuple(graph.unread),
+        targets=tuple(dict.fromkeys(target.name for target in targets)),
+        dependents=_dependents(graph, reached),
+        tests=tuple(sorted(reached_tests(reached))),
+        covering_tests=tuple(covering_tests),
+        untested=tuple(untested),
+        unread=tuple(graph.unread),
     )
 
 
@@ -55,7 +56,8 @@ def _is_path(name: PathLike) -> bool:
 def _dependents(graph: Graph, reached: dict[Key, Reach]) -> tuple[Dependent, ...]:
     nearest: dict[tuple[str, str], Dependent] = {}
     for key, reach in reached.items():
-        if (part := graph.components.get(key)) and (part.kind, part.name) not in nearest:
+        part = graph.components.get(key)
+        if part and (part.kind, part.name) not in nearest:
             through = reach.through.name if reach.through else ""
             dependent = Dependent(part.kind, part.name, part.path, reach.line, reach.distance, through, reach.certain)
             nearest[part.kind, part.name] = dependent

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
+from ..apex.model import Class
 from ..apex.program import Program
+from ..sources import Source
 from ..xml import Element
 from .from_apex import use_names_in
-from .graph import Component, Graph, Key
+from .graph import Component, Graph, Key, class_key
 
 # By a file's ending, without `-meta.xml`.
-KINDS = {
+_KINDS = {
     "field": "field",
     "object": "object",
     "flow": "flow",
@@ -50,52 +53,86 @@ _PATH = re.compile(r"(?<![\w$.])\$?[A-Za-z]\w*(?:\.[A-Za-z]\w*)*(?![\w.]|\s*\()"
 _QUOTED = re.compile(r"\"[^\"\n]*\"|'[^'\n]*'")
 
 
-def kind_of(location: Path) -> str:
-    return KINDS.get(location.name.removesuffix("-meta.xml").rpartition(".")[2].lower(), "")
+@dataclass(frozen=True)
+class Metadata:
+    """One component, with its XML."""
+
+    component: Component
+    # The object that it belongs to, if any.
+    sobject: str
+    xml: Element
 
 
-def pieces(location: Path, root: Element) -> Iterator[tuple[str, str, str, Element]]:
-    """Each component in a file: its kind, the object that it is of, its name and its XML."""
-    kind, name = kind_of(location), location.name.removesuffix("-meta.xml").rpartition(".")[0]
+def _name_and_kind(location: Path) -> tuple[str, str]:
+    name, _, ending = location.name.removesuffix("-meta.xml").rpartition(".")
+    return name, _KINDS.get(ending.lower(), "")
+
+
+def is_metadata(location: Path) -> bool:
+    # A README.md is no custom metadata, but a record of the Metadata API's format has that ending too.
+    if location.suffix == ".md" and location.parent.name != "customMetadata":
+        return False
+    _, kind = _name_and_kind(location)
+    return bool(kind)
+
+
+def split_file(source: Source, root: Element) -> Iterator[Metadata]:
+    """Each component in a file."""
+    name, kind = _name_and_kind(source.location)
+    if kind == "object":
+        yield from _split_object(name, source.path, root)
+        return
     if kind in _PARTS_OF_AN_OBJECT.values():
-        yield kind, location.parent.parent.name, f"{location.parent.parent.name}.{name}", root
-    elif kind == "object":  # In the Metadata API's format, one file holds all of an object.
-        yield (
-            kind,
-            name,
-            name,
-            Element("", root.line, children=[c for c in root.children if c.tag not in _PARTS_OF_AN_OBJECT]),
-        )
-        for child in (child for child in root.children if child.tag in _PARTS_OF_AN_OBJECT):
-            yield _PARTS_OF_AN_OBJECT[child.tag], name, f"{name}.{child.value('fullName')}", child
+        sobject = source.location.parent.parent.name
+        name = f"{sobject}.{name}"
     elif kind in ("layout", "workflow") or (kind == "quick action" and "." in name):
-        yield kind, re.split(r"[-.]", name)[0], name, root
+        sobject = re.split(r"[-.]", name)[0]
     else:
-        yield kind, root.value("sobjectType"), name, root
+        sobject = root.value("sobjectType")
+    yield Metadata(Component(kind, name, source.path), sobject, root)
 
 
-def note_relationship(graph: Graph, holder: str, name: str, field: Element) -> None:
-    if parent := graph.plain(field.value("referenceTo")):
-        graph.relationships[graph.plain(holder), graph.plain(name.rpartition(".")[2])[:-1] + "r"] = parent
-        graph.relationships[parent, f"{field.value('relationshipName').lower()}__r"] = graph.plain(holder)
+def _split_object(sobject: str, path: str, root: Element) -> Iterator[Metadata]:
+    """In the Metadata API's format, one file holds all of an object."""
+    own = [child for child in root.children if child.tag not in _PARTS_OF_AN_OBJECT]
+    yield Metadata(Component("object", sobject, path), sobject, Element("", root.line, children=own))
+    for child in root.children:
+        if child.tag in _PARTS_OF_AN_OBJECT:
+            name = f"{sobject}.{child.value('fullName')}"
+            yield Metadata(Component(_PARTS_OF_AN_OBJECT[child.tag], name, path), sobject, child)
 
 
-def add_metadata(graph: Graph, program: Program, component: Component, holder: str, root: Element) -> None:
-    kind, name = component.kind, component.name
-    key = graph.field(holder, name.rpartition(".")[2]) if kind == "field" else (kind, graph.plain(name))
-    graph.components.setdefault(key, component)
-    if holder and kind not in ("object", "field"):
-        graph.use(key, graph.object(holder), root.line)
+def add_relationship(graph: Graph, field: Metadata) -> None:
+    """For a lookup, note both directions."""
+    parent = graph.normalised(field.xml.value("referenceTo"))
+    if parent:
+        child = graph.normalised(field.sobject)
+        lookup = graph.normalised(field.component.name.rpartition(".")[2])
+        graph.relationships[child, lookup[:-1] + "r"] = parent
+        graph.relationships[parent, f"{field.xml.value('relationshipName').lower()}__r"] = child
+
+
+def add_metadata(graph: Graph, program: Program, metadata: Metadata) -> None:
+    kind = metadata.component.kind
+    root = metadata.xml
+    if kind == "field":
+        key = graph.field(metadata.sobject, metadata.component.name.rpartition(".")[2])
+    else:
+        key = kind, graph.normalised(metadata.component.name)
+    graph.components.setdefault(key, metadata.component)
+    if metadata.sobject and kind not in ("object", "field"):
+        graph.use(key, graph.object(metadata.sobject), root.line)
     if kind == "validation rule" and root.value("active").lower() != "false":
         for verb in ("insert", "update"):
-            graph.use(graph.saving(holder, verb), key, root.line)
-    reader = _Reader(graph, program, key, _flow_records(root) if kind == "flow" else {})
-    reader.read(root, holder or reader.records.get("$record", ""))
+            graph.use(graph.save(metadata.sobject, verb), key, root.line)
+    flow_records = _flow_records(root) if kind == "flow" else {}
+    sobject = metadata.sobject or flow_records.get("$record", "")
+    _MetadataReader(graph, program, key, flow_records).read(root, sobject)
 
 
 def _flow_records(flow: Element) -> dict[str, str]:
     """The object of each of a flow's record variables and elements."""
-    records = {c.value("name").lower(): c.value("objectType") or c.value("object") for c in flow.children}
+    records = {each.value("name").lower(): each.value("objectType") or each.value("object") for each in flow.children}
     for start in flow.all("start"):
         records["$record"] = records["$record__prior"] = start.value("object")
     for loop in flow.all("loops"):
@@ -103,72 +140,108 @@ def _flow_records(flow: Element) -> dict[str, str]:
     return records | {"$user": "User"}
 
 
-class _Reader:
-    def __init__(self, graph: Graph, program: Program, key: Key, records: dict[str, str]) -> None:
-        self.graph, self.program, self.key, self.records = graph, program, key, records
+class _MetadataReader:
+    """Adds to the graph what the XML of one component uses. A tag means much the same in every kind of file."""
 
-    def read(self, element: Element, holder: str) -> None:
+    def __init__(self, graph: Graph, program: Program, key: Key, flow_records: dict[str, str]) -> None:
+        self.graph = graph
+        self.program = program
+        self.key = key
+        self.flow_records = flow_records
+
+    def read(self, element: Element, sobject: str) -> None:
+        """`sobject` is the object that bare field names are of, unless the element names another."""
         graph = self.graph
-        if related := element.value("relatedList"):
-            listed, dot, _ = related.partition(".")
-            holder = listed if dot else re.sub(r"^Related(\w+)List$", r"\1", related)
-        written = self.records.get(element.value("inputReference").lower(), "")
-        holder = element.value("object") or element.value("targetObject") or written or holder
+        sobject = self._object_of(element, sobject)
         if element.tag == "start":
             for verb in _FLOW_EVENTS.get(element.value("recordTriggerType"), ()):
-                graph.use(graph.saving(holder, verb), self.key, element.line)
+                graph.use(graph.save(sobject, verb), self.key, element.line)
         elif element.tag in _FLOW_WRITES:
-            graph.use(self.key, graph.saving(holder, _FLOW_WRITES[element.tag]), element.line)
+            graph.use(self.key, graph.save(sobject, _FLOW_WRITES[element.tag]), element.line)
         elif element.tag == "actionCalls" and element.value("actionType") == "apex":
-            self._use_class(element.value("actionName"), element.all("actionType")[0].line, invoked=True)
+            self._use_action(element.value("actionName"), element.all("actionType")[0].line)
         for child in element.children:
             if child.children:
-                self.read(child, holder)
+                self.read(child, sobject)
             elif child.text:
-                self._leaf(child.tag, child.text, child.line, holder)
+                self._leaf(child.tag, child.text, child.line, sobject)
 
-    def _leaf(self, tag: str, text: str, line: int, holder: str) -> None:
-        graph, key = self.graph, self.key
+    def _object_of(self, element: Element, default: str) -> str:
+        named = element.value("object") or element.value("targetObject")
+        if named:
+            return named
+        of_record = self.flow_records.get(element.value("inputReference").lower())
+        if of_record:
+            return of_record
+        related_list = element.value("relatedList")  # `Invoice__c.Account__c`, or `RelatedContactList`
+        if "." in related_list:
+            return related_list.partition(".")[0]
+        return re.sub(r"^Related(\w+)List$", r"\1", related_list) or default
+
+    def _leaf(self, tag: str, text: str, line: int, sobject: str) -> None:
+        graph = self.graph
         if tag in _OBJECT_TAGS:
             name, dot, lookup = text.partition(".")
-            graph.use(key, graph.object(name), line)
+            graph.use(self.key, graph.object(name), line)
             if dot:
-                graph.use_path(key, name, lookup, line)
-        elif tag in _FIELD_TAGS or tag in _WHOLE_PATH_TAGS:
-            first, dot, rest = text.partition(".")
-            is_whole = dot and not first.lower().endswith("__r") and (not holder or not graph.related(holder, first))
-            graph.use_path(key, *((first, rest) if is_whole or tag in _WHOLE_PATH_TAGS else (holder, text)), line)
+                graph.use_path(self.key, name, lookup, line)
+        elif tag in _WHOLE_PATH_TAGS or (tag in _FIELD_TAGS and self._starts_with_an_object(text, sobject)):
+            name, _, path = text.partition(".")
+            graph.use_path(self.key, name, path, line)
+        elif tag in _FIELD_TAGS:
+            graph.use_path(self.key, sobject, text, line)
         elif tag in _FORMULA_TAGS:
-            for path in _PATH.findall(_QUOTED.sub(" ", text)):
-                scope, _, rest = path.partition(".")
-                if scope in ("$Setup", "$User"):
-                    owner, field = rest.partition(".")[::2] if scope == "$Setup" else ("User", rest)
-                    graph.use_path(key, owner, field, line)
-                elif scope[0] != "$":
-                    graph.use_path(key, holder, path, line)
+            self._formula(text, line, sobject)
         elif tag == "apexClass":
             self._use_class(text, line)
-        elif tag in ("flowName", "flow", "apexPage", "page"):
-            graph.use(key, ("flow" if tag.startswith("flow") else "page", text.lower()), line)
+        elif tag in ("flowName", "flow"):
+            graph.use(self.key, ("flow", text.lower()), line)
+        elif tag in ("apexPage", "page"):
+            graph.use(self.key, ("page", text.lower()), line)
         elif tag in ("componentName", "extensionName", "lightningComponent", "lightningWebComponent"):
             for kind in ("lwc", "aura"):
-                graph.use(key, (kind, text.rpartition(":")[2].lower()), line)
+                graph.use(self.key, (kind, text.rpartition(":")[2].lower()), line)
         elif tag == "fieldItem" or (tag == "leftValue" and text.startswith("{!Record.")):
-            graph.use_path(key, holder, text.strip("{!}").removeprefix("Record."), line)
-        elif self.records:
+            graph.use_path(self.key, sobject, text.strip("{!}").removeprefix("Record."), line)
+        elif self.flow_records:
             self._flow_text(tag, text, line)
         elif tag == "value":  # Frameworks name their classes and fields in custom metadata.
             self._use_class(text, line, certain=False)
-            use_names_in(text, key, line, graph)
+            use_names_in(text, self.key, line, graph)
+
+    def _starts_with_an_object(self, path: str, sobject: str) -> bool:
+        """Whether the `a` of `a.b` is an object, and not a relationship of the present one."""
+        first, dot, _ = path.partition(".")
+        is_relationship = first.lower().endswith("__r") or (sobject and self.graph.related(sobject, first))
+        return bool(dot) and not is_relationship
+
+    def _formula(self, formula: str, line: int, sobject: str) -> None:
+        for path in _PATH.findall(_QUOTED.sub(" ", formula)):
+            first, _, rest = path.partition(".")
+            if first == "$Setup":
+                setting, _, field = rest.partition(".")
+                self.graph.use_path(self.key, setting, field, line)
+            elif first == "$User":
+                self.graph.use_path(self.key, "User", rest, line)
+            elif not first.startswith("$"):
+                self.graph.use_path(self.key, sobject, path, line)
 
     def _flow_text(self, tag: str, text: str, line: int) -> None:
-        for path in [text] if tag.endswith("Reference") else re.findall(r"\{!([\w$.]+)\}", text):
-            record, dot, rest = path.partition(".")
+        references = [text] if tag.endswith("Reference") else re.findall(r"\{!([\w$.]+)\}", text)
+        for reference in references:
+            record, dot, path = reference.partition(".")
             if dot:
-                self.graph.use_path(self.key, self.records.get(record.lower(), ""), rest, line)
+                self.graph.use_path(self.key, self.flow_records.get(record.lower(), ""), path, line)
 
-    def _use_class(self, name: str, line: int, *, invoked: bool = False, certain: bool = True) -> None:
-        if owner := self.program.classes.get(name.lower().removeprefix(f"{self.program.namespace}__")):
-            self.graph.use(self.key, ("class", owner.key), line, certain=certain)
-            for method in (method for method in owner.methods if invoked and "invocablemethod" in method.annotations):
-                self.graph.use(self.key, method, line)
+    def _use_class(self, name: str, line: int, *, certain: bool = True) -> Class | None:
+        owner = self.program.classes.get(name.lower().removeprefix(f"{self.program.namespace}__"))
+        if owner:
+            self.graph.use(self.key, class_key(owner), line, certain=certain)
+        return owner
+
+    def _use_action(self, class_name: str, line: int) -> None:
+        owner = self._use_class(class_name, line)
+        if owner:
+            for method in owner.methods:
+                if "invocablemethod" in method.annotations:
+                    self.graph.use(self.key, method, line)

@@ -5,10 +5,10 @@ import re
 
 from ...errors import RefusedError, UsageError
 from ...text import without_colours
-from ..collector import collector_paused
 from ..sources import PathLike, Scope
 from .reading import read_events
 from .result import Log
+from .summary import summarise
 
 MAX_LOG_BYTES = 200_000_000
 
@@ -23,8 +23,13 @@ def _unwrapped(text: str) -> str:
         return text
     result = printed.get("result") or printed.get("data")
     entries = result if isinstance(result, list) else [result]
-    logs = (entry.get("log") or entry.get("logs") if isinstance(entry, dict) else entry for entry in entries)
-    return "\n".join(each for each in logs if isinstance(each, str)) or text
+    logs = []
+    for entry in entries:
+        if isinstance(entry, dict):
+            entry = entry.get("log") or entry.get("logs")
+        if isinstance(entry, str):
+            logs.append(entry)
+    return "\n".join(logs) or text
 
 
 def log(path: PathLike, *, scope: Scope | None = None) -> Log:
@@ -36,8 +41,7 @@ def log(path: PathLike, *, scope: Scope | None = None) -> Log:
         raise UsageError(f"{path} cannot be read: {error}.") from None
     # `sf apex tail log --color` leaves colour codes in what is saved.
     text = without_colours(_unwrapped(source.text))
-    with collector_paused():
-        record = read_events(text, scope.check_stop)
-    if record is None:
+    transaction = read_events(text, scope.check_stop)
+    if transaction is None:
         raise UsageError(f"{path} is not an Apex debug log: no line is like `12:00:00.0 (1000)|EXECUTION_STARTED`.")
-    return Log.of(source.path, record)
+    return summarise(source.path, transaction)

@@ -1,4 +1,4 @@
-"""What a debug log tells. Times are in milliseconds."""
+"""The rows of a log's summary. Times are in milliseconds."""
 
 from dataclasses import dataclass
 
@@ -17,6 +17,8 @@ class Call:
 
 @dataclass(frozen=True)
 class Timing:
+    """All the calls of one thing, from anywhere."""
+
     kind: str
     name: str
     count: int
@@ -26,10 +28,16 @@ class Timing:
 
 @dataclass(frozen=True)
 class Limit:
+    """The most of a governor limit that a namespace used."""
+
     namespace: str
     name: str
     used: int
     allowed: int
+
+    @property
+    def share(self) -> float:
+        return self.used / (self.allowed or 1)
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,8 @@ class Repeat:
 
 @dataclass(frozen=True)
 class Failure:
+    """An exception, a flow error or a failed validation rule, and how often it came."""
+
     type: str
     message: str
     # Innermost first.
@@ -59,6 +69,8 @@ class Failure:
 
 @dataclass(frozen=True)
 class Span:
+    """One call, as a bar of the timeline."""
+
     kind: str
     name: str
     depth: int

@@ -4,11 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ...errors import UsageError
 
 MAX_DEPTH = 5000
 MAX_STACK_LINES = 30
+# The timeline has this many lanes, and no bar for a call that is shorter than this part of the whole.
+_MAX_LANES = 14
+_TIMELINE_PARTS = 2000
 # By the event that begins it: its kind, and the event that ends it.
 _FRAMES = {
     "CODE_UNIT_STARTED": ("unit", "CODE_UNIT_FINISHED"),
@@ -32,6 +36,8 @@ _EVENT = re.compile(rf"{_STAMP}({'|'.join((*_FRAMES, *sorted(_ENDS), *_FAILURES,
 _ANY_EVENT = re.compile(_STAMP)
 _LIMIT = re.compile(r"^\s*(?:Number of|Maximum) ([^:\n]+): (\d{1,12}) out of (\d{1,12})", re.MULTILINE)
 _CUT = re.compile(r"\n\*+ ?(?:Skipped (\d{1,12}) bytes|MAXIMUM DEBUG LOG SIZE REACHED)")
+_STACK_LINE = re.compile(r"^(?:Class\.|Trigger\.|AnonymousBlock|External).*\S", re.MULTILINE)
+_CAUSE = re.compile(r"^caused by: .*\S", re.MULTILINE)
 _LITERAL = re.compile(r"'(?:[^'\\]|\\.)*'?|(?<![\w.])-?\d[\w:.+-]*")
 
 
@@ -46,158 +52,273 @@ class Node:
     children: "dict[str, Node]" = field(default_factory=dict)
 
 
+class Interval(NamedTuple):
+    """When one call ran."""
+
+    node: Node
+    depth: int
+    start: int
+    end: int
+
+    @property
+    def duration(self) -> int:
+        return self.end - self.start
+
+
+@dataclass(slots=True)
+class StatementTotals:
+    """All the runs of one query or DML statement from one line."""
+
+    count: int = 0
+    rows: int = 0
+    time: int = 0
+
+
+@dataclass(frozen=True)
+class FailureEvent:
+    """One line of the log that reports an exception, a flow error or a failed validation rule."""
+
+    event: str
+    text: str
+    stack: tuple[str, ...]
+    time: int
+    log_line: int
+
+
 @dataclass
-class Record:
+class Transaction:
+    """All that is kept of a log's events."""
+
+    start: int
+    end: int
+    levels: dict[str, str]
     root: Node = field(default_factory=lambda: Node("", ""))
-    start: int = 0
-    end: int = 0
-    # Each call's node, depth, start and end.
-    spans: list[tuple[Node, int, int, int]] = field(default_factory=list)
-    # By statement, caller and line: its count, rows and time.
-    statements: dict[tuple[str, str, str], list[int]] = field(default_factory=dict)
+    # The calls that are long enough to draw.
+    intervals: list[Interval] = field(default_factory=list)
+    # By statement, caller and line.
+    statements: dict[tuple[str, str, str], StatementTotals] = field(default_factory=dict)
+    # By namespace and name, what was used and what is allowed.
     limits: dict[tuple[str, str], tuple[int, int]] = field(default_factory=dict)
-    # Each with its event, text, stack, time and line in the log.
-    failures: list[tuple[str, str, tuple[str, ...], int, int]] = field(default_factory=list)
+    failures: list[FailureEvent] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
-    levels: dict[str, str] = field(default_factory=dict)
+
+    def is_long_enough_to_draw(self, duration: int) -> bool:
+        return duration * _TIMELINE_PARTS >= self.end - self.start
 
 
-def _name(event: str, details: str) -> str:
+@dataclass(slots=True)
+class _Frame:
+    """A call that has begun and not yet ended."""
+
+    node: Node
+    start: int
+    # The event that will end it. For a method, its line number follows.
+    ended_by: str
+    details: str
+
+
+def _call_name(event: str, details: str) -> str:
     """It holds no value of a record: literals, ids and the query strings of addresses are left out."""
-    if event == "METHOD_ENTRY" or event == "SYSTEM_METHOD_ENTRY":
-        return details.rpartition("|")[2]
-    fields = details.split("|")
-    if event == "CONSTRUCTOR_ENTRY":
-        return f"new {fields[-1]}{fields[-2].removeprefix('<init>') if len(fields) > 1 else ''}"
-    if event == "SOQL_EXECUTE_BEGIN":
-        return re.sub(r"\?(?:\s*,\s*\?)+", "?", _LITERAL.sub("?", details.split("|", 2)[-1])).strip()
-    if event == "SOSL_EXECUTE_BEGIN":
-        return _LITERAL.sub("?", re.sub(r"\{.*\}", "?", details.partition("|")[2]))
-    if event == "DML_BEGIN":
-        return " ".join(part.partition(":")[2] for part in fields[1:3])
-    if event == "CALLOUT_REQUEST":
-        found = re.search(r"Endpoint=(callout:\w+|\w+://)(?:[^/\s]*@)?([\w.:-]*)", details)
-        return found[1] + found[2] if found else "callout"
-    if event == "CODE_UNIT_STARTED":
-        named = [part for part in fields if not part.startswith("__sfdc_trigger")] or [""]
-        return re.sub(r" for \[.*|(?<=^Validation:)(\w+):.*", r"\1", named[-1])
-    return fields[-1]
+    match event:
+        case "CONSTRUCTOR_ENTRY":
+            before, _, class_name = details.rpartition("|")
+            parameters = before.rpartition("|")[2].removeprefix("<init>")
+            return f"new {class_name}{parameters}"
+        case "SOQL_EXECUTE_BEGIN":
+            query = _LITERAL.sub("?", details.split("|", 2)[-1])
+            return re.sub(r"\?(?:\s*,\s*\?)+", "?", query).strip()
+        case "SOSL_EXECUTE_BEGIN":
+            return _LITERAL.sub("?", re.sub(r"\{.*\}", "?", details.partition("|")[2]))
+        case "DML_BEGIN":
+            return " ".join(part.partition(":")[2] for part in details.split("|")[1:3])
+        case "CALLOUT_REQUEST":
+            endpoint = re.search(r"Endpoint=(callout:\w+|\w+://)(?:[^/\s]*@)?([\w.:-]*)", details)
+            return endpoint[1] + endpoint[2] if endpoint else "callout"
+        case "CODE_UNIT_STARTED":
+            names = [part for part in details.split("|") if not part.startswith("__sfdc_trigger")]
+            if not names:
+                return ""
+            return re.sub(r" for \[.*|(?<=^Validation:)(\w+):.*", r"\1", names[-1])
+    return details.rpartition("|")[2]
 
 
-def read_events(text: str, check_stop: Callable[[], None]) -> Record | None:
+def read_events(text: str, check_stop: Callable[[], None]) -> Transaction | None:
     """None where the text is no debug log."""
     text = f"\n{text}"
-    if (first := _ANY_EVENT.search(text)) is None:
+    first = _ANY_EVENT.search(text)
+    if first is None:
         return None
-    reader = _Reader(text, int(first[1]))
-    reader.record.levels = dict(re.findall(r"\b([A-Z_]+),([A-Z]+)\b", text[: first.start()].lstrip()[:400]))
-    reader.read(check_stop)
-    return reader.record
+    header = text[: first.start()].lstrip()[:400]
+    levels = dict(re.findall(r"\b([A-Z_]+),([A-Z]+)\b", header))
+    transaction = Transaction(start=int(first[1]), end=int(first[1]), levels=levels)
+    _Reader(text, transaction).read(check_stop)
+    return transaction
 
 
 class _Reader:
-    def __init__(self, text: str, start: int) -> None:
-        self.text, self.record = text, Record(start=start, end=start)
-        # Each open call's node, start, the key of the event that will end it, and its details.
-        self._open: list[tuple[Node, int, str, str]] = [(self.record.root, 0, "", "")]
+    """Fills a transaction from a log's text. While it reads, the transaction's end is the present time."""
+
+    def __init__(self, text: str, transaction: Transaction) -> None:
+        self._text = text
+        self._transaction = transaction
+        self._stack = [_Frame(transaction.root, 0, "", "")]
+        # How many frames of the stack wait for each ending.
         self._awaited: Counter[str] = Counter()
-        self._rule, self._executions, self._line, self._counted = "", 0, 0, 0
+        self._open_executions = 0
+        self._validation_rule = ""
+        # Lines are counted only as far as the last failure.
+        self._lines_counted = 0
+        self._counted_to = 0
 
     def read(self, check_stop: Callable[[], None]) -> None:
-        stack, awaited, shift, now = self._open, self._awaited, 0, self.record.start
-        for number, match in enumerate(_EVENT.finditer(self.text)):
-            stamp, event, details = match[1], match[2], match[3].rstrip()
-            if event == "EXECUTION_STARTED" and not self._executions and int(stamp) + shift < now:
-                shift = now  # Another log follows in the same file, and its clock starts again.
-            now = max(now, int(stamp) + shift)
+        transaction = self._transaction
+        clock_offset = 0
+        for number, match in enumerate(_EVENT.finditer(self._text)):
+            stamp, event, details = match.groups()
+            starts_a_log = event == "EXECUTION_STARTED" and not self._open_executions
+            if starts_a_log and int(stamp) + clock_offset < transaction.end:
+                clock_offset = transaction.end  # Another log follows in the same file, and its clock starts again.
+            transaction.end = max(transaction.end, int(stamp) + clock_offset)
             if event in _FRAMES:
-                kind, ending = _FRAMES[event]
-                if kind in _QUERIES:
-                    details = self._with_further_lines(details, match)
-                name, siblings = _name(event, details), stack[-1][0].children
-                node = siblings.get(name) or siblings.setdefault(name, Node(kind, name))
-                key = ending + details.partition("|")[0] if kind in ("method", "system") else ending
-                stack.append((node, now, key, details))
-                awaited[key] += 1
-                if len(stack) > MAX_DEPTH:
-                    raise UsageError(f"The log nests calls over {MAX_DEPTH:,} deep, which Apex cannot.")
+                self._begin(event, details.rstrip(), match.end())
             elif event in _ENDS:
-                key = event if awaited[event] else event + details.partition("|")[0]
-                # An exception leaves calls without their ends.
-                while awaited[key] and self._close(now, details if stack[-1][2] == key else "") != key:
-                    pass
+                self._end(event, details.rstrip())
             else:
-                if event == "EXCEPTION_THROWN" and stack[-1][0].kind in (*_QUERIES, "callout"):
-                    self._close(now, "")  # It has failed, and may never be ended.
-                self._note(event, details, now, match)
-            if not number % 20_000:
+                self._other_event(event, details.rstrip(), match.end())
+            if number % 20_000 == 0:
                 check_stop()
-        self._finish(now)
+        self._note_gaps()
+        self._close_all()
+        transaction.intervals = [
+            each for each in transaction.intervals if transaction.is_long_enough_to_draw(each.duration)
+        ]
 
-    def _rest(self, match: re.Match[str]) -> str:
+    def _begin(self, event: str, details: str, line_end: int) -> None:
+        kind, ended_by = _FRAMES[event]
+        if kind in ("method", "system"):
+            ended_by += details.partition("|")[0]
+        elif kind in _QUERIES:
+            # A dynamic query keeps the line breaks that it was written with.
+            rest_of_query = _CUT.split(self._further_lines(line_end))[0]
+            details = " ".join([details, *rest_of_query.split()])
+        name = _call_name(event, details)
+        siblings = self._stack[-1].node.children
+        if name not in siblings:
+            siblings[name] = Node(kind, name)
+        self._stack.append(_Frame(siblings[name], self._transaction.end, ended_by, details))
+        self._awaited[ended_by] += 1
+        if len(self._stack) > MAX_DEPTH:
+            raise UsageError(f"The log nests calls over {MAX_DEPTH:,} deep, which Apex cannot.")
+
+    def _end(self, event: str, details: str) -> None:
+        ending = event
+        if not self._awaited.get(ending):
+            ending += details.partition("|")[0]
+        if not self._awaited.get(ending):
+            return
+        while self._stack[-1].ended_by != ending:  # An exception leaves calls without their ends.
+            self._close()
+        self._close(details)
+
+    def _close(self, end_details: str = "") -> None:
+        frame = self._stack.pop()
+        self._awaited[frame.ended_by] -= 1
+        transaction = self._transaction
+        duration = transaction.end - frame.start
+        frame.node.count += 1
+        frame.node.total += duration
+        depth = len(self._stack) - 1
+        if depth < _MAX_LANES and transaction.is_long_enough_to_draw(duration):
+            transaction.intervals.append(Interval(frame.node, depth, frame.start, transaction.end))
+        if frame.node.kind in _QUERIES:
+            self._count_statement(frame, duration, end_details)
+        elif frame.node.kind == "DML":
+            self._count_statement(frame, duration, frame.details)
+
+    def _close_all(self) -> None:
+        while len(self._stack) > 1:
+            self._close()
+
+    def _count_statement(self, frame: _Frame, duration: int, details_with_rows: str) -> None:
+        caller = self._stack[-1].node.name
+        line = frame.details.partition("|")[0].strip("[]")
+        totals = self._transaction.statements.setdefault((frame.node.name, caller, line), StatementTotals())
+        totals.count += 1
+        totals.time += duration
+        rows = re.search(r"\|Rows:(\d{1,12})$", details_with_rows)
+        if rows:
+            totals.rows += int(rows[1])
+
+    def _further_lines(self, line_end: int) -> str:
         """An event's lines after its first."""
-        following = _ANY_EVENT.search(self.text, match.end())
-        return self.text[match.end() : following.start() if following else None][:20_000]
+        following = _ANY_EVENT.search(self._text, line_end)
+        end = following.start() if following else len(self._text)
+        return self._text[line_end : min(end, line_end + 20_000)]
 
-    def _with_further_lines(self, details: str, match: re.Match[str]) -> str:
-        """A dynamic query keeps the line breaks that it was written with."""
-        further = _CUT.split(self._rest(match))[0].split()
-        return " ".join([details, *further])
+    def _other_event(self, event: str, details: str, line_end: int) -> None:
+        match event:
+            case "EXECUTION_STARTED":
+                self._open_executions += 1
+            case "EXECUTION_FINISHED":
+                self._open_executions = max(self._open_executions - 1, 0)
+                if not self._open_executions:
+                    self._close_all()
+            case "VALIDATION_RULE":
+                self._validation_rule = details.rpartition("|")[2]
+            case "LIMIT_USAGE_FOR_NS":
+                self._note_limits(details.strip("|() "), self._further_lines(line_end))
+            case _:
+                self._note_failure(event, details, line_end)
 
-    def _close(self, now: int, ending: str) -> str:
-        node, start, key, details = self._open.pop()
-        self._awaited[key] -= 1
-        node.count += 1
-        node.total += now - start
-        self.record.spans.append((node, len(self._open) - 1, start, now))
-        if node.kind in ("SOQL", "SOSL", "DML"):
-            rows = re.search(r"\|Rows:(\d{1,12})$", details if node.kind == "DML" else ending)
-            place = node.name, self._open[-1][0].name, details.partition("|")[0].strip("[]")
-            sums = self.record.statements.setdefault(place, [0, 0, 0])
-            sums[:] = sums[0] + 1, sums[1] + (int(rows[1]) if rows else 0), sums[2] + now - start
-        return key
+    def _note_limits(self, namespace: str, lines: str) -> None:
+        limits = self._transaction.limits
+        for name, used, allowed in _LIMIT.findall(lines):
+            limits[namespace, name] = max(limits.get((namespace, name), (0, 0)), (int(used), int(allowed)))
 
-    def _note(self, event: str, details: str, now: int, match: re.Match[str]) -> None:
-        if event.startswith("EXECUTION"):
-            self._executions = max(self._executions + (1 if event == "EXECUTION_STARTED" else -1), 0)
-            while not self._executions and len(self._open) > 1:
-                self._close(now, "")
-            return
-        if event == "VALIDATION_RULE":
-            self._rule = details.rpartition("|")[2]
-            return
-        rest = self._rest(match)
-        if event == "LIMIT_USAGE_FOR_NS":
-            for name, used, allowed in _LIMIT.findall(rest):
-                key = details.strip("|() "), name
-                self.record.limits[key] = max(self.record.limits.get(key, (0, 0)), (int(used), int(allowed)))
-            return
-        self._line += self.text.count("\n", self._counted, match.end())
-        self._counted = match.end()
-        stack = tuple(re.findall(r"(?m)^(?:Class\.|Trigger\.|AnonymousBlock|External).*\S", rest)[:MAX_STACK_LINES])
-        # What failed in a trigger is told on a later line, and in a managed package nowhere else.
-        details = "; ".join([details, *re.findall(r"(?m)^caused by: .*\S", rest)])
-        line = re.match(r"\[(\w+)\]\|", details)
-        if not stack:
-            names = [node.name for node, *_ in self._open[: -MAX_STACK_LINES - 1 : -1] if node.kind]
-            stack = (
-                (f"{names[0]}: line {line[1]}", *names[1:]) if names and line and line[1].isdigit() else tuple(names)
-            )
-        text = {"VALIDATION_FAIL": f"Validation rule {self._rule}", "FLOW_ELEMENT_ERROR": f"Flow error: {details}"}
-        self.record.failures.append(
-            (event, text.get(event, details[line.end() if line else 0 :]), stack, now, self._line)
-        )
+    def _note_failure(self, event: str, details: str, line_end: int) -> None:
+        if event == "EXCEPTION_THROWN" and self._stack[-1].node.kind in (*_QUERIES, "callout"):
+            self._close()  # It has failed, and may never be ended.
+        further = self._further_lines(line_end)
+        # What failed in a trigger is named on a later line, and in a managed package nowhere else.
+        details = "; ".join([details, *_CAUSE.findall(further)])
+        source_line, message = _split_source_line(details)
+        if event == "VALIDATION_FAIL":
+            message = f"Validation rule {self._validation_rule}"
+        elif event == "FLOW_ELEMENT_ERROR":
+            message = f"Flow error: {details}"
+        stack = _STACK_LINE.findall(further)[:MAX_STACK_LINES] or self._open_calls(source_line)
+        failure = FailureEvent(event, message, tuple(stack), self._transaction.end, self._line_at(line_end))
+        self._transaction.failures.append(failure)
 
-    def _finish(self, now: int) -> None:
-        record = self.record
-        cuts = [match[1] for match in _CUT.finditer(self.text)]
-        if skipped := sum(int(size) for size in cuts if size):
-            record.gaps.append(f"Salesforce skipped {skipped:,} bytes of it")
-        if None in cuts:
-            record.gaps.append("it reached the maximum size")
-        has_ended = any(event == "FATAL_ERROR" for event, *_ in record.failures)
-        if None not in cuts and not has_ended and (self._executions or len(self._open) > 1):
-            record.gaps.append("it ends before the transaction does")
-        record.end = now
-        while len(self._open) > 1:
-            self._close(now, "")
+    def _open_calls(self, source_line: str) -> list[str]:
+        """Innermost first, for a failure that brings no stack trace."""
+        names = [frame.node.name for frame in reversed(self._stack[-MAX_STACK_LINES:]) if frame.node.kind]
+        if names and source_line.isdigit():
+            names[0] += f": line {source_line}"
+        return names
+
+    def _line_at(self, offset: int) -> int:
+        self._lines_counted += self._text.count("\n", self._counted_to, offset)
+        self._counted_to = offset
+        return self._lines_counted
+
+    def _note_gaps(self) -> None:
+        gaps = self._transaction.gaps
+        # The size of each skipped part, or an empty string where the log reached its maximum.
+        cuts = _CUT.findall(self._text)
+        skipped = sum(int(size) for size in cuts if size)
+        if skipped:
+            gaps.append(f"Salesforce skipped {skipped:,} bytes of it")
+        has_failed = any(failure.event == "FATAL_ERROR" for failure in self._transaction.failures)
+        if "" in cuts:
+            gaps.append("it reached the maximum size")
+        elif not has_failed and (self._open_executions or len(self._stack) > 1):
+            gaps.append("it ends before the transaction does")
+
+
+def _split_source_line(details: str) -> tuple[str, str]:
+    """`[12]|message` as its line and its message. The line is empty where there is none."""
+    prefix = re.match(r"\[(\w+)\]\|", details)
+    if prefix is None:
+        return "", details
+    return prefix[1], details[prefix.end() :]

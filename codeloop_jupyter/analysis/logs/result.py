@@ -1,26 +1,24 @@
-"""A log's summary."""
+"""A log's summary, as text, as a page with a timeline, and as JSON."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from ...redaction import redact
-from ...text import plural
-from ..markup import Result
-from . import showing
+from ...report import Badge, Bar, Lines, Page, Row, Text, Tone
+from ...text import one_line, plural
+from ..report import MAX_ROWS, AnalysisReport, file_name, shortened
 from .model import Call, Failure, Limit, Repeat, Span, Timing
-from .reading import Node, Record
+from .timeline import timeline
 
 FORMAT_VERSION = 1
-_NANOSECONDS = 1e6
-_MAX_SPANS = 1500
-_TYPED = re.compile(r"(?:[\w.]+Exception|Flow error)(?:: |$)")
+_CELL_WIDTH = 240
 
 
 @dataclass(frozen=True, repr=False)
-class Log(Result):
+class Log(AnalysisReport):
+    """Where a transaction spent its time and its limits, and how it failed."""
+
     path: str
     duration_ms: float
     # Why the log is not whole. Empty where it is.
@@ -32,34 +30,7 @@ class Log(Result):
     limits: tuple[Limit, ...]
     repeated: tuple[Repeat, ...]
     exceptions: tuple[Failure, ...]
-    _spans: tuple[Span, ...] = field(default=())
-
-    @staticmethod
-    def of(path: str, record: Record) -> "Log":
-        calls, duration = tuple(_calls(record.root)), record.end - record.start
-        repeated = [
-            Repeat(text, caller, int(line) if line.isdecimal() and len(line) < 9 else None, count, rows, _ms(time))
-            for (text, caller, line), (count, rows, time) in record.statements.items()
-            if count > 1
-        ]
-        limits = [Limit(*key, *amounts) for key, amounts in record.limits.items()]
-        wide = [span for span in record.spans if (span[3] - span[2]) * 2000 >= duration and span[1] < showing.MAX_LANES]
-        spans = (
-            Span(node.kind, node.name, depth, _ms(start - record.start), _ms(end - record.start))
-            for node, depth, start, end in sorted(wide, key=lambda span: span[2] - span[3])[:_MAX_SPANS]
-        )
-        return Log(
-            path,
-            _ms(duration),
-            tuple(record.gaps),
-            record.levels,
-            calls,
-            _timings(calls),
-            tuple(sorted(limits, key=lambda limit: -limit.used / (limit.allowed or 1))),
-            tuple(sorted(repeated, key=lambda repeat: -repeat.count)),
-            _failures(record),
-            tuple(spans),
-        )
+    _spans: tuple[Span, ...] = ()
 
     @property
     def truncated(self) -> bool:
@@ -71,100 +42,159 @@ class Log(Result):
 
     @property
     def summary(self) -> str:
-        counts: Counter[str] = Counter()
-        for timing in self.methods:
-            counts[timing.kind] += timing.count
-        fatal = [f"failed with {failure.type}" for failure in self.exceptions if failure.fatal][:1]
-        facts = (
+        facts = [
             f"{self.duration_ms:,.0f} ms",
-            plural(counts["SOQL"], "query", "queries"),
-            plural(counts["DML"], "DML statement"),
-            *fatal,
-            *["truncated"] * self.truncated,
-        )
-        return f"{self.path.rpartition('/')[2]}: {', '.join(facts)}"
+            plural(self._count("SOQL"), "query", "queries"),
+            plural(self._count("DML"), "DML statement"),
+        ]
+        fatal = [failure for failure in self.exceptions if failure.fatal]
+        if fatal:
+            facts.append(f"failed with {fatal[0].type}")
+        if self.truncated:
+            facts.append("truncated")
+        return f"{file_name(self.path)}: {', '.join(facts)}"
 
     def without_values(self) -> "Log":
         """Only exceptions' messages can hold the values of records."""
-        return replace(self, exceptions=tuple(replace(each, message=_without_values(each)) for each in self.exceptions))
+        exceptions = tuple(replace(failure, message=_message_without_values(failure)) for failure in self.exceptions)
+        return replace(self, exceptions=exceptions)
 
     def text(self, limit: int = 15) -> str:
-        return showing.as_text(self, limit)
+        limits = [f"{_limit_name(each)}: {each.used:,} of {each.allowed:,}" for each in self.limits if each.used]
+        sections = {
+            "Exceptions": shortened([_failure_entry(failure) for failure in self.exceptions], limit),
+            "Limits used": shortened(limits, limit),
+            "Repeated": shortened([_repeat_entry(repeat) for repeat in self.repeated], limit),
+            "Time (own, total)": shortened([_timing_entry(timing) for timing in self.methods], limit),
+            "Call tree": [_call_entry(call) for call in self._longest_calls(2 * limit)],
+        }
+        lines = [self.summary, *self._notes()]
+        for title, entries in sections.items():
+            if entries:
+                lines += ["", title, *(f"  {entry}" for entry in entries)]
+        return "\n".join(lines)
 
-    def html(self) -> str:
-        return showing.as_html(self, self._spans)
+    def page(self, values: bool = True) -> Page:
+        if not values:
+            return self.without_values().page()
+        page = Page(self.summary)
+        for note in self._notes():
+            page.add_line(Text(note, "muted"))
+        if self._spans and self.duration_ms:
+            page.add_picture(timeline(self.duration_ms, self._spans, self.exceptions), "Timeline of the transaction")
+        failures = map(_failure_row, self.exceptions)
+        page.add_table("Exceptions", ("", "Exception and stack", "Log line"), failures, fold="open")
+        limits = (_limit_row(limit) for limit in self.limits if limit.used)
+        page.add_table("Limits used", ("Limit", "Used", "Allowed"), limits, MAX_ROWS, fold="open")
+        repeats = map(_repeat_row, self.repeated)
+        columns = ("Times", "Statement", "In", "Rows")
+        page.add_table("Repeated queries and DML", columns, repeats, width=_CELL_WIDTH, fold="open")
+        timings = ((timing.self_ms, timing.total_ms, timing.count, timing.name) for timing in self.methods)
+        columns = ("Own ms", "Total ms", "Calls", "Method")
+        page.add_table("Time by method", columns, timings, 30, width=_CELL_WIDTH, fold="closed")
+        tree = map(_call_row, self._longest_calls(120))
+        page.add_table("Call tree", ("Total ms", "Calls", "Call"), tree, MAX_ROWS, fold="closed")
+        return page
 
     def to_dict(self) -> dict[str, Any]:
-        lists = ("limits", "exceptions", "repeated", "methods", "calls")
-        facts = ("path", "duration_ms", "failed", "truncated", "gaps", "levels")
-        return (
-            {"version": FORMAT_VERSION}
-            | {name: getattr(self, name) for name in facts}
-            | {name: [asdict(row) for row in getattr(self, name)] for name in lists}
-        )
+        document: dict[str, Any] = {"version": FORMAT_VERSION}
+        for name in ("path", "duration_ms", "failed", "truncated", "gaps", "levels"):
+            document[name] = getattr(self, name)
+        for name in ("limits", "exceptions", "repeated", "methods", "calls"):
+            document[name] = [asdict(row) for row in getattr(self, name)]
+        return document
+
+    def _count(self, kind: str) -> int:
+        return sum(timing.count for timing in self.methods if timing.kind == kind)
+
+    def _notes(self) -> Iterator[str]:
+        if self.gaps:
+            yield f"The log is truncated: {', and '.join(self.gaps)}. Counts and times are lower bounds."
+        if self.levels and not self.levels.get("APEX_CODE", "").startswith("FINE"):
+            yield "Methods are logged only with Apex Code at FINE or above."
+        if not self.limits:
+            yield "The log does not say what limits were used. That needs Apex Profiling at INFO or above."
+
+    def _longest_calls(self, limit: int) -> list[Call]:
+        """In the tree's order. No row is longer than its parent, so the tree stays whole."""
+        longest = sorted(range(len(self.calls)), key=lambda row: -self.calls[row].total_ms)[:limit]
+        return [self.calls[row] for row in sorted(longest)]
 
 
-def _ms(nanoseconds: int) -> float:
-    return round(nanoseconds / _NANOSECONDS, 3)
-
-
-def _calls(root: Node) -> Iterator[Call]:
-    pending = [(node, 0) for node in reversed(root.children.values())]
-    while pending:
-        node, depth = pending.pop()
-        own = node.total - sum(child.total for child in node.children.values())
-        yield Call(depth, node.kind, node.name, node.count, _ms(node.total), _ms(own))
-        pending += [(child, depth + 1) for child in reversed(node.children.values())]
-
-
-def _timings(calls: tuple[Call, ...]) -> tuple[Timing, ...]:
-    sums: dict[tuple[str, str], tuple[int, float, float]] = {}
-    above: list[tuple[str, str]] = []
-    open_now: Counter[tuple[str, str]] = Counter()
-    for call in calls:
-        while len(above) > call.depth:
-            open_now[above.pop()] -= 1
-        key = call.kind, call.name
-        count, total, own = sums.get(key, (0, 0.0, 0.0))
-        # The time of a recursive call is already in that of the outer one.
-        sums[key] = count + call.count, total + (0 if open_now[key] else call.total_ms), own + call.self_ms
-        above.append(key)
-        open_now[key] += 1
-    timings = (Timing(*key, count, round(total, 3), round(own, 3)) for key, (count, total, own) in sums.items())
-    return tuple(sorted(timings, key=lambda timing: -timing.self_ms))
-
-
-def _failures(record: Record) -> tuple[Failure, ...]:
-    """The fatal ones first. An exception that is thrown and then ends the transaction counts once."""
-    found: dict[tuple[str, tuple[str, ...]], Failure] = {}
-    fatal: set[str] = set()
-    last = None
-    for event, text, stack, at, line in record.failures:
-        if event == "FATAL_ERROR":
-            if text in fatal:  # Salesforce writes it again for each code unit that it ends.
-                continue
-            fatal.add(text)
-            if last and last[0] == text:
-                thrown = found.pop(last)
-                found |= {last: replace(thrown, count=thrown.count - 1)} if thrown.count > 1 else {}
-                stack = stack if ", column " in "".join(stack[:1]) else thrown.stack
-            last = None
-        key = f"!{text}" if event == "FATAL_ERROR" else text, stack
-        if known := found.get(key):
-            found[key] = replace(known, count=known.count + 1)
-        else:
-            kind, _, message = (
-                text.partition(": ") if event == "VALIDATION_FAIL" or _TYPED.match(text) else ("Error", "", text)
-            )
-            found[key] = Failure(
-                kind, redact(message[:2000]), stack, event == "FATAL_ERROR", 1, _ms(at - record.start), line
-            )
-        last = key if event == "EXCEPTION_THROWN" else last
-    return tuple(sorted(found.values(), key=lambda failure: not failure.fatal))
-
-
-def _without_values(failure: Failure) -> str:
-    if failure.type == "System.LimitException":
+def _message_without_values(failure: Failure) -> str:
+    if failure.type == "System.LimitException" or not failure.message:
         return failure.message
-    codes = re.findall(r"first error: ([A-Z_]+),", failure.message)
-    return " ".join([*codes[:1], "[message withheld: share_data is off]"]) if failure.message else ""
+    withheld = "[message withheld: share_data is off]"
+    status_code = re.search(r"first error: ([A-Z_]+),", failure.message)
+    if status_code:
+        return f"{status_code[1]} {withheld}"
+    return withheld
+
+
+def _failure_title(failure: Failure) -> str:
+    title = failure.type
+    if failure.message:
+        title += f": {failure.message}"
+    if failure.count > 1:
+        title += f" (×{failure.count})"
+    return title
+
+
+def _failure_entry(failure: Failure) -> str:
+    entry = f"{one_line(_failure_title(failure), 500)} (log line {failure.log_line})"
+    if failure.fatal:
+        entry = f"FATAL {entry}"
+    return entry + "".join(f"\n    at {one_line(frame, 200)}" for frame in failure.stack[:10])
+
+
+def _failure_row(failure: Failure) -> Row:
+    badge = Badge("fatal", "bad") if failure.fatal else Badge("thrown", "warning")
+    stack = [Text(frame, "code") for frame in failure.stack]
+    return badge, Lines([Text(_failure_title(failure)), *stack]), str(failure.log_line)
+
+
+def _limit_name(limit: Limit) -> str:
+    if limit.namespace == "default":
+        return limit.name
+    return f"{limit.name} ({limit.namespace})"
+
+
+def _limit_row(limit: Limit) -> Row:
+    tone: Tone = "good"
+    if limit.share >= 0.9:
+        tone = "bad"
+    elif limit.share >= 0.6:
+        tone = "warning"
+    return _limit_name(limit), Bar(limit.used, limit.allowed, tone), limit.allowed
+
+
+def _repeat_place(repeat: Repeat) -> str:
+    if repeat.line:
+        return f"{repeat.caller}, line {repeat.line}"
+    return repeat.caller
+
+
+def _repeat_entry(repeat: Repeat) -> str:
+    return (
+        f"{repeat.count:,}× {one_line(repeat.statement, 300)}\n"
+        f"    in {one_line(_repeat_place(repeat), 200)}; {repeat.rows:,} rows, {repeat.total_ms:,.1f} ms"
+    )
+
+
+def _repeat_row(repeat: Repeat) -> Row:
+    return repeat.count, Text(one_line(repeat.statement, _CELL_WIDTH), "code"), _repeat_place(repeat), repeat.rows
+
+
+def _timing_entry(timing: Timing) -> str:
+    return f"{timing.self_ms:9,.1f} {timing.total_ms:9,.1f} ms  {timing.count:,}× {one_line(timing.name, 160)}"
+
+
+def _call_entry(call: Call) -> str:
+    entry = f"{call.total_ms:9,.1f} ms  {'  ' * call.depth}{one_line(call.name, 120)}"
+    if call.count > 1:
+        entry += f" ×{call.count:,}"
+    return entry
+
+
+def _call_row(call: Call) -> Row:
+    return call.total_ms, call.count, Text(one_line(call.name, _CELL_WIDTH), indent=min(call.depth, 40))

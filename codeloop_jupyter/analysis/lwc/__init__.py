@@ -17,16 +17,19 @@ def is_component_file(location: Path) -> bool:
 
 def _bundle_folder(location: Path) -> Path | None:
     """The folder below `lwc`, or one that is laid out like a component wherever it is."""
-    parts = location.parts
-    if "lwc" in parts[-5:-2]:
-        return Path(*parts[: len(parts) - parts[-3::-1].index("lwc") - 1])
+    for folder in location.parents[:3]:
+        if folder.parent.name == "lwc":
+            return folder
     folder = location.parent
-    return folder if os.path.lexists(folder / f"{folder.name}.js-meta.xml") else None
+    if os.path.lexists(folder / f"{folder.name}.js-meta.xml"):
+        return folder
+    return None
 
 
 def check_components(locations: list[Path], program: Program, scope: Scope) -> Iterator[Finding]:
-    bundles, wanted = Bundles(scope), {scope.shown(location) for location in locations}
-    for folder in unique(filter(None, map(_bundle_folder, locations))):
+    bundles = Bundles(scope)
+    wanted = {scope.shown(location) for location in locations}
+    for folder in unique(folder for folder in map(_bundle_folder, locations) if folder):
         bundle = bundles.read(folder)
         found = (
             *bundle.problems,

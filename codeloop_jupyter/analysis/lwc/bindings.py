@@ -1,10 +1,10 @@
 """What a template or a wire asks of its class, and the keys of what a template repeats."""
 
-import difflib
 import re
 from collections.abc import Iterator
 
-from ..findings import Finding, Severity
+from ..findings import Finding, finding_at
+from ..spelling import closest
 from ..trees import parts
 from .bundle import Bundle, Bundles
 from .script import Script
@@ -14,60 +14,70 @@ _REACTIVE = re.compile(r"""['"]\$([A-Za-z_]\w*)[\w.]*['"]""")
 
 
 def check(bundle: Bundle, bundles: Bundles) -> Iterator[Finding]:
+    for template in bundle.templates:
+        yield from _missing_keys(template)
     members = bundles.members(bundle)
-    names = {member.name for member in members or ()}
+    if members is None or bundle.main is None:
+        return
+    names = {member.name for member in members}
     for template in bundle.templates:
         # Other templates may be for a datatable's cells, whose data does not come from the class.
-        if members is not None and (template.source.location.stem == bundle.folder.name or "render" in names):
-            yield from _unknown(template, names)
-        yield from _keys(template)
-    if members is not None and bundle.main:
-        yield from _unknown_in_wires(bundle.main, names)
+        if template.source.location.stem == bundle.folder.name or "render" in names:
+            yield from _unknown_in_template(template, names)
+    yield from _unknown_in_wires(bundle.main, names)
 
 
 def _unknown_in_wires(script: Script, names: set[str]) -> Iterator[Finding]:
-    options = (node for member in script.members for node in member.decorators.get("wire", [])[1:2])
-    for value in (value for node in options for entry in parts(node) if (value := entry.child_by_field_name("value"))):
-        if (reactive := _REACTIVE.fullmatch(script.text(value))) and (name := reactive[1]) not in names:
-            close = difflib.get_close_matches(name, sorted(names), 1, 0.8)
-            fix = f"Did you mean ${close[0]}?" if close else "Add it to the class, with @api if a page sets it."
-            reason = f"The class has no property {name}, so the wire never gets that value."
-            yield script.finding("LwcUnknownBinding", "medium", value, reason, fix)
+    for member in script.members:
+        for option in parts(member.wire_options):
+            value = option.child_by_field_name("value")
+            reactive = _REACTIVE.fullmatch(script.text(value))
+            if value and reactive and reactive[1] not in names:
+                suggestion = closest(reactive[1], names)
+                fix = (
+                    f"Did you mean ${suggestion}?"
+                    if suggestion
+                    else "Add it to the class, with @api if a page sets it."
+                )
+                reason = f"The class has no property {reactive[1]}, so the wire never gets that value."
+                yield script.finding("LwcUnknownBinding", "medium", value, reason, fix)
 
 
-def _finding(rule: str, template: Template, at: int, reason: str, fix: str) -> Finding:
-    source = template.source
-    severity: Severity = "medium" if rule == "LwcUnknownBinding" else "high"
-    return Finding(rule, severity, source.path, source.line(at), source.column(at), reason, fix)
-
-
-def _unknown(template: Template, names: set[str]) -> Iterator[Finding]:
-    for binding in (binding for binding in template.bindings if binding.name not in names):
-        close = difflib.get_close_matches(binding.name, sorted(names), 1, 0.8)
-        fix = f"Did you mean {close[0]}?" if close else "Add it to the class, or take it out of the template."
+def _unknown_in_template(template: Template, names: set[str]) -> Iterator[Finding]:
+    for binding in template.bindings:
+        if binding.name in names:
+            continue
+        suggestion = closest(binding.name, names)
+        fix = f"Did you mean {suggestion}?" if suggestion else "Add it to the class, or take it out of the template."
         if binding.attribute.startswith("on") and "-" not in binding.attribute:
             reason = f"The class has no method {binding.name} to handle {binding.attribute}."
-            yield _finding("LwcUnknownHandler", template, binding.at, reason, fix)
+            yield finding_at(template.source, binding.at, "LwcUnknownHandler", "high", reason, fix)
         else:
             reason = f"The class has no property {binding.name}, so it is always undefined."
-            yield _finding("LwcUnknownBinding", template, binding.at, reason, fix)
+            yield finding_at(template.source, binding.at, "LwcUnknownBinding", "medium", reason, fix)
 
 
 def _repeater(tag: Tag) -> Tag | None:
     """The loop that repeats an element directly, with only templates between them."""
-    holder: Tag | None = tag
-    while holder and not holder.repeats:
-        holder = holder.parent if holder.parent and holder.parent.name == "template" else None
-    return holder
+    while not tag.repeats:
+        if tag.parent is None or tag.parent.name != "template":
+            return None
+        tag = tag.parent
+    return tag
 
 
-def _keys(template: Template) -> Iterator[Finding]:
+def _missing_keys(template: Template) -> Iterator[Finding]:
+    fix = "Give it a key that is unique to the item, such as key={item.Id}."
     for tag in template.tags:
-        if tag.name == "template" or not (loop := _repeater(tag)):
+        if tag.name == "template":
             continue
-        key, fix = tag.attributes.get("key"), "Give it a key that is unique to the item, such as key={item.Id}."
+        loop = _repeater(tag)
+        if loop is None:
+            continue
+        key = tag.attributes.get("key")
         if key is None:
-            yield _finding("LwcMissingKey", template, tag.at, f"<{tag.name}> is repeated, and has no key.", fix)
+            reason = f"<{tag.name}> is repeated, and has no key."
+            yield finding_at(template.source, tag.at, "LwcMissingKey", "high", reason, fix)
         elif not key.startswith("{") or key.strip("{} ") == loop.attributes.get("for:index"):
             reason = f"The key of <{tag.name}> is a constant or the index, which the compiler refuses."
-            yield _finding("LwcMissingKey", template, tag.at, reason, fix)
+            yield finding_at(template.source, tag.at, "LwcMissingKey", "high", reason, fix)

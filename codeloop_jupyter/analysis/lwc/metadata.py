@@ -12,20 +12,33 @@ _Fault = tuple[Severity, int, str, str]
 
 
 def check(bundle: Bundle, bundles: Bundles) -> Iterator[Finding]:
-    name, files = bundle.folder.name, bundle.files
-    path = files.get(f"{name}.js") or next((p for p in files.values() if p.endswith((".js", ".html", ".xml"))), "")
-    for severity, line, reason, fix in _file_faults(name, files):
-        yield Finding("LwcMetadata", severity, path, line, 1, reason, fix)
-    if source := bundle.metadata:
-        try:
-            root = parse_xml(source.text)
-        except XmlError as error:
-            yield unreadable(source.path, str(error), error.line)
-            return
-        members = bundles.members(bundle)
-        public = None if members is None else {member.name for member in members if "api" in member.decorators}
-        for severity, line, reason, fix in _xml_faults(root, public):
-            yield Finding("LwcMetadata", severity, source.path, line, 1, reason, fix)
+    for severity, line, reason, fix in _file_faults(bundle.folder.name, bundle.files):
+        yield Finding("LwcMetadata", severity, _main_path(bundle), line, 1, reason, fix)
+    if bundle.metadata is None:
+        return
+    try:
+        root = parse_xml(bundle.metadata.text)
+    except XmlError as error:
+        yield unreadable(bundle.metadata.path, str(error), error.line)
+        return
+    for severity, line, reason, fix in _xml_faults(root, _api_properties(bundle, bundles)):
+        yield Finding("LwcMetadata", severity, bundle.metadata.path, line, 1, reason, fix)
+
+
+def _main_path(bundle: Bundle) -> str:
+    """The file at which a fault of the whole component is reported."""
+    script_name = f"{bundle.folder.name}.js"
+    if script_name in bundle.files:
+        return bundle.files[script_name]
+    return next((path for path in bundle.files.values() if path.endswith((".js", ".html", ".xml"))), "")
+
+
+def _api_properties(bundle: Bundle, bundles: Bundles) -> set[str] | None:
+    """None where they cannot all be known."""
+    members = bundles.members(bundle)
+    if members is None:
+        return None
+    return {member.name for member in members if "api" in member.decorators}
 
 
 def _file_faults(name: str, files: dict[str, str]) -> Iterator[_Fault]:
@@ -38,7 +51,7 @@ def _file_faults(name: str, files: dict[str, str]) -> Iterator[_Fault]:
         yield "high", 1, f"{name} is not a valid name for a component.", fix
 
 
-def _xml_faults(root: Element, public: set[str] | None) -> Iterator[_Fault]:
+def _xml_faults(root: Element, api_properties: set[str] | None) -> Iterator[_Fault]:
     if root.tag != "LightningComponentBundle":
         yield "high", root.line, f"The root element is {root.tag}.", "Make it LightningComponentBundle."
         return
@@ -53,10 +66,18 @@ def _xml_faults(root: Element, public: set[str] | None) -> Iterator[_Fault]:
         if not re.fullmatch(r"[a-z]\w*__[A-Z]\w*", target.text):
             yield "high", target.line, f"{target.text} is not a target.", "Write it like lightning__RecordPage."
     declared = {target.text for target in targets}
-    for config in (config for group in root.all("targetConfigs") for config in group.all("targetConfig")):
-        for name in (name.strip() for name in config.attributes.get("targets", "").split(",")):
-            if name not in declared:
-                yield "high", config.line, f"{name or 'A config'} is not among the targets.", "Add it to <targets>."
-        for setting in config.all("property"):
-            if public is not None and (name := setting.attributes.get("name", "")) not in public:
-                yield "high", setting.line, f"The class has no @api property {name}.", "Add it, or remove this one."
+    for group in root.all("targetConfigs"):
+        for config in group.all("targetConfig"):
+            yield from _config_faults(config, declared, api_properties)
+
+
+def _config_faults(config: Element, targets: set[str], api_properties: set[str] | None) -> Iterator[_Fault]:
+    for target in map(str.strip, config.attributes.get("targets", "").split(",")):
+        if target not in targets:
+            yield "high", config.line, f"{target or 'A config'} is not among the targets.", "Add it to <targets>."
+    if api_properties is None:
+        return
+    for setting in config.all("property"):
+        name = setting.attributes.get("name", "")
+        if name not in api_properties:
+            yield "high", setting.line, f"The class has no @api property {name}.", "Add it, or remove this one."

@@ -5,19 +5,23 @@ from .tools import ApexConventions, ApexImpact, ApexLog, ApexReview, scope_of
 
 __all__ = ["GROUP", "scope_of"]
 
-_SIGNS = ("sfdx-project.json", "force-app", "src/classes")
+_PROJECT_MARKERS = ("sfdx-project.json", "force-app", "src/classes")
 
 
-def _fits(context: ToolContext) -> bool:
-    root, folder = context.workspace.root, context.host.folder().resolve()
-    folders = {root, *(parent for parent in (folder, *folder.parents) if parent.is_relative_to(root))}
-    is_here = any((parent / sign).exists() for parent in folders for sign in _SIGNS)
-    return is_here or any(any(parent.glob("*/sfdx-project.json")) for parent in folders)
+def _has_salesforce_project(context: ToolContext) -> bool:
+    """Whether there is one in the notebook's folder or above it in the workspace, or one level below those."""
+    root = context.workspace.root
+    notebook_folder = context.host.folder().resolve()
+    folders = {root}
+    folders.update(each for each in (notebook_folder, *notebook_folder.parents) if each.is_relative_to(root))
+    if any((folder / marker).exists() for folder in folders for marker in _PROJECT_MARKERS):
+        return True
+    return any(any(folder.glob("*/sfdx-project.json")) for folder in folders)
 
 
 GROUP = ToolGroup(
     "analysis",
     "Apex and LWC review, debug logs, impact",
     lambda context: (ApexReview, ApexImpact, ApexLog, ApexConventions),
-    _fits,
+    _has_salesforce_project,
 )

@@ -1,3 +1,5 @@
+"""The tools that review a project, find what depends on a part of it, and read its logs."""
+
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal
@@ -11,7 +13,7 @@ from ...settings import home
 from ..base import MAX_RESULT_BYTES, Tool, ToolContext
 
 if TYPE_CHECKING:
-    from ...analysis.markup import Result
+    from ...analysis.report import AnalysisReport
     from ...analysis.sources import Scope
 
 _PROJECT = "A folder of the Salesforce project, if the workspace holds several"
@@ -21,24 +23,32 @@ def scope_of(context: ToolContext) -> "Scope":
     """The workspace, without its likely secrets and CodeLoop's own folder."""
     from ...analysis.sources import Scope
 
-    root, closed = context.workspace.root, Path(str(home()).casefold())
+    root = context.workspace.root
+    own_folder = Path(str(home()).casefold())
 
     def allows(location: Path) -> bool:
-        if not location.is_relative_to(root) or Path(str(location).casefold()).is_relative_to(closed):
+        if not location.is_relative_to(root) or Path(str(location).casefold()).is_relative_to(own_folder):
             return False
         return not is_likely_secret(context.workspace.relative(location))
 
     return Scope(root, allows, context.check_stop)
 
 
-def _checked(context: ToolContext, path: str) -> str:
+def _checked_path(context: ToolContext, path: str) -> str:
     _, relative = context.resolve(path)
     if is_likely_secret(path) or is_likely_secret(relative):
         raise RefusedError(f"{relative} is likely to hold secrets. file_read asks the user")
     return relative
 
 
-def _reading(title: str, read: Callable[[], tuple[str, str]]) -> Action:
+def _checked_name(context: ToolContext, name: str) -> str:
+    """A name may be a path."""
+    if "/" in name or "\\" in name:
+        return _checked_path(context, name)
+    return name
+
+
+def _read_action(title: str, read: Callable[[], tuple[str, str]]) -> Action:
     """`read` gives a summary, and the text for the model."""
 
     def run() -> Outcome:
@@ -47,14 +57,17 @@ def _reading(title: str, read: Callable[[], tuple[str, str]]) -> Action:
         except UsageError as error:
             raise RefusedError(str(error)) from None
         kept = text.encode(errors="replace")[:MAX_RESULT_BYTES].decode(errors="ignore")
-        is_whole = len(kept) == len(text)
-        return Outcome(summary, text if is_whole else kept.rpartition("\n")[0] + "\n[Cut here.]", complete=is_whole)
+        if len(kept) == len(text):
+            return Outcome(summary, text, complete=True)
+        whole_lines = kept.rpartition("\n")[0]
+        return Outcome(summary, f"{whole_lines}\n[Cut here.]", complete=False)
 
     return Action("read", title, run)
 
 
-def _told(result: "Result", limit: int) -> tuple[str, str]:
-    return result.summary, "\n".join(line for line in result.text(limit).split("\n") if line != result.summary)
+def _summary_and_text(report: "AnalysisReport", limit: int) -> tuple[str, str]:
+    summary = report.summary
+    return summary, "\n".join(line for line in report.text(limit).split("\n") if line != summary)
 
 
 class ApexReview(Tool):
@@ -70,10 +83,10 @@ class ApexReview(Tool):
     def prepare(self, context: ToolContext) -> Action:
         from ...analysis import review
 
-        paths = [_checked(context, path) for path in self.paths]
-        return _reading(
+        paths = [_checked_path(context, path) for path in self.paths]
+        return _read_action(
             f"Review {', '.join(paths)}",
-            lambda: _told(review(*paths, severity=self.severity, scope=scope_of(context)), 40),
+            lambda: _summary_and_text(review(*paths, severity=self.severity, scope=scope_of(context)), 40),
         )
 
 
@@ -92,11 +105,11 @@ class ApexImpact(Tool):
     def prepare(self, context: ToolContext) -> Action:
         from ...analysis import impact
 
-        names = [_checked(context, name) if "/" in name or "\\" in name else name for name in self.names]
-        project = _checked(context, self.project) if self.project else None
-        return _reading(
+        names = [_checked_name(context, name) for name in self.names]
+        project = _checked_path(context, self.project) if self.project else None
+        return _read_action(
             f"Find what depends on {', '.join(names)}",
-            lambda: _told(impact(*names, project=project, scope=scope_of(context)), 60),
+            lambda: _summary_and_text(impact(*names, project=project, scope=scope_of(context)), 60),
         )
 
 
@@ -111,13 +124,15 @@ class ApexLog(Tool):
     def prepare(self, context: ToolContext) -> Action:
         from ...analysis import log
 
-        path = _checked(context, self.path)
+        path = _checked_path(context, self.path)
 
         def read() -> tuple[str, str]:
             result = log(path, scope=scope_of(context))
-            return _told(result if context.shares_data else result.without_values(), 12)
+            if not context.shares_data:
+                result = result.without_values()
+            return _summary_and_text(result, 12)
 
-        return _reading(f"Summarise the log {path}", read)
+        return _read_action(f"Summarise the log {path}", read)
 
 
 class ApexConventions(Tool):
@@ -131,8 +146,8 @@ class ApexConventions(Tool):
     def prepare(self, context: ToolContext) -> Action:
         from ...analysis.conventions import conventions
 
-        project = _checked(context, self.project)
-        return _reading(
+        project = _checked_path(context, self.project)
+        return _read_action(
             "Read the project's conventions",
             lambda: (f"conventions of {project}", "\n".join(conventions(project, scope_of(context)))),
         )

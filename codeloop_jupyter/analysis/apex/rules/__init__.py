@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 
 from ...findings import Finding, unreadable
-from . import access, habits, injection, loops, secrets, sharing, tests
-from .base import Subject
+from . import access, injection, loops, reliability, secrets, sharing, tests
+from .context import RuleContext
 
-_CHECKS = (loops.check, injection.check, access.check, sharing.check, secrets.check, habits.check, tests.check)
+_CHECKS = (loops.check, injection.check, access.check, sharing.check, secrets.check, reliability.check, tests.check)
 
 
-def check_apex(subject: Subject) -> Iterator[Finding]:
-    for file in subject.files:
+def check_apex(context: RuleContext) -> Iterator[Finding]:
+    for file in context.files:
         if file.error:
             at, why = file.error
             yield unreadable(file.source.path, why, file.source.line(at), file.source.column(at))
     for check in _CHECKS:
-        subject.scope.check_stop()
-        yield from check(subject)
+        context.scope.check_stop()
+        yield from check(context)

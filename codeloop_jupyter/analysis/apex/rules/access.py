@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ...findings import Finding, Severity
+from ...findings import Finding
 from ..memo import Memo
 from ..model import Expr, Method
 from ..operations import Operation
-from ..types import HARMLESS, element
-from .base import Subject, step
+from ..types import NOT_TEXT, element
+from .context import RuleContext, step
 
 _MAX_DEPTH = 4
-_CHECKS = {
+_DESCRIBE_CHECKS = {
     "isaccessible": "read",
     "isqueryable": "read",
     "iscreateable": "insert",
@@ -23,18 +23,18 @@ _CHECKS = {
     "ismergeable": "merge",
 }
 _ACCESS_TYPES = {"readable": "read", "creatable": "insert", "updatable": "update", "upsertable": "upsert"}
-_IN_A_NAME = {
+_ACCESS_WORDS = {
     "read": "read|accessible|view|query",
     "insert": "creat|insert|upsert",
     "update": "updat|edit|modif|upsert",
     "delete": "delet|destroy",
 }
-_ASKS = re.compile(r"^(?:check|assert|can|is|has|verify|ensure|enforce)")
+_CHECKING_VERB = re.compile(r"^(?:check|assert|can|is|has|verify|ensure|enforce)")
 _ABOUT_ACCESS = re.compile(r"secur|perm|access|crud|fls|cantheuser")
-_FIXES = {
-    "read": "Add WITH USER_MODE (or AccessLevel.USER_MODE), or WITH SYSTEM_MODE if that is meant.",
-    "write": "Write `{} as user` (or pass AccessLevel.USER_MODE), or `as system` if that is meant.",
-}
+# Stands for an object that nothing reads or writes, so that a check of it covers no other.
+_SOME_OBJECT = "(other)"
+# A variable of these types cannot stand for an object.
+_PLAIN_VALUES = NOT_TEXT - {"sobjecttype", "sobjectfield"}
 # Every user may read these, or may not be given them at all.
 _SETUP_OBJECTS = {
     *("recordtype", "organization", "asyncapexjob", "crontrigger", "cronjobdetail", "apexclass", "apextrigger"),
@@ -45,143 +45,184 @@ _SETUP_OBJECTS = {
 
 @dataclass(frozen=True)
 class _Check:
+    """A test of the user's permission for one kind of access."""
+
     access: str
     # Empty where it could be any.
     objects: frozenset[str]
     at: int
 
     def covers(self, access: str, operation: Operation) -> bool:
-        fits = not self.objects or not operation.objects or not self.objects.isdisjoint(operation.objects)
-        return fits and (self.access == access or (self.access == "upsert" and access in ("insert", "update")))
+        if self.objects and operation.objects and self.objects.isdisjoint(operation.objects):
+            return False
+        return self.access == access or (self.access == "upsert" and access in ("insert", "update"))
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    checks = _Checks(subject)
-    for method in subject.methods:
+def check(context: RuleContext) -> Iterator[Finding]:
+    checks = _PermissionChecks(context)
+    for method in context.methods:
         # A trigger acts for the system, whoever saved the record.
         if method.in_test_code or method.owner.kind == "trigger":
             continue
-        for operation in subject.operations[method]:
-            if not operation.access or operation.mode or subject.defaults_to_user_mode(method.owner):
-                continue
-            if operation.access == "read" and _is_open_read(operation, subject):
-                continue
-            needed = ("insert", "update") if operation.access == "upsert" else (operation.access,)
-            if not all(checks.guard(access, operation, operation.expr) for access in needed):
-                yield from _report(operation, subject)
+        for operation in context.operations[method]:
+            needed = _permissions_needed(operation, context)
+            if not all(checks.is_guarded(access, operation, operation.expr) for access in needed):
+                yield from _report(operation, context)
 
 
-def _is_open_read(operation: Operation, subject: Subject) -> bool:
+def _permissions_needed(operation: Operation, context: RuleContext) -> tuple[str, ...]:
+    """Those that the code must check for itself."""
+    if not operation.access or operation.mode or context.defaults_to_user_mode(operation.expr.method.owner):
+        return ()
+    if operation.access == "read" and _is_open_read(operation, context):
+        return ()
+    if operation.access == "upsert":
+        return "insert", "update"
+    return (operation.access,)
+
+
+def _is_open_read(operation: Operation, context: RuleContext) -> bool:
     """Whether a query reads what is not guarded, or only names the records for a DML statement."""
-    if subject.is_configuration(operation) or _SETUP_OBJECTS.issuperset(operation.objects or ("",)):
+    if context.is_configuration(operation) or (operation.objects and _SETUP_OBJECTS.issuperset(operation.objects)):
         return True
     return any(statement.target is operation.expr for statement in operation.expr.method.statements)
 
 
-def _report(operation: Operation, subject: Subject) -> Iterator[Finding]:
-    way = subject.way_from_entry(operation.expr.method)
+def _report(operation: Operation, context: RuleContext) -> Iterator[Finding]:
     reason = f"{operation.label} runs in system mode, and nothing checks the user's permissions."
-    reason += " No user request is known to lead here." if way is None else " A user's request leads here."
-    fix = _FIXES["read"] if operation.access == "read" else _FIXES["write"].format(operation.access)
-    trail = (*way, step(operation.label, operation.expr)) if way else ()
-    severity: Severity = "low" if way is None else "high"
-    yield from subject.report("ApexCRUDViolation", severity, operation.expr, reason, fix, trail)
+    if operation.access == "read":
+        fix = "Add WITH USER_MODE (or AccessLevel.USER_MODE), or WITH SYSTEM_MODE if that is meant."
+    else:
+        fix = f"Write `{operation.access} as user` (or pass AccessLevel.USER_MODE), or `as system` if that is meant."
+    trail = context.trail_from_entry(operation.expr.method)
+    if trail is None:
+        reason += " No user request is known to lead here."
+        yield from context.report("ApexCRUDViolation", "low", operation.expr, reason, fix)
+        return
+    if trail:
+        trail.append(step(operation.label, operation.expr))
+    reason += " A user's request leads here."
+    yield from context.report("ApexCRUDViolation", "high", operation.expr, reason, fix, trail)
 
 
-class _Checks:
-    def __init__(self, subject: Subject) -> None:
-        self._subject, self._program = subject, subject.program
-        self._made = Memo[list[_Check]](circular=[])
+class _PermissionChecks:
+    """Finds the checks that each method makes, itself or through helpers."""
+
+    def __init__(self, context: RuleContext) -> None:
+        self._program = context.program
+        self._checks = Memo[tuple[_Check, ...]](circular=())
         self._guarded: dict[tuple[str, tuple[str, ...], Expr], bool] = {}
-        self._objects = {name for each in subject.operations.values() for op in each for name in op.objects}
-        self._accessing = {
-            method
-            for method, operations in subject.operations.items()
-            for operation in operations
-            if operation.access and not operation.reads_only_metadata
+        operations = [operation for each in context.operations.values() for operation in each]
+        self._accessed_objects = {name for operation in operations for name in operation.objects}
+        self._accessing_methods = {
+            operation.expr.method for operation in operations if operation.access and not operation.reads_only_metadata
         }
 
-    def guard(self, access: str, operation: Operation, place: Expr, depth: int = 0) -> bool:
+    def is_guarded(self, access: str, operation: Operation, place: Expr, depth: int = 0) -> bool:
         """Whether a check is made on the way to a place: in its method, or in every one of its callers."""
-        method, key = place.method, (access, operation.objects, place)
-        # What was read may still be filtered afterwards.
-        made = (each for each in self._in(method) if each.at < place.at or access == "read")
-        if any(each.covers(access, operation) for each in made) or self._is_stripped(place, access, operation):
+        if self._is_guarded_in_its_method(access, operation, place):
             return True
+        method = place.method
         if depth == _MAX_DEPTH or method.is_remote:
             return False
+        key = access, operation.objects, place
         if key not in self._guarded:
-            callers = [c for c in self._program.callers[method] if not c.method.in_test_code and c.method is not method]
-            self._guarded[key] = bool(callers) and all(self.guard(access, operation, c, depth + 1) for c in callers)
+            callers = self._program.callers(method)
+            callers = [call for call in callers if not call.method.in_test_code and call.method is not method]
+            self._guarded[key] = bool(callers) and all(
+                self.is_guarded(access, operation, call, depth + 1) for call in callers
+            )
         return self._guarded[key]
 
-    def _is_stripped(self, place: Expr, access: str, operation: Operation) -> bool:
-        """`insert Security.stripInaccessible(…).getRecords()`, where the check stands after the verb."""
+    def _is_guarded_in_its_method(self, access: str, operation: Operation, place: Expr) -> bool:
+        covering = [check for check in self._checks_in(place.method) if check.covers(access, operation)]
+        if access == "read":  # What was read may still be filtered afterwards.
+            return bool(covering)
+        # In `insert Security.stripInaccessible(…).getRecords()`, the check stands after the verb.
         inside = {part.at for part in place.walk()}
-        return any(each.at in inside and each.covers(access, operation) for each in self._in(place.method))
+        return any(check.at < place.at or check.at in inside for check in covering)
 
-    def _in(self, method: Method) -> list[_Check]:
-        def work_out() -> list[_Check]:
-            found = [each for call in method.calls if _may_be_a_check(call.name) for each in self._direct(call)]
-            for call, callee in self._program.uses[method]:
-                # A helper's checks count for its caller, unless it makes them for reads and writes of its own.
-                if callee not in self._accessing and (made := self._in(callee)):
-                    found += self._through(call, callee, made)
-            return list(dict.fromkeys(found))
+    def _checks_in(self, method: Method) -> tuple[_Check, ...]:
+        return self._checks.get(method, lambda: self._find_checks(method))
 
-        return self._made.get(method, work_out)
+    def _find_checks(self, method: Method) -> tuple[_Check, ...]:
+        found: list[_Check] = []
+        for call in method.calls:
+            if call.name in _DESCRIBE_CHECKS or _accesses_in_name(call.name):
+                found += self._direct_checks(call)
+        for call, callee in self._program.calls_from(method):
+            # A helper's checks count for its caller, unless it makes them for reads and writes of its own.
+            if callee not in self._accessing_methods and self._checks_in(callee):
+                found += self._helper_checks(call, callee)
+        return tuple(dict.fromkeys(found))
 
-    def _direct(self, call: Expr) -> Iterator[_Check]:
+    def _direct_checks(self, call: Expr) -> Iterator[_Check]:
         if call.kind != "call" or not call.target or self._program.callees(call):
             return
-        if call.name in _CHECKS:
-            yield _Check(_CHECKS[call.name], self._named(call.target), call.at)
+        if call.name in _DESCRIBE_CHECKS:
+            yield _Check(_DESCRIBE_CHECKS[call.name], self._objects_named(call.target), call.at)
         elif call.name == "stripinaccessible" and len(call.args) > 1:
-            known = _ACCESS_TYPES.get(call.args[0].name)
-            for access in [known] if known else _ACCESS_TYPES.values():
-                yield _Check(access, self._named(call.args[1]), call.at)
+            access_type = call.args[0].name
+            for name, access in _ACCESS_TYPES.items():
+                if name == access_type or access_type not in _ACCESS_TYPES:  # One in a variable may be any.
+                    yield _Check(access, self._objects_named(call.args[1]), call.at)
         elif _ABOUT_ACCESS.search(call.dotted.rpartition(".")[0]):  # A library that is not in the project.
-            for access in _named_accesses(call.name):
-                yield _Check(access, self._named(*call.args), call.at)
+            for access in _accesses_in_name(call.name):
+                yield _Check(access, self._objects_named(*call.args), call.at)
 
-    def _through(self, call: Expr, helper: Method, made: list[_Check]) -> Iterator[_Check]:
-        named, accesses = self._named(*call.args), _named_accesses(helper.name)
-        is_checker = (
-            helper.returns == "boolean" or _ASKS.match(helper.name) or _ABOUT_ACCESS.search(helper.label.lower())
-        )
-        for each in made:
-            if (each.objects or named or is_checker) and (not accesses or each.access in (*accesses, "upsert")):
-                yield _Check(each.access, each.objects or named, call.at)
+    def _helper_checks(self, call: Expr, helper: Method) -> Iterator[_Check]:
+        """A helper's checks, narrowed to the access in its name and the objects that this call gives it."""
+        given_objects = self._objects_named(*call.args)
+        accesses = _accesses_in_name(helper.name)
+        for check in self._checks_in(helper):
+            if accesses and check.access not in (*accesses, "upsert"):
+                continue
+            objects = check.objects or given_objects
+            if objects or _looks_like_a_checker(helper):
+                yield _Check(check.access, objects, call.at)
 
-    def _named(self, *exprs: Expr) -> frozenset[str]:
+    def _objects_named(self, *exprs: Expr) -> frozenset[str]:
         """The objects that expressions name, directly or through local variables."""
-        found, seen, pending = set(), set(), list(exprs)
+        found = set()
+        seen = set()
+        pending = list(exprs)
         while pending:
             for part in pending.pop().walk():
-                kind = element(self._program.type_of(part))
-                if kind in self._objects or part.kind == "string":
-                    found.add(part.name.lower().partition(".")[0] if part.kind == "string" else kind)
-                elif part.kind in ("name", "field") and not part.variable and part.name in self._objects:
-                    found.add(part.name)
-                elif part.name == "sobjecttype" and part.target and part.target.dotted not in ("", "schema"):
-                    found.add(f"={part.target.name}")
-                elif part.target and part.target.dotted in ("sobjecttype", "schema.sobjecttype"):
-                    found.add(f"={part.name}")
-                elif (
-                    part.variable
-                    and part.variable not in seen
-                    and kind not in HARMLESS - {"sobjecttype", "sobjectfield"}
-                ):
+                name = self._object_named_by(part)
+                if name:
+                    found.add(name)
+                elif part.variable and part.variable not in seen and self._item_type(part) not in _PLAIN_VALUES:
                     seen.add(part.variable)
                     pending += [value for change in self._program.changes(part.variable) for value in change.args]
-        # `=` marks an object that is certainly one, though nothing reads or writes it.
-        return frozenset(name for name in found if name in self._objects or name.startswith("="))
+        return frozenset(found)
+
+    def _item_type(self, expr: Expr) -> str:
+        return element(self._program.type_of(expr))
+
+    def _object_named_by(self, expr: Expr) -> str:
+        """Empty where it names none."""
+        if expr.kind == "string":
+            name = expr.name.lower().partition(".")[0]
+            return name if name in self._accessed_objects else ""
+        if self._item_type(expr) in self._accessed_objects:
+            return self._item_type(expr)
+        if expr.kind in ("name", "field") and not expr.variable and expr.name in self._accessed_objects:
+            return expr.name
+        # `Lead.SObjectType` and `SObjectType.Lead` are certainly objects. If the name is that of one which the program
+        # reads or writes, another part of the expression gives it.
+        if expr.name == "sobjecttype" and expr.target and expr.target.dotted not in ("", "schema"):
+            return _SOME_OBJECT
+        if expr.target and expr.target.dotted in ("sobjecttype", "schema.sobjecttype"):
+            return _SOME_OBJECT
+        return ""
+
+
+def _looks_like_a_checker(method: Method) -> bool:
+    if method.returns == "boolean" or _CHECKING_VERB.match(method.name):
+        return True
+    return _ABOUT_ACCESS.search(method.label.lower()) is not None
 
 
 @lru_cache(maxsize=20_000)
-def _named_accesses(name: str) -> tuple[str, ...]:
-    return tuple(access for access, words in _IN_A_NAME.items() if re.search(words, name))
-
-
-def _may_be_a_check(name: str) -> bool:
-    return name in _CHECKS or bool(_named_accesses(name))
+def _accesses_in_name(name: str) -> tuple[str, ...]:
+    return tuple(access for access, words in _ACCESS_WORDS.items() if re.search(words, name))

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...findings import Finding, Severity, Step
-from ..conditions import facts, found_missing
-from ..model import Expr, Method, Variable
+from ..conditions import found_missing, known_conditions
+from ..model import Expr, Loop, Method, Variable
 from ..operations import Cost, Operation
-from .base import Subject, step
+from .context import RuleContext, step
 
 _ADVICE: dict[Cost, tuple[str, str]] = {
     "SOQL": ("may run 100 queries", "Collect the keys, query once before the loop, and look the rows up in a map."),
@@ -20,8 +20,8 @@ _ADVICE: dict[Cost, tuple[str, str]] = {
     "describe": ("has 10 s of CPU time", "Describe once before the loop, and keep the result."),
 }
 _SMALLEST_BATCH = 50
-# Parameters, by position, and the value that each must have.
-_Switches = frozenset[tuple[int, bool]]
+# The Boolean parameters that code is under, by position, and the value that each must have for it to run.
+_Flags = frozenset[tuple[int, bool]]
 
 
 @dataclass(frozen=True)
@@ -29,144 +29,192 @@ class _Route:
     """How a method comes to run an operation."""
 
     operation: Operation
-    through: Expr
+    # The operation itself, or the call that leads to the rest of the route.
+    place: Expr
     rest: "_Route | None" = None
 
     def steps(self) -> Iterator[Step]:
         route = self
         while route.rest:
-            yield step(route.rest.through.method.label, route.through)
+            yield step(route.rest.place.method.label, route.place)
             route = route.rest
-        yield step(route.operation.label, route.through)
+        yield step(route.operation.label, route.place)
+
+
+# For each method, the shortest route to each kind of operation, under each set of flags.
+_Routes = dict[Method, dict[tuple[Cost, _Flags], _Route]]
 
 
 def _rule(cost: Cost) -> str:
     return "OperationWithHighCostInLoop" if cost == "describe" else "OperationWithLimitsInLoop"
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    routes = _routes(subject)
-    for method in (method for method in subject.methods if method.has_loop):
-        found = [_Route(operation, operation.expr) for operation in subject.operations[method] if _counts(operation)]
-        found += [_Route(Operation(call, "describe"), call) for call in method.calls if _is_fixed_describe(call)]
-        for call, callee in subject.program.uses[method]:
-            if call.region.loop and not _is_over_workers(call, subject):
-                onward = (route for (_, needs), route in routes[callee].items() if _can_meet(call, needs))
-                found += [_Route(route.operation, call, route) for route in onward]
+def check(context: RuleContext) -> Iterator[Finding]:
+    routes = _all_routes(context)
+    for method in context.methods:
+        if not method.has_loop:
+            continue
         reported = set()
-        for route in found:
-            key = route.through, route.operation.cost
-            loop = route.through.region.loop
-            if loop and key not in reported and not _is_rationed(route.through, subject, loop.at):
+        for route in _candidates(method, routes, context):
+            loop = route.place.region.loop
+            key = route.place, route.operation.cost
+            if loop and key not in reported and not _runs_rarely(route.place, context, after=loop.at):
                 reported.add(key)
-                yield from _report(route, subject)
+                yield from _report(route, loop, context)
 
 
-def _report(route: _Route, subject: Subject) -> Iterator[Finding]:
-    operation, place = route.operation, route.through
-    (limit, fix), source = _ADVICE[operation.cost], place.method.owner.file.source
-    loop = f"the loop on line {source.line(place.region.loop.at if place.region.loop else place.at)}"
+def _candidates(method: Method, routes: _Routes, context: RuleContext) -> Iterator[_Route]:
+    """A method's own operations, and those that the calls in its loops lead to."""
+    for operation in context.operations[method]:
+        if _counts_against_a_limit(operation):
+            yield _Route(operation, operation.expr)
+    for call in method.calls:
+        if _is_fixed_describe(call):
+            yield _Route(Operation(call, "describe"), call)
+    for call, callee in context.program.calls_from(method):
+        if call.region.loop and not _loops_over_handlers(call, call.region.loop, context):
+            for (_, flags), route in routes.get(callee, {}).items():
+                if _may_satisfy(call, flags):
+                    yield _Route(route.operation, call, route)
+
+
+def _report(route: _Route, loop: Loop, context: RuleContext) -> Iterator[Finding]:
+    operation = route.operation
+    limit, fix = _ADVICE[operation.cost]
+    the_loop = f"the loop on line {route.place.file.source.line(loop.at)}"
     if route.rest:
-        reason = f"{route.rest.through.method.label} is called in {loop}, and leads to {operation.label}."
+        reason = f"{route.rest.place.method.label} is called in {the_loop}, and leads to {operation.label}."
+        trail = list(route.steps())
     else:
-        reason = f"{operation.label} runs in {loop}."
-    is_minor = place.method.in_test_code or operation.cost == "describe"
-    severity: Severity = "low" if is_minor else "medium" if place.region.on_failure else "high"
-    trail = route.steps() if route.rest else ()
-    yield from subject.report(_rule(operation.cost), severity, place, f"{reason} A transaction {limit}.", fix, trail)
+        reason = f"{operation.label} runs in {the_loop}."
+        trail = []
+    reason += f" A transaction {limit}."
+    yield from context.report(_rule(operation.cost), _severity(route), route.place, reason, fix, trail)
 
 
-def _counts(operation: Operation) -> bool:
+def _severity(route: _Route) -> Severity:
+    if route.place.method.in_test_code or route.operation.cost == "describe":
+        return "low"
+    if route.place.region.on_failure:
+        return "medium"
+    return "high"
+
+
+def _counts_against_a_limit(operation: Operation) -> bool:
     return not (operation.cost == "SOQL" and operation.reads_only_metadata)
 
 
 def _is_fixed_describe(call: Expr) -> bool:
-    return call.name == "getdescribe" and call.region.loop is not None and call.dotted.count(".") > 1
+    """`Account.Name.getDescribe()`, which is the same every time round."""
+    return call.name == "getdescribe" and call.dotted.count(".") > 1
 
 
-def _routes(subject: Subject) -> dict[Method, dict[tuple[Cost, _Switches], _Route]]:
-    """For each method, the shortest way to each kind of operation that it runs whenever it is called."""
-    routes: dict[Method, dict[tuple[Cost, _Switches], _Route]] = defaultdict(dict)
-    pending: deque[tuple[_Route, _Switches]] = deque()
-    for operations in subject.operations.values():
-        for operation in filter(_counts, operations):
+def _all_routes(context: RuleContext) -> _Routes:
+    """Search outward from each operation through its callers, as far as it runs whenever they are called."""
+    pending: deque[tuple[_Route, _Flags]] = deque()
+    for operations in context.operations.values():
+        for operation in operations:
             expr = operation.expr
-            if not subject.is_suppressed(_rule(operation.cost), expr.method.owner.file, expr.at):
+            is_suppressed = context.is_suppressed(_rule(operation.cost), expr.file, expr.at)
+            if _counts_against_a_limit(operation) and not is_suppressed:
                 pending.append((_Route(operation, expr), frozenset()))
+    routes: _Routes = defaultdict(dict)
     while pending:
-        route, inherited = pending.popleft()
-        place, method = route.through, route.through.method
-        needs = inherited | _switches(place)
-        key = route.operation.cost, needs
-        if key in routes[method] or place.region.on_failure or "future" in method.annotations:
+        route, callee_flags = pending.popleft()
+        method = route.place.method
+        flags = callee_flags | _flags_over(route.place)
+        key = route.operation.cost, flags
+        if key in routes[method] or route.place.region.on_failure or "future" in method.annotations:
             continue
-        if not _is_rationed(place, subject):
-            routes[method][key] = route
-            for call in subject.program.callers[method]:
-                if _can_meet(call, needs):
-                    pending.append((_Route(route.operation, call, route), _passed_on(call, needs)))
+        if _runs_rarely(route.place, context):
+            continue
+        routes[method][key] = route
+        for call in context.program.callers(method):
+            if _may_satisfy(call, flags):
+                pending.append((_Route(route.operation, call, route), _forwarded_flags(call, flags)))
     return routes
 
 
-def _switches(place: Expr) -> _Switches:
-    flags = ((test.variable, holds) for test, holds in facts(place.region))
-    return frozenset((flag.position, holds) for flag, holds in flags if flag and flag.position is not None)
+def _flags_over(place: Expr) -> _Flags:
+    flags = set()
+    for test, holds in known_conditions(place.region):
+        if test.variable and test.variable.position is not None:
+            flags.add((test.variable.position, holds))
+    return frozenset(flags)
 
 
-def _can_meet(call: Expr, needs: _Switches) -> bool:
+def _may_satisfy(call: Expr, flags: _Flags) -> bool:
     """False for `save(records, false)`, where the DML is under `if (commitNow)`."""
-    given = ((call.args[position], wanted) for position, wanted in needs if position < len(call.args))
-    return not any(arg.kind == "literal" and arg.name == str(not wanted).lower() for arg, wanted in given)
+    for position, needed in flags:
+        argument = call.argument(position)
+        opposite = "false" if needed else "true"
+        if argument and argument.is_literal(opposite):
+            return False
+    return True
 
 
-def _passed_on(call: Expr, needs: _Switches) -> _Switches:
-    given = ((call.args[position].variable, wanted) for position, wanted in needs if position < len(call.args))
-    return frozenset((flag.position, wanted) for flag, wanted in given if flag and flag.position is not None)
+def _forwarded_flags(call: Expr, flags: _Flags) -> _Flags:
+    """The callee's flags as the caller's, where it passes on parameters of its own."""
+    forwarded = set()
+    for position, needed in flags:
+        argument = call.argument(position)
+        if argument and argument.variable and argument.variable.position is not None:
+            forwarded.add((argument.variable.position, needed))
+    return frozenset(forwarded)
 
 
-def _is_over_workers(call: Expr, subject: Subject) -> bool:
+def _loops_over_handlers(call: Expr, loop: Loop, context: RuleContext) -> bool:
     """A loop over handlers, or over the custom metadata that names them, runs each of them once."""
-    item = call.region.loop.variable if call.region.loop else None
-    if item and item.type.endswith("__mdt"):
+    if loop.variable is None:
+        return False
+    if loop.variable.type.endswith("__mdt"):
         return True
-    is_on_item = item is not None and call.target is not None and call.target.variable is item
-    return is_on_item and not all(callee.has_body for callee in subject.program.callees(call))
+    is_on_item = call.target is not None and call.target.variable is loop.variable
+    return is_on_item and not all(callee.has_body for callee in context.program.callees(call))
 
 
-def _is_rationed(place: Expr, subject: Subject, after: int = 0) -> bool:
+def _runs_rarely(place: Expr, context: RuleContext, after: int = 0) -> bool:
     """Whether code runs only to fill a cache, or to flush a full batch."""
-    for test, holds in facts(place.region, certain=False, after=after):
+    for test, holds in known_conditions(place.region, certain=False, after=after):
         if holds and _is_batch_full(test):
             return True
         missing = found_missing(test, holds)
-        if missing and (variable := subject.program.variable_of(missing)):
+        variable = context.program.variable_of(missing) if missing else None
+        if variable:
             is_keyed = any(part.name in ("get", "contains", "containskey") for part in test.walk())
-            if _is_cache(variable, place, subject, is_keyed=is_keyed):
+            if _is_cache(variable, place, context, is_keyed=is_keyed):
                 return True
     return False
 
 
 def _is_batch_full(test: Expr) -> bool:
+    """`batch.size() >= 200`, where the batch is emptied afterwards."""
     if test.kind != "operator" or test.name not in (">", ">=", "==") or len(test.args) != 2:
         return False
     size, limit = test.args
-    if size.name != "size" or not size.target or (limit.name.isdigit() and int(limit.name[:9]) < _SMALLEST_BATCH):
+    if size.name != "size" or size.target is None:
         return False
-    emptyings = (*test.method.assignments, *(call for call in test.method.calls if call.name == "clear"))
-    return any(each.at > test.at and each.target and each.target.name == size.target.name for each in emptyings)
+    if limit.name.isdigit() and int(limit.name[:9]) < _SMALLEST_BATCH:
+        return False
+    resets = (*test.method.assignments, *(call for call in test.method.calls if call.name == "clear"))
+    return any(reset.at > test.at and reset.target and reset.target.name == size.target.name for reset in resets)
 
 
-def _is_cache(variable: Variable, place: Expr, subject: Subject, *, is_keyed: bool) -> bool:
-    program, loop = subject.program, place.region.loop
+def _is_cache(variable: Variable, place: Expr, context: RuleContext, *, is_keyed: bool) -> bool:
+    """Whether a variable that was found empty is filled near a place, and stays filled."""
     if is_keyed and variable.type.startswith(("map<id,", "set<id>")):
         return False  # One miss for every record.
-    if variable.method is None:
-        near = {place.method, *(callee for _, callee in program.uses[place.method])}
-        return any(change.method in near for change in program.changes(variable))
+    program = context.program
     changes = program.changes(variable)
+    if variable.is_field:
+        near = {place.method, *(callee for _, callee in program.calls_from(place.method))}
+        return any(change.method in near for change in changes)
+    loop = place.region.loop
     if loop and variable.at < loop.at:
         return variable is not loop.variable and any(place.region in change.region.outward() for change in changes)
     # `found = cache.get(key); if (found == null)`
-    reads = (part.target for change in changes for part in change.walk() if part.name == "get" and part.target)
-    fields = (field for read in reads if (field := program.variable_of(read)) and field.method is None)
-    return any(_is_cache(field, place, subject, is_keyed=True) for field in fields)
+    maps = [part.target for change in changes for part in change.walk() if part.name == "get" and part.target]
+    for source in map(program.variable_of, maps):
+        if source and source.is_field and _is_cache(source, place, context, is_keyed=True):
+            return True
+    return False

@@ -1,0 +1,53 @@
+"""An analysis runs in the user's kernel, and leaves that process as it found it."""
+
+import subprocess
+import sys
+
+ANALYSE = """
+analysis.review()
+analysis.impact("Pricing")
+analysis.log("update.log")
+"""
+
+COMPARE_STATE = f"""
+import atexit, gc, sys, threading
+
+touched = []
+for module, names in ((gc, "disable enable freeze unfreeze set_threshold collect"), (sys, "setrecursionlimit")):
+    for name in names.split():
+        setattr(module, name, lambda *arguments, name=name: touched.append(name))
+
+# The standard library registers exit handlers of its own as it is loaded.
+import logging, weakref
+
+def state():
+    collector = gc.isenabled(), gc.get_threshold(), gc.get_freeze_count(), list(gc.callbacks)
+    return collector, atexit._ncallbacks(), sys.getrecursionlimit(), threading.enumerate()
+
+before, modules = state(), dict(sys.modules)
+from codeloop_jupyter import analysis
+{ANALYSE}
+assert not touched, touched
+assert state() == before, (state(), before)
+assert all(sys.modules.get(name) is module for name, module in modules.items())
+added = {{name: module for name, module in sys.modules.items() if name not in modules}}
+assert all(module is not None for module in added.values())
+assert all(module.__spec__.name == name for name, module in added.items() if name.startswith(("codeloop", "tree_")))
+"""
+
+
+def run(script):
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_the_interpreter_is_left_as_it_was(sample):
+    run(COMPARE_STATE)
+
+
+def test_a_file_that_the_user_left_open_is_flushed_at_exit(sample):
+    # The function ties the script's globals into a cycle, which only the collector can close.
+    run(
+        f"from codeloop_jupyter import analysis\ndef main(): pass\n{ANALYSE}\nout = open('out', 'w')\nout.write('kept')"
+    )
+    assert (sample / "out").read_text() == "kept"
