@@ -8,7 +8,7 @@ import codeloop_jupyter
 from codeloop_jupyter.commands import chat_argv, task_argv
 from codeloop_jupyter.commands.images import MAX_IMAGE_BYTES
 from codeloop_jupyter.errors import UsageError
-from tests.support.model_server import Model
+from tests.support.model_server import Model, Turn
 
 
 def picture(path, kind="png"):
@@ -94,3 +94,10 @@ def test_share_data_keeps_an_image_from_a_remote_model(root, user, model, monkey
     model.script("Red.")
     user.run("look", "--image=a.png")
     assert sent_images(model) == [url]
+
+
+def test_a_server_that_refuses_the_image_is_reported(root, user, model):
+    picture(root / "a.png")
+    model.script(Turn(status=400, error="This model does not support image input."), "I see nothing.")
+    user.run("look", "--image=a.png")
+    assert "did not accept" in user.screen

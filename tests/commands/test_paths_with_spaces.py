@@ -2,13 +2,15 @@
 
 import re
 import shlex
+import zipfile
 
 import pytest
 
 from codeloop_jupyter.commands import chat_argv, line_argv
 from codeloop_jupyter.errors import UsageError
 from tests.support.model_server import Turn
-from tests.support.user import AUTO
+from tests.support.org import install_classes, make_project, org, write_classes  # noqa: F401
+from tests.support.user import AUTO, YES
 
 # `<a b>` in a command stands for the path `a b`.
 SPELLINGS = {
@@ -69,6 +71,37 @@ def test_migration(command, folder):
         assert command(f"migrate {line}").exit_status == 0
     assert "Acme" in (folder.parent / "load files/Account-001.csv").read_text()
     assert list((folder.parent / "sign off").iterdir())
+
+
+@pytest.mark.timeout(900)  # Each call of the Salesforce CLI takes seconds.
+def test_an_org(org, user, folder, monkeypatch):  # noqa: F811
+    monkeypatch.chdir(folder)
+    classes = make_project(folder)
+    install_classes(org, Invoice="class Invoice { Integer old; }")
+    write_classes(classes, Invoice="class Invoice {}")
+    (folder / "new rows.csv").write_text("Name\nAcme\n")
+    (folder / "all rows.soql").write_text("SELECT Name FROM Account")
+    (folder / "a script.apex").write_text("System.debug(1);")
+
+    user.will(YES).type(r"org deploy ../my\ work\ \(2\)/force-app")
+    assert org.metadata["classes/Invoice.cls"] == b"class Invoice {}"
+    user.type('org backup o1 --output "old code"')
+    assert b"Integer old" in zipfile.ZipFile(folder / "old code/o1.zip").read("classes/Invoice.cls")
+    install_classes(org, Invoice="class Invoice { Integer theirs; }")
+    user.type('org retrieve "../my work (2)/force-app"')
+    assert "theirs" in (classes / "Invoice.cls").read_text()
+
+    user.will(YES).type("org insert Account 'new rows.csv'")
+    user.type(r'org export all\ rows.soql --output "../saved rows/a b.csv"')
+    assert "Acme" in (folder.parent / "saved rows/a b.csv").read_text()
+    user.type(re.findall("`codeloop (revert --workspace [^`]*)`", user.screen)[-1])
+    assert not (folder.parent / "saved rows/a b.csv").exists()
+
+    user.will(YES).type('org apex "a script.apex"')
+    assert org.scripts == ["System.debug(1);"]
+    org.logs = {"07L000000000001AAA": LOG}
+    user.type('org log 07L000000000001AAA --output "a debug.log"')
+    assert (folder / "a debug.log").read_text() == LOG
 
 
 @pytest.mark.parametrize("line", ["plan <csv export>", "plan <specs/csv export/spec.md> keep it short"])
