@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..errors import UsageError
-from .apex.loading import APEX_ENDINGS, is_apex, load
+from .apex.loading import APEX_ENDINGS, is_apex, load, release
 from .apex.program import Program
 from .apex.rules import check_apex
 from .apex.rules.context import RuleContext
@@ -124,3 +124,4 @@ def _review_files(project: Project, targets: list[Path], scope: Scope) -> Iterat
         from .lwc import check_components
 
         yield from check_components(component_files, program, scope)
+    release(program.files, scope)

@@ -53,6 +53,8 @@ class Scope:
     # Whether a location, with its links resolved, may be read.
     limit: Callable[[Path], bool] | None = None
     check_stop: Callable[[], None] = lambda: None
+    # Whether to keep the parsed Apex for the next analysis. A process that ends after one has no use for it.
+    caches_apex: bool = True
 
     @staticmethod
     def anywhere() -> "Scope":

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..agent.trace import Trace
 from ..events import Display
-from .base import Call, Command, Done, positive_number
+from .base import Call, Command, Done, positive_number, status_of
 
 if TYPE_CHECKING:
     from ..analysis.report import AnalysisReport
@@ -18,7 +18,8 @@ def _scope(call: Call) -> "Scope":
     """A path that the user names may be anywhere."""
     from ..analysis.sources import Scope
 
-    return Scope(Path.cwd().resolve(), check_stop=call.front_end.check_stop)
+    has_kernel = call.session.host.namespace() is not None
+    return Scope(Path.cwd().resolve(), check_stop=call.front_end.check_stop, caches_apex=has_kernel)
 
 
 def _show(call: Call, report: "AnalysisReport") -> None:
@@ -51,7 +52,7 @@ def _review(call: Call) -> Done:
         call.front_end.show(Display(json.dumps(data, indent=2)))
     else:
         _show(call, result)
-    return Done(data, 1 if result.findings else 0)
+    return Done(data, status_of(not result.findings), value=result)
 
 
 def _log_arguments(parser: ArgumentParser) -> None:
@@ -64,7 +65,7 @@ def _log(call: Call) -> Done:
 
     result = log(call.arguments.file, scope=_scope(call))
     _show(call, result)
-    return Done(result.to_dict(), 1 if result.failed else 0)
+    return Done(result.to_dict(), status_of(not result.failed), value=result)
 
 
 def _impact_arguments(parser: ArgumentParser) -> None:
@@ -79,7 +80,7 @@ def _impact(call: Call) -> Done:
     project = call.arguments.project or call.flags.get("workspace")
     result = impact(*call.arguments.names, project=project, scope=_scope(call))
     _show(call, result)
-    return Done(result.to_dict())
+    return Done(result.to_dict(), value=result)
 
 
 COMMANDS = (

@@ -3,6 +3,9 @@
 import subprocess
 import sys
 
+from codeloop_jupyter import analysis
+from codeloop_jupyter.analysis.sources import Scope
+
 ANALYSE = """
 analysis.review()
 analysis.impact("Pricing")
@@ -51,3 +54,27 @@ def test_a_file_that_the_user_left_open_is_flushed_at_exit(sample):
         f"from codeloop_jupyter import analysis\ndef main(): pass\n{ANALYSE}\nout = open('out', 'w')\nout.write('kept')"
     )
     assert (sample / "out").read_text() == "kept"
+
+
+def test_an_analysis_that_caches_nothing_says_the_same_and_spoils_no_other(sample):
+    def results(scope):
+        return analysis.impact("Pricing", scope=scope).to_dict(), analysis.review(scope=scope).to_dict()
+
+    expected = results(Scope(sample))
+    assert results(Scope(sample, caches_apex=False)) == expected
+    assert results(Scope(sample)) == expected
+
+
+def test_an_analysis_that_caches_nothing_leaves_no_expressions_for_the_collector(sample):
+    run("""
+import gc, pathlib
+from codeloop_jupyter import analysis
+from codeloop_jupyter.analysis.apex.model import Expr
+from codeloop_jupyter.analysis.sources import Scope
+
+gc.disable()
+scope = Scope(pathlib.Path.cwd(), caches_apex=False)
+analysis.review(scope=scope)
+analysis.impact("Pricing", scope=scope)
+assert not [each for each in gc.get_objects() if isinstance(each, Expr)]
+""")

@@ -193,9 +193,9 @@ class ExpressionReader:
         return Expr("choice", "?", node.start_byte, outer, condition, tuple(options))
 
     def _parenthesized(self, node: Node) -> Expr:
-        inner: Node | None = node.named_child(0)
-        while inner and inner.is_extra:
-            inner = inner.next_named_sibling
+        inner = node.named_child(0)
+        if inner and inner.is_extra:  # A comment comes first.
+            inner = next(iter(parts(node)), None)
         return self.expression(inner)
 
     def _assignment(self, node: Node) -> Expr:

@@ -206,6 +206,14 @@ class Method:
         self.is_test = "istest" in self.annotations or "testmethod" in self.modifiers
         self.in_test_code = self.is_test or self.owner.is_test
 
+    def drop_code(self) -> None:
+        """Expressions and variables point back at their method, so until this only the collector can free them."""
+        for variable in (*self.parameters, *self.locals):
+            variable.changes.clear()
+        self.parameters = self.locals = ()
+        self.calls = self.members = self.statements = self.assignments = ()
+        self.results = self.strings = self.indexings = self.casts = ()
+
     @property
     def label(self) -> str:
         if self.kind in ("initializer", "body"):

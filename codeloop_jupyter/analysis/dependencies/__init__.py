@@ -3,6 +3,7 @@
 import os
 
 from ...errors import UsageError
+from ..apex.loading import release
 from ..sources import PathLike, Scope, whole_project
 from .building import build
 from .covering import choose_tests, reached_tests
@@ -39,6 +40,7 @@ def impact(*names: PathLike, project: PathLike | None = None, scope: Scope | Non
             targets.append(by_name(str(name), graph, program))
     reached = find_reached(graph, targets)
     covering_tests, untested = choose_tests(graph, reached)
+    release(program.files, scope)
     return Impact(
         targets=tuple(dict.fromkeys(target.name for target in targets)),
         dependents=_dependents(graph, reached),
