@@ -1,5 +1,7 @@
 """Lists a workspace's files as a developer sees them: without ignored files, dependencies or build output."""
 
+import contextlib
+import functools
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -12,22 +14,48 @@ from ..text import decode
 from .workspace import Workspace
 
 SKIPPED_FOLDERS = (".git", "node_modules", "dist", ".ipynb_checkpoints", "__pycache__", ".venv")
-
-# A folder's prefix, and the rules of its ignore file.
-_Rules = tuple[tuple[str, GitIgnoreSpec], ...]
-
-
-# Ignore files already read, by location.
-IgnoreFiles = dict[Path, GitIgnoreSpec | None]
+_MAX_IGNORE_FILES_KEPT = 512
+_MAX_VERDICTS_KEPT = 200_000
 
 
-def _read_ignore_file(file: Path) -> GitIgnoreSpec | None:
-    try:
-        lines = decode(file.read_bytes()).text.splitlines() if file.is_file() else []
-    except (OSError, RefusedError):
+class _IgnoreFile:
+    """One ignore file's patterns. Matching is most of the cost of a walk, so the verdicts are kept."""
+
+    def __init__(self, lines: list[str]) -> None:
+        self._spec = GitIgnoreSpec.from_lines(filter(_is_pattern, lines))
+        self._verdicts: dict[str, bool | None] = {}
+
+    def ignores(self, path: str) -> bool | None:
+        """None where no pattern is about this path."""
+        try:
+            return self._verdicts[path]
+        except KeyError:
+            verdict = self._spec.check_file(path).include
+        if len(self._verdicts) >= _MAX_VERDICTS_KEPT:
+            self._verdicts.clear()
+        self._verdicts[path] = verdict
+        return verdict
+
+
+# The ignore files that apply in a folder, nearest first, each with the prefix of its own folder.
+_Rules = tuple[tuple[str, _IgnoreFile], ...]
+# Ignore files already looked for, by location. None where there was none.
+IgnoreFiles = dict[str, _IgnoreFile | None]
+
+
+@functools.lru_cache(maxsize=_MAX_IGNORE_FILES_KEPT)
+def _parsed(data: bytes) -> _IgnoreFile | None:
+    lines = [line for line in decode(data).text.splitlines() if line.strip() and not line.startswith("#")]
+    if not lines:
         return None
-    usable = list(filter(_is_pattern, lines))
-    return GitIgnoreSpec.from_lines(usable) if usable else None
+    return _IgnoreFile(lines)
+
+
+def _read_ignore_file(file: Path) -> _IgnoreFile | None:
+    with contextlib.suppress(OSError, RefusedError):
+        if file.is_file():
+            return _parsed(file.read_bytes())
+    return None
 
 
 def _is_pattern(line: str) -> bool:
@@ -38,8 +66,8 @@ def _is_pattern(line: str) -> bool:
 
 
 def _is_ignored(rules: _Rules, path: str) -> bool:
-    for prefix, spec in rules:
-        verdict = spec.check_file(path.removeprefix(prefix)).include
+    for prefix, ignore_file in rules:
+        verdict = ignore_file.ignores(path.removeprefix(prefix))
         if verdict is not None:
             return verdict
     return False
@@ -51,39 +79,52 @@ def walk(
     start: Path | None = None,
     ignore_files: IgnoreFiles | None = None,
 ) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """Yield each file, link and folder below `start` with its workspace path. Links are not followed."""
-    root, start, closed = workspace.root, start or workspace.root, str(home())
+    """Yield each file, link and folder below `start` with its workspace path. Links are not followed.
+
+    Walks that are given the same `ignore_files` follow the same rules, even if the files change between them.
+    """
+    root = workspace.root
+    start = start or root
+    closed = str(home())
+    known = {} if ignore_files is None else ignore_files
 
     def prefix_of(folder: Path) -> str:
-        return "" if folder == root else workspace.relative(folder) + "/"
+        if folder == root:
+            return ""
+        return workspace.relative(folder) + "/"
 
-    specs = {} if ignore_files is None else ignore_files
+    def with_ignore_file(rules: _Rules, prefix: str, location: str) -> _Rules:
+        if location not in known:
+            known[location] = _read_ignore_file(Path(location))
+        ignore_file = known[location]
+        if ignore_file is None:
+            return rules
+        return ((prefix, ignore_file), *rules)
 
-    def with_ignore_file(rules: _Rules, prefix: str, file: Path) -> _Rules:
-        spec = specs[file] = specs[file] if file in specs else _read_ignore_file(file)
-        return ((prefix, spec), *rules) if spec else rules
-
-    inherited = with_ignore_file((), "", root / ".git/info/exclude")
+    inherited = with_ignore_file((), "", f"{root}/.git/info/exclude")
     for parent in reversed(start.parents):
         if parent.is_relative_to(root):
-            inherited = with_ignore_file(inherited, prefix_of(parent), parent / ".gitignore")
+            inherited = with_ignore_file(inherited, prefix_of(parent), f"{parent}/.gitignore")
 
     folders = [(str(start), prefix_of(start), inherited)]
     while folders:
         check_stop()
         folder, prefix, rules = folders.pop()
         try:
-            children = sorted(os.scandir(folder), key=lambda child: child.name)
+            children = {child.name: child for child in os.scandir(folder)}
         except OSError:
             continue
-        rules = with_ignore_file(rules, prefix, Path(folder, ".gitignore"))
+        if ".gitignore" not in children:
+            known.setdefault(f"{folder}/.gitignore", None)
+        rules = with_ignore_file(rules, prefix, f"{folder}/.gitignore")
         below = []
-        for child in children:
-            path = prefix + child.name
+        for name in sorted(children):
+            child = children[name]
+            path = prefix + name
             if not child.is_dir(follow_symlinks=False):
                 if not _is_ignored(rules, path):
                     yield path, child
-            elif child.name not in SKIPPED_FOLDERS and child.path != closed and not _is_ignored(rules, path + "/"):
+            elif name not in SKIPPED_FOLDERS and child.path != closed and not _is_ignored(rules, path + "/"):
                 yield path, child
                 below.append((child.path, path + "/", rules))
         folders += reversed(below)
