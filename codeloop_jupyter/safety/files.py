@@ -78,7 +78,8 @@ def missing_folders(location: Path) -> int:
 def write_state(location: Path, state: FileState | None, temporary: Path) -> None:
     """Make `location` hold `state` in one step, by way of `temporary`, a free name in the same folder."""
     if state is None:
-        location.unlink(missing_ok=True)
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            location.unlink()
     elif state.is_folder:
         if location.is_symlink() or location.is_file():
             location.unlink()

@@ -2,8 +2,10 @@
 
 import itertools
 import os
+import stat
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from ..errors import RefusedError
 from ..events import FileDiff, Question
@@ -29,20 +31,27 @@ class Reverted:
 class _FileStep:
     """Takes one file back across all of its entries."""
 
-    def __init__(self, gate: Gate, entries: list[Entry]) -> None:
+    def __init__(self, gate: Gate, entries: list[Entry], made_folders: dict[str, int]) -> None:
         self._gate = gate
         self.entries = entries
         self.key = entries[0].path
         folders = any(entry.is_about_folder for entry in entries)
         self._current = read_state(gate.workspace.locate(self.key), MAX_JOURNALLED_BYTES, folders=folders)
         self._target = gate.journal.before(entries[0])
+        if self.key in made_folders and made_folders[self.key] < entries[0].id:
+            self._target = None  # A folder that was made on the way to a file, and only then moved or deleted.
         self.deletes_file = self._target is None
-        edited_between = any(a.after_digest != b.before_digest for a, b in itertools.pairwise(entries))
-        left = gate.journal.after(entries[-1])
-        edited_after = not (
-            same_state(left, self._current) or (is_notebook(self.key) and same_cells(left, self._current))
-        )
-        self.changed_since = (edited_between or edited_after) and not same_state(self._target, self._current)
+        self.changed_since = self._was_edited() and not same_state(self._target, self._current)
+
+    def _was_edited(self) -> bool:
+        """Whether somebody else changed it, between the entries or after them. A folder has no content to lose."""
+        for earlier, later in itertools.pairwise(self.entries):
+            if earlier.after_digest != later.before_digest and not stat.S_ISDIR(later.before_mode or 0):
+                return True
+        left = self._gate.journal.after(self.entries[-1])
+        if same_state(left, self._current) or (left is None and any_folder(self._current)):
+            return False
+        return not (is_notebook(self.key) and same_cells(left, self._current))
 
     def diff(self) -> FileDiff:
         return file_diff(self.key, self._current, self._target)
@@ -57,13 +66,20 @@ class _FileStep:
         elif self.deletes_file and any_folder(current) and any(location.iterdir()):
             # A folder that has gained other files stays.
             return gate.journal.record(gate.run, "revert", self.key, NO_FILE, NO_FILE)
-        entry = gate.journal.write(gate.run, "revert", gate.workspace, self.key, current, self._target)
-        self.remove_new_folders()
-        return entry
-
-    def remove_new_folders(self) -> None:
+        entry_id = gate.journal.write(gate.run, "revert", gate.workspace, self.key, current, self._target)
         if self.deletes_file:
-            remove_empty_folders(self._gate.workspace.root / self.key, self.entries[0].new_folders)
+            remove_empty_folders(location, self.entries[0].new_folders)
+        return entry_id
+
+
+def _made_folders(entries: Sequence[Entry]) -> dict[str, int]:
+    """The folders that were made on the way to a file, each with the first entry that did so."""
+    made: dict[str, int] = {}
+    for entry in entries:
+        if entry.in_effect:
+            for folder in PurePosixPath(entry.path).parents[: entry.new_folders]:
+                made.setdefault(str(folder), entry.id)
+    return made
 
 
 def _notebook_now(gate: Gate, path: str, cell_id: str) -> str:
@@ -128,6 +144,9 @@ _Step = _FileStep | _CellStep
 
 
 def _left_out(gate: Gate, changed: list[_Step]) -> tuple[str, ...]:
+    """Ask about what has changed since. Returns what the user chose to leave as it is."""
+    if not changed:
+        return ()
     subject = changed[0].key if len(changed) == 1 else plural(len(changed), "file")
     question = Question(
         f"{subject} changed since. Revert anyway?",
@@ -157,9 +176,15 @@ def revert(gate: Gate, entries: Sequence[Entry]) -> list[Reverted]:
         raise RefusedError("That write never reached the file.")
     files = [path for path, cell in groups if cell is None]
     gate.editors.save(files)
-    steps = [_FileStep(gate, group) if cell is None else _CellStep(gate, group) for (_, cell), group in groups.items()]
+    made_folders = _made_folders(entries)
+    steps: list[_Step] = []
+    for (_, cell), group in groups.items():
+        if cell is None:
+            steps.append(_FileStep(gate, group, made_folders))
+        else:
+            steps.append(_CellStep(gate, group))
     changed = [step for step in steps if step.changed_since]
-    left_out = _left_out(gate, changed) if changed else ()
+    left_out = _left_out(gate, changed)
     done = []
     # Deletions first, newest first: they may empty a folder that an earlier entry made, or whose name is needed.
     for step in sorted(steps, key=lambda step: (not step.deletes_file, -step.entries[0].id)):
@@ -171,9 +196,5 @@ def revert(gate: Gate, entries: Sequence[Entry]) -> list[Reverted]:
         for entry in step.entries:
             gate.journal.mark_reverted(entry.id, entry_id)
         done.append(Reverted(step.entries[0].path, entry_id))
-    # Once more, since a folder that the run made and then moved has only just come back.
-    for step in steps:
-        if isinstance(step, _FileStep):
-            step.remove_new_folders()
     gate.editors.reload(files)
     return done

@@ -59,3 +59,10 @@ def test_the_settings(sample, home, user):
     stored = tomllib.loads(sample.read_text())
     del stored["version"]
     assert user.session.configure({}).settings.model_dump(mode="json", exclude_unset=True) == stored
+
+
+def test_a_folder_in_the_journal(home, root, user):
+    restore(SAMPLES / "state-4.sql", home, root)
+    (root / "new").mkdir(mode=0o700)
+    user.do("revert", "r3")
+    assert [(path.name, path.stat().st_mode) for path in root.iterdir()] == [("old", 0o40700)]
