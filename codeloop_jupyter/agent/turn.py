@@ -210,7 +210,10 @@ class Turn:
 
     def _write_pending(self) -> None:
         writes = self._pending_writes()
-        self._finish_writes(self.gate.write(writes) if writes else {})
+        outcomes = {}
+        if writes:
+            outcomes = self.gate.write(writes)
+        self._finish_writes(outcomes)
 
     def _finish_writes(self, outcomes: dict[str, Outcome]) -> None:
         last_call = {write.key: call for call, prepared in self._held for write in _writes_of(prepared)}

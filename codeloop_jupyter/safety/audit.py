@@ -22,6 +22,8 @@ _BATCH = 5000
 
 @dataclass(frozen=True)
 class Verification:
+    """How far the hash chain holds."""
+
     entries: int
     # The last sound entry's hash. Kept elsewhere, it also shows a log that was rewritten whole.
     head: str
@@ -41,6 +43,8 @@ def _user_name() -> str:
 
 
 class AuditLog:
+    """Appends decisions, pages through them, and checks their chain."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 
@@ -64,7 +68,8 @@ class AuditLog:
         """The newest matching entries with an id below `before`, from workspaces at or below `under`."""
         conditions: dict[str, object] = {f"{name} = ?": filters.get(name) for name in FILTERS}
         conditions["id < ?"] = before
-        conditions[f"instr(workspace || '{os.sep}', ?) = 1"] = under and str(under).rstrip(os.sep) + os.sep
+        if under:
+            conditions[f"instr(workspace || '{os.sep}', ?) = 1"] = str(under).rstrip(os.sep) + os.sep
         used = {sql: value for sql, value in conditions.items() if value}
         sql = f"SELECT * FROM audit WHERE {' AND '.join(used) or 1} ORDER BY id DESC LIMIT ?"
         return [dict(row) for row in self._store.rows(sql, *used.values(), limit)]
@@ -79,9 +84,13 @@ class AuditLog:
     def verify(self) -> Verification:
         with self._store.transaction():
             last_id = max(self._last_id(), self._store.value("SELECT max(id) FROM audit") or 0)
-        count, head = 0, ""
+        count = 0
+        head = ""
         for entry in self._oldest_first(last_id):
             if entry["id"] != count + 1 or entry["hash"] != _chain(head, entry):
                 break
-            count, head = count + 1, entry["hash"]
-        return Verification(count, head, None if count == last_id else count + 1)
+            count += 1
+            head = entry["hash"]
+        if count == last_id:
+            return Verification(count, head)
+        return Verification(count, head, broken_at=count + 1)

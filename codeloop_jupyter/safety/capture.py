@@ -27,6 +27,8 @@ _SCRATCH_PREFIXES = (".~", ".codeloop-")
 
 @dataclass
 class _Scan:
+    """The workspace at one moment."""
+
     versions: dict[str, Version] = field(default_factory=dict)
     # Files with no stored copy, by their stamp.
     uncopied: dict[str, str] = field(default_factory=dict)
@@ -38,7 +40,9 @@ class Capture:
     """Made just before the code runs; finish() compares and journals."""
 
     def __init__(self, journal: Journal, workspace: Workspace, check_stop: Callable[[], None]) -> None:
-        self._journal, self._store, self._workspace = journal, journal.store, workspace
+        self._journal = journal
+        self._store = journal.store
+        self._workspace = workspace
         self._key = str(workspace.root)
         # Both scans follow the same ignore rules, or a file that was only un-ignored would look new.
         self._ignore_files: IgnoreFiles = {}
@@ -69,15 +73,17 @@ class Capture:
 
         sql = "SELECT path, stamp, digest, mode FROM snapshots WHERE workspace = ?"
         known = {row[0]: row for row in self._store.rows(sql, self._key)}
-        settled, total, changed = time.time_ns() - _SETTLED_NANOSECONDS, 0, []
+        settled = time.time_ns() - _SETTLED_NANOSECONDS
+        total = 0
+        changed = []
         # Smallest first, so that data files cannot use up the room that source files need.
         for path, status in sorted(files, key=lambda file: file[1].st_size):
             stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
             total += status.st_size
             if status.st_size > MAX_FILE_BYTES or total > MAX_TOTAL_BYTES:
                 scan.uncopied[path] = stamp
-            elif (row := known.get(path)) and row["stamp"] == stamp:
-                scan.versions[path] = (row["digest"], row["mode"])
+            elif path in known and known[path]["stamp"] == stamp:
+                scan.versions[path] = (known[path]["digest"], known[path]["mode"])
             else:
                 changed.append((path, stamp, max(status.st_mtime_ns, status.st_ctime_ns) < settled))
         for start in range(0, len(changed), _BATCH):
@@ -92,7 +98,8 @@ class Capture:
 
     def _copy(self, scan: _Scan, path: str, stamp: str, is_settled: bool) -> None:
         try:
-            if state := read_state(self._workspace.root / path):
+            state = read_state(self._workspace.root / path)
+            if state:
                 version = self._journal.keep(state)
                 row = (self._key, path, stamp if is_settled else "", *version)
                 self._store.rows("INSERT OR REPLACE INTO snapshots VALUES (?, ?, ?, ?, ?)", *row)
@@ -104,11 +111,11 @@ class Capture:
         """Returns the new journal entries, and a line for whatever could not be captured."""
         try:
             # Not stoppable: a stopped command's changes need their entries too.
-            before, after = self._before, self._scan(lambda: None)
-            if not (before.complete and after.complete):
+            after = self._scan(lambda: None)
+            if not (self._before.complete and after.complete):
                 return [], [f"Nothing was journalled: the workspace has more than {MAX_FILES:,} files."]
             with self._store.transaction(durable=True):
-                return self._compare(before, after, run, tool)
+                return self._compare(self._before, after, run, tool)
         finally:
             self._close()
 
@@ -123,13 +130,18 @@ class Capture:
 
         entries = []
         for path in changed:
-            old, new = old_versions.get(path, NO_FILE), after.versions.get(path, NO_FILE)
+            old = old_versions.get(path, NO_FILE)
+            new = after.versions.get(path, NO_FILE)
             made = sum(parent.as_posix() not in before.folders for parent in PurePosixPath(path).parents)
             entries.append(self._journal.record(run, tool, path, old, new, new_folders=made))
-        return entries, [_not_captured(sorted(missed))] if missed else []
+        if missed:
+            return entries, [_not_captured(sorted(missed))]
+        return entries, []
 
 
 def _not_captured(paths: list[str]) -> str:
-    names = ", ".join(one_line(path) for path in paths[:5]) + (", …" if len(paths) > 5 else "")
+    names = ", ".join(one_line(path) for path in paths[:5])
+    if len(paths) > 5:
+        names += ", …"
     limits = f"{byte_size(MAX_FILE_BYTES)} a file or {byte_size(MAX_TOTAL_BYTES)} in all"
     return f"{plural(len(paths), 'changed file')} cannot be undone (unreadable, or over {limits}): {names}"

@@ -21,10 +21,10 @@ _STYLES = {
 
 
 def _allowed(tag: str, attribute: str, value: str) -> str | None:
-    if attribute == "src":
-        return value if _INLINE_IMAGE.fullmatch(value) else None
-    if attribute == "href":
-        return value if value.lower().startswith(("https://", "http://")) else None
+    if attribute == "src" and not _INLINE_IMAGE.fullmatch(value):
+        return None
+    if attribute == "href" and not value.lower().startswith(("https://", "http://")):
+        return None
     return value
 
 
@@ -36,9 +36,9 @@ def plain_html(html: str) -> str:
 
     # Images are passed over, as a long run of base64 may look like a key.
     parts = re.split(f"({_INLINE_IMAGE.pattern})", html)
-    redacted = "".join(part if index % 2 else redact(part) for index, part in enumerate(parts))
+    parts[::2] = map(redact, parts[::2])
     return nh3.clean(
-        redacted,
+        "".join(parts),
         attributes={**nh3.ALLOWED_ATTRIBUTES, "*": {"style", "title"}, "details": {"open"}},
         attribute_filter=_allowed,
         url_schemes={"data", "http", "https"},

@@ -37,7 +37,8 @@ def _any_of(names: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile("|".join(map(fnmatch.translate, names)), re.IGNORECASE)
 
 
-_SECRET, _STARTUP = _any_of(SECRET_NAMES), _any_of(_RUNS_LATER)
+_SECRET = _any_of(SECRET_NAMES)
+_STARTUP = _any_of(_RUNS_LATER)
 
 
 def is_likely_secret(path: str) -> bool:
@@ -49,8 +50,10 @@ def is_likely_secret(path: str) -> bool:
 
 def read_warnings(*names_of_one_file: str) -> tuple[str, ...]:
     """Why reading this file needs a person in every mode. Pass its name as given and as resolved."""
-    secret = next(filter(is_likely_secret, names_of_one_file), None)
-    return (f"{secret} is likely to hold secrets.",) if secret else ()
+    for path in names_of_one_file:
+        if is_likely_secret(path):
+            return (f"{path} is likely to hold secrets.",)
+    return ()
 
 
 def write_warnings(*names_of_one_file: str) -> tuple[str, ...]:

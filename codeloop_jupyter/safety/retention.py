@@ -11,6 +11,8 @@ from .workspace import Workspace
 
 @dataclass(frozen=True)
 class Deleted:
+    """How many of each kind a prune deleted."""
+
     runs: int
     conversations: int
     stashes: int
@@ -21,7 +23,8 @@ def prune(store: Store, workspace: Workspace, before: str, *, drop_stashes: bool
     """Delete the workspace's runs, conversations and org backups from before the given time."""
     import psutil
 
-    old, parameters = "workspace = ? AND at <= ?", (str(workspace.root), before)
+    old = "workspace = ? AND at <= ?"
+    parameters = (str(workspace.root), before)
     stashes = 0
     if drop_stashes:
         for (ref,) in store.rows(f"SELECT stash_ref FROM runs WHERE {old} AND stash_ref NOT NULL", *parameters):

@@ -35,8 +35,10 @@ def _git(folder: Path, check_stop: Callable[[], None], *arguments: str, **enviro
     argv = ["git", *_QUIET_GIT, "--literal-pathspecs", *arguments]
     with Child(argv, folder, environment=_IDENTITY | environment, stderr=subprocess.DEVNULL) as git:
         output = b"".join(git.output(_TIMEOUT_SECONDS, check_stop))
+    if git.timed_out:
+        raise RefusedError(f"`git {arguments[0]}` took too long")
     if git.exit_status:
-        raise RefusedError(f"`git {arguments[0]}` {'took too long' if git.timed_out else 'failed'}")
+        raise RefusedError(f"`git {arguments[0]}` failed")
     return os.fsdecode(output).rstrip("\n")
 
 
@@ -47,7 +49,8 @@ def in_repository(folder: Path) -> bool:
 def create(folder: Path, run: str, check_stop: Callable[[], None]) -> str:
     """Commit the tracked files and the small untracked ones. Returns the new ref."""
     with tempfile.TemporaryDirectory() as scratch:
-        index, listing = Path(scratch, "index"), Path(scratch, "paths")
+        index = Path(scratch, "index")
+        listing = Path(scratch, "paths")
         real_index = folder / _git(folder, check_stop, "rev-parse", "--git-path", "index")
         if real_index.exists():
             shutil.copy2(real_index, index)
@@ -62,8 +65,9 @@ def create(folder: Path, run: str, check_stop: Callable[[], None]) -> str:
             and (folder / path).stat().st_size <= MAX_UNTRACKED_FILE_BYTES
             and not is_likely_secret(path)
         ]
-        modified = git("ls-files", "-z", "--modified").split("\0")
-        if paths := [*filter(None, modified), *untracked[:MAX_UNTRACKED_FILES]]:
+        modified = git("ls-files", "-z", "--modified").split("\0")[:-1]
+        paths = modified + untracked[:MAX_UNTRACKED_FILES]
+        if paths:
             listing.write_bytes(os.fsencode("\0".join(paths)))
             git("add", "--force", f"--pathspec-from-file={listing}", "--pathspec-file-nul")
         head = git("rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--")

@@ -47,7 +47,7 @@ class Store:
             self._db.executescript("PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON; PRAGMA synchronous=NORMAL")
         except (OSError, sqlite3.DatabaseError) as error:
             raise UsageError(
-                f"{self.path} cannot be opened ({error}). Mend it, or set CODELOOP_HOME to another folder."
+                f"{self.path} cannot be opened ({error}). Repair it, or set CODELOOP_HOME to another folder."
             ) from None
 
     def _migrate(self) -> None:

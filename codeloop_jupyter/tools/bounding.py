@@ -10,5 +10,7 @@ _LOOK_PAST = 4096
 
 def bounded(text: str) -> str:
     data = redact(text[: MAX_RESULT_BYTES + _LOOK_PAST]).encode(errors="replace")
-    is_cut = max(len(text), len(data)) > MAX_RESULT_BYTES
-    return data[:MAX_RESULT_BYTES].decode(errors="ignore") + CUT_NOTE * is_cut
+    kept = data[:MAX_RESULT_BYTES].decode(errors="ignore")
+    if max(len(text), len(data)) > MAX_RESULT_BYTES:
+        return kept + CUT_NOTE
+    return kept

@@ -17,18 +17,20 @@ _MAX_IMAGE_CHARACTERS = 5_000_000
 def shortened(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
-    head, tail = without_last_word(text[: limit // 2]), without_first_word(text[-limit // 2 :])
+    head = without_last_word(text[: limit // 2])
+    tail = without_first_word(text[-limit // 2 :])
     return f"{head}\n[{len(text) - len(head) - len(tail):,} characters left out]\n{tail}"
 
 
 def output_text(output: Json) -> str:
     data = output.get("data") or {}
+    images = [kind for kind in data if kind.startswith("image/")]
     if output.get("output_type") == "stream":
         text = joined(output.get("text", ""))
     elif output.get("output_type") == "error":
         text = "\n".join(output.get("traceback") or [f"{output.get('ename')}: {output.get('evalue')}"])
-    elif image := next((kind for kind in data if kind.startswith("image/")), None):
-        text = f"[{image}]"
+    elif images:
+        text = f"[{images[0]}]"
     else:
         text = joined(data.get("text/markdown") or data.get("text/plain") or f"[{', '.join(data)}]")
     return without_colours(text).rstrip()
@@ -39,7 +41,8 @@ def output_shape(output: Json) -> str:
     if output.get("output_type") == "error":
         return f"[{output.get('ename')}; its message is withheld]"
     kind = output.get("name") or ", ".join(output.get("data") or ())
-    return f"[{kind}, {plural(output_text(output).count(chr(10)) + 1, 'line')}, withheld]"
+    lines = output_text(output).count("\n") + 1
+    return f"[{kind}, {plural(lines, 'line')}, withheld]"
 
 
 def images_in(outputs: Iterable[Json]) -> tuple[Image, ...]:
@@ -66,10 +69,9 @@ def notebook_text(cells: Sequence[Json], shares_data: bool) -> str:
 def index_of(cells: Sequence[Json], name: str) -> int:
     """The position of the cell that is named by its id or its number."""
     name = name.strip().removeprefix("id=")
-    by_id = [index for index, cell in enumerate(cells) if name in (cell["id"], handle(cell["id"]))]
-    by_number = [int(name) - 1] if name.isdecimal() and len(name) < 8 and 0 < int(name) <= len(cells) else []
-    if not (by_id or by_number):
-        raise RefusedError(
-            f"there is no cell {name}. The notebook has {plural(len(cells), 'cell')}; read it for the ids"
-        )
-    return (by_id or by_number)[0]
+    for index, cell in enumerate(cells):
+        if name in (cell["id"], handle(cell["id"])):
+            return index
+    if name.isdecimal() and len(name) < 8 and 0 < int(name) <= len(cells):
+        return int(name) - 1
+    raise RefusedError(f"there is no cell {name}. The notebook has {plural(len(cells), 'cell')}; read it for the ids")

@@ -37,6 +37,8 @@ GROUP = ToolGroup(
 
 
 class _FunctionTool(Tool):
+    """The base of the class that register() makes for each function."""
+
     function: ClassVar[Callable[..., object]]
 
     def prepare(self, context: ToolContext) -> Action:
@@ -59,33 +61,44 @@ class _FunctionTool(Tool):
         except StoppedError:
             raise
         except (Exception, SystemExit) as error:  # The user's code can raise anything.
-            return Outcome(
-                f"raised {type(error).__name__}", bounded(str(error)) if context.shares_data else "", "error"
-            )
+            if not context.shares_data:
+                return Outcome(f"raised {type(error).__name__}", status="error")
+            return Outcome(f"raised {type(error).__name__}", bounded(str(error)), "error")
         if not context.shares_data:
             return Outcome(f"returned a {type(value).__name__}, which share_data=false withholds")
         return Outcome("returned", bounded(text))
 
 
 def _as_text(value: Any) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return value
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(value, pandas.DataFrame | pandas.Series):  # Its repr leaves out rows and columns.
-        return f"{plural(len(value), 'row')}:\n{value.head(_MAX_ROWS).to_csv()}" + "[…]" * (len(value) > _MAX_ROWS)
-    return "" if value is None else value if isinstance(value, str) else repr(value)
+        text = f"{plural(len(value), 'row')}:\n{value.head(_MAX_ROWS).to_csv()}"
+        if len(value) > _MAX_ROWS:
+            text += "[…]"
+        return text
+    return repr(value)
 
 
 def _fields(function: Callable[..., object]) -> dict[str, Any]:
-    hints, fields = typing.get_type_hints(function, include_extras=True), dict[str, Any]()
+    hints = typing.get_type_hints(function, include_extras=True)
+    fields: dict[str, Any] = {}
     for position, (name, parameter) in enumerate(inspect.signature(function).parameters.items()):
         if name not in hints or parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
             raise TypeError(f"its parameter {name} must have a type annotation, and be passed by name")
-        default = ... if parameter.default is parameter.empty else parameter.default
         # Under an alias, since a parameter may be called `name` or `risk`.
-        if isinstance(default, FieldInfo):  # As in `limit: int = Field(10, description="…")`.
-            fields[f"argument_{position}"] = Annotated[hints[name], default, Field(alias=name)]
-        else:  # `limit: int = None` takes a null too.
-            kind = hints[name] | None if default is None else hints[name]
-            fields[f"argument_{position}"] = (kind, Field(default, alias=name))
+        key = f"argument_{position}"
+        if parameter.default is parameter.empty:
+            fields[key] = (hints[name], Field(alias=name))
+        elif isinstance(parameter.default, FieldInfo):  # As in `limit: int = Field(10, description="…")`.
+            fields[key] = Annotated[hints[name], parameter.default, Field(alias=name)]
+        elif parameter.default is None:  # `limit: int = None` takes a null too.
+            fields[key] = (hints[name] | None, Field(None, alias=name))
+        else:
+            fields[key] = (hints[name], Field(parameter.default, alias=name))
     return fields
 
 
@@ -97,7 +110,9 @@ def register(function: Callable[..., object], risk: Risk, taken: frozenset[str])
         if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
             raise TypeError("it must be a plain function, not a coroutine or generator")
         tool = create_model(name, __base__=_FunctionTool, __doc__=function.__doc__ or name, **_fields(function))
-        tool.name, tool.risk, tool.function = name, risk, function
+        tool.name = name
+        tool.risk = risk
+        tool.function = function
         tool.spec()
     except (PydanticSchemaGenerationError, PydanticInvalidForJsonSchema):
         raise UsageError(

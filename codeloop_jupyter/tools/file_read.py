@@ -1,3 +1,5 @@
+"""file_read: a text file or a notebook, within the size of one result."""
+
 import os
 from pathlib import Path
 from typing import ClassVar
@@ -20,6 +22,15 @@ from .textfile import decoded, no_such_file, state_in_view
 # Enough lines before a range to find the start of a private key that reaches into it.
 _LOOK_BACK = 120
 _LOOK_PAST_BYTES = 4096
+
+
+def _last_that_fits(lines: list[str], first: int, last: int) -> int:
+    size = 0
+    for number in range(first, last + 1):
+        size += len(lines[number - 1].encode(errors="replace"))
+        if size > MAX_RESULT_BYTES:
+            return number - 1
+    return last
 
 
 class FileRead(Tool):
@@ -51,20 +62,24 @@ class FileRead(Tool):
             raise RefusedError(f"{path} has moved")
         text = decoded(state, path).text
         lines = split_lines(text)
-        summary = f"{path} ({len(state.data)} B, {plural(len(lines), 'line')}{', with unsaved edits' * is_unsaved})"
+        facts = f"{len(state.data)} B, {plural(len(lines), 'line')}"
+        if is_unsaved:
+            facts += ", with unsaved edits"
+        summary = f"{path} ({facts})"
         if not context.shares_data and holds_data(path, text):
             return Outcome(summary, "[A data file: share_data=false withholds its values.]", complete=False)
         return self._range(lines, path, summary)
 
     def _range(self, lines: list[str], path: str, summary: str) -> Outcome:
         first = max(self.start_line or 1, 1)
-        last = min(self.end_line, len(lines)) if self.end_line and self.end_line > 0 else len(lines)
+        last = len(lines)
+        if self.end_line and self.end_line > 0:
+            last = min(self.end_line, last)
         if first > max(last, 1):
             raise RefusedError(f"{path} has {plural(len(lines), 'line')}; lines {first} to {last} are none of them")
 
-        fitting, size = first - 1, 0
-        while fitting < last and (size := size + len(lines[fitting].encode(errors="replace"))) <= MAX_RESULT_BYTES:
-            fitting += 1
+        fitting = _last_that_fits(lines, first, last)
+        # One line is always shown, if only in part.
         shown = max(fitting, min(first, last))
         start = max(first - 1 - _LOOK_BACK, 0)
         window = [line[: MAX_RESULT_BYTES + _LOOK_PAST_BYTES].rstrip("\r\n") for line in lines[start:shown]]

@@ -45,7 +45,10 @@ class Grep(Tool):
         search = Search(context, self.pattern, start, self.glob, MAX_ROWS + 1, around, self.ignore_case)
         try:
             ripgrep = shutil.which("rg")
-            hits = search.with_ripgrep(ripgrep) if ripgrep else search.in_python()
+            if ripgrep:
+                hits = search.with_ripgrep(ripgrep)
+            else:
+                hits = search.in_python()
         except UnsupportedPatternError:
             hits = search.in_python()
         rows, shown = _rows(hits[:MAX_ROWS], with_gaps=around > 0)

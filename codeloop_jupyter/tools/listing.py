@@ -23,7 +23,9 @@ def glob_matcher(pattern: str, *, any_folder: bool = False) -> Callable[[str], b
     import regex
     from wcmatch import glob
 
-    flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.FORCEUNIX | (glob.MATCHBASE if any_folder else 0)
+    flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.FORCEUNIX
+    if any_folder:
+        flags |= glob.MATCHBASE
     try:
         expressions, _ = glob.translate(pattern.removeprefix("./"), flags=flags, limit=_MAX_BRACE_CHOICES)
         compiled = regex.compile("|".join(expressions))
@@ -56,12 +58,14 @@ class ListDir(Tool):
 
     def prepare(self, context: ToolContext) -> Action:
         location, path = context.resolve(self.path)
+        if not location.exists():
+            raise RefusedError(f"{path} does not exist")
         if not location.is_dir():
-            raise RefusedError(f"{path} {'is not a folder' if location.exists() else 'does not exist'}")
+            raise RefusedError(f"{path} is not a folder")
 
         def run() -> Outcome:
             children = os.scandir(context.workspace.resolve(self.path))
-            names = [child.name + "/" * os.path.isdir(child) for child in children]  # noqa: PTH112
+            names = [f"{child.name}/" if os.path.isdir(child) else child.name for child in children]  # noqa: PTH112
             return _names(f"{path} → {plural(len(names), 'entry', 'entries')}", names)
 
         return Action("read", f"List {path}", run)
@@ -84,9 +88,10 @@ class Glob(Tool):
         def run() -> Outcome:
             start, real_base = context.resolve(base)
             found = walk(context.workspace, context.check_stop, start)
-            files = (path for path, child in found if not child.is_dir(follow_symlinks=False))
-            as_asked = (base + path.removeprefix(real_base) if base else path for path in files)
-            names = list(filter(matches, as_asked))
+            files = [path for path, child in found if not child.is_dir(follow_symlinks=False)]
+            if base:  # As the pattern spells it, which may be through a link.
+                files = [base + path.removeprefix(real_base) for path in files]
+            names = list(filter(matches, files))
             return _names(f"{one_line(self.pattern)} → {plural(len(names), 'file')}", names)
 
         return Action("read", f"Find files matching {self.pattern}", run)

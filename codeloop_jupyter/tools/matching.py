@@ -60,6 +60,8 @@ def _several(lines: list[int]) -> RefusedError:
 
 
 def _loose_matches(lines: list[str], wanted: list[str]) -> list[_Match]:
+    if not any(map(str.strip, wanted)):
+        return []
     # Candidates come from one linear search over the lines without their outer white space.
     bare = "\n" + "\n".join(line.strip() for line in lines) + "\n"
     needle = "\n" + "\n".join(line.strip() for line in wanted) + "\n"
@@ -141,7 +143,7 @@ def replace_once(text: str, search: str, replacement: str) -> str:
 
     lines = text.split("\n")
     wanted = search.removesuffix("\n").split("\n")
-    matches = _loose_matches(lines, wanted) if search.strip() else []
+    matches = _loose_matches(lines, wanted)
     if not matches:
         raise NoMatchError("the search text is not in the file")
     if len(matches) > 1:

@@ -10,8 +10,10 @@ _TABLE_KEYS = {"records", "rows", "data", "result", "results", "items", "value"}
 
 def holds_data(path: str, text: str) -> bool:
     name = PurePosixPath(path.lower())
+    if name.suffix == ".txt" and name.stem.startswith(_NOT_DATA):
+        return False
     if name.suffix != ".json":
-        return name.suffix in _DATA_SUFFIXES and not (name.suffix == ".txt" and name.stem.startswith(_NOT_DATA))
+        return name.suffix in _DATA_SUFFIXES
     try:
         value = json.loads(text)
     except (ValueError, RecursionError):

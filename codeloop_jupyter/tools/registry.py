@@ -123,9 +123,12 @@ def load_first(context: ToolContext, used_before: frozenset[str] = frozenset()) 
         found = _lookup(name, context)
         if found is None:
             close = difflib.get_close_matches(name, [*GROUPS, *(tool.name for _, tool in catalogue(context))], 1)
-            hint = f"Did you mean {close[0]}?" if close else "`codeloop tools` lists them."
+            hint = "`codeloop tools` lists them."
+            if close:
+                hint = f"Did you mean {close[0]}?"
             raise UsageError(f"There is no tool or tool group named {name!r}. {hint}")
-        context.loaded[found[1].name] = found[1]
+        _, tool = found
+        context.loaded[tool.name] = tool
 
 
 def catalogue(context: ToolContext) -> Iterator[tuple[str, type[Tool]]]:

@@ -29,8 +29,15 @@ _MAGIC_CELL = re.compile(
 _APEX_DECLARATION = re.compile(r"(?im)^[\w \t@()=']*\b(?:class|interface|enum)\s+\w+[\w\s.,<>]*\{")
 _APEX_PIECES = re.compile(
     r"(?P<comment>//[^\n]*|/\*.*?\*/)|(?P<long_string>'''.*?''')|(?P<string>'(?:\\.|[^'\\\n])*')"
-    r"|(?P<query>\[\s*(?:SELECT|FIND)\b(?:'(?:\\.|[^'\\\n])*'|\[[^][]*]|[^]['])*+])",
+    r"|(?P<query>\[\s*(?:SELECT\s|FIND\s*(?=[':{]))(?:'(?:\\.|[^'\\\n])*'|\[[^][]*]|[^]['])*+])",
     re.DOTALL | re.IGNORECASE,
+)
+# Valid code that the JavaScript or TypeScript grammar does not know, and something alike that it does.
+_SCRIPT_STAND_INS = (
+    (re.compile(r"&"), "|"),  # In JSX text.
+    (re.compile(r"""\bimport\((["'])[\w@./-]+\1\)"""), "imported"),  # As a type.
+    (re.compile(r"""(?<=["']) (?:with|assert) \{ ?type: ?["']\w+["'] ?}"""), ""),
+    (re.compile(r"\baccessor (?=#?\w+ ?[=;:])|(?<=\bimport )defer (?=\*)"), ""),
 )
 
 
@@ -61,7 +68,10 @@ def _notebook(text: str) -> None:
     if not is_in_python(state):
         return
     for number, cell in enumerate(cells, 1):
-        if cell["cell_type"] == "code" and (problem := _error(_ipython, cell["source"])):
+        if cell["cell_type"] != "code":
+            continue
+        problem = _error(_ipython, cell["source"])
+        if problem:
             raise ValueError(f"cell {number}, {problem}")
 
 
@@ -112,6 +122,8 @@ def _apex(text: str) -> None:
 
 def _script(text: str, grammars: tuple[Literal["javascript", "typescript", "tsx"], ...]) -> None:
     """Each grammar lags the language in other places, so it is an error only where all of them fail."""
+    for pattern, stand_in in _SCRIPT_STAND_INS:
+        text = pattern.sub(stand_in, text)
     if all(_tree(grammar, text).has_error for grammar in grammars):
         _raise_first_error(_tree(grammars[0], text))
 
@@ -156,6 +168,8 @@ def introduced_error(path: str, before: str | None, after: str) -> str:
     suffix = PurePosixPath(path).suffix.lower()
     parse = _PARSERS.get(suffix)
     if parse is None or len(after) > _MAX_CHECKED_CHARACTERS:
+        return ""
+    if path.endswith(".d.ts"):  # Generated as a rule, and often beyond the grammar.
         return ""
     if suffix == ".cls" and not (_APEX_DECLARATION.search(after) or _APEX_DECLARATION.search(before or "")):
         return ""

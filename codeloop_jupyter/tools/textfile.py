@@ -23,7 +23,9 @@ _MAX_NAMES_COMPARED = 2000
 def no_such_file(location: Path, path: str) -> RefusedError:
     if location.is_dir():
         return RefusedError(f"{path} is a folder. Use list_dir")
-    names = os.listdir(location.parent)[:_MAX_NAMES_COMPARED] if location.parent.is_dir() else []  # noqa: PTH208
+    names = []
+    if location.parent.is_dir():
+        names = os.listdir(location.parent)[:_MAX_NAMES_COMPARED]  # noqa: PTH208
     close = difflib.get_close_matches(location.name, names, 1)
     if close and close[0] != location.name:
         return RefusedError(f"{path} does not exist. Did you mean {Path(path).with_name(close[0]).as_posix()}?")
@@ -100,7 +102,9 @@ class TextFile:
             self.state = pending.after
             self._is_unsaved = pending.over_unsaved_edits
             self._moved_from = pending.moved_from
-            first_state = pending.moved_from.state if pending.moved_from else pending.before
+            first_state = pending.before
+            if pending.moved_from:
+                first_state = pending.moved_from.state
         elif isinstance(pending, FileRemoval):
             first_state = pending.before
         else:
@@ -128,8 +132,10 @@ class TextFile:
         after, problem = self._encoded(text)
         if self.state and after.data == self.state.data:
             raise NoChangeError(f"this would leave {self.path} exactly as it is")
-        if is_notebook(self.path) and (error := validation_error(text)):
-            raise RefusedError(f"that is not a valid notebook ({error}). notebook_edit makes one, cell by cell")
+        if is_notebook(self.path):
+            error = validation_error(text)
+            if error:
+                raise RefusedError(f"that is not a valid notebook ({error}). notebook_edit makes one, cell by cell")
         # The model is sent the diff of an adjusted write.
         can_revise = not self.is_withheld and not self._moved_from
         return FileWrite(

@@ -61,7 +61,7 @@ export type EventOf<T extends RunEvent['type']> = Extract<RunEvent, { type: T }>
 export interface PlanStep {
   path: string;
   text: string;
-  route: string;
+  route: 'primary' | 'local';
   reason: string;
 }
 

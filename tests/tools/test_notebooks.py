@@ -147,3 +147,33 @@ def test_any_edits_keep_it_valid_and_revert_to_the_same_bytes(user, root, steps,
     for run in reversed(runs):
         user.do("revert", run)
     assert book.read_bytes() == original
+
+
+@pytest.mark.parametrize(
+    ("source", "is_error"),
+    [
+        ("x = (1", True),
+        ("%time x = 1\nif x\n    y", True),
+        ("%matplotlib inline\nfiles = !ls\nlen?\nawait f()", False),
+        ("%%sql\nSELECT * FROM a", False),
+        ("pip install pandas", False),
+    ],
+)
+def test_a_cells_syntax_error_goes_to_the_model(book, user, source, is_error):
+    for action in ("replace", "insert"):
+        assert ("introduces a syntax error" in edit(user, action, "end", source=source)["content"]) == is_error
+    assert edit(user, "insert", source=source, cell_type="markdown")["content"] == ""
+    whole = nbformat.writes(new_notebook(cells=[new_code_cell(source)]))
+    assert ("cell 1, line" in user.tool("file_write", *AUTO, path="new.ipynb", content=whole)["content"]) == is_error
+
+
+def test_a_notebook_in_another_language_is_not_checked(root, user):
+    metadata = {"kernelspec": {"name": "ir", "display_name": "R", "language": "R"}}
+    nbformat.write(new_notebook(metadata=metadata), root / "book.ipynb")
+    assert edit(user, "insert", source="f <- function(x) { x }")["content"] == ""
+
+
+def test_replace_all_reaches_every_cell(book, user):
+    result = user.tool("file_edit", *AUTO, path="book.ipynb", search="e = ", replace="e=", replace_all=True)
+    assert result["summary"] == "book.ipynb (2 cells)"
+    assert [cell.source for cell in nbformat.read(book, 4).cells[1:]] == ['name="x"\nprint(name)', "done=True"]

@@ -110,3 +110,23 @@ def test_no_pattern_hangs_grep_or_passes_for_a_flag(root, grep):
     assert grep(r"^(a|aa)+\1$")["summary"].startswith("the search takes too long")
     assert "not a valid regular expression" in grep("(")["summary"]
     assert grep("--files", path="-v")["content"] == "-v:1:--files"
+
+
+def test_grep_with_context_and_in_any_case(root, grep):
+    make(root, {"a": "Hit\n2\nhit\n4\n5\n6\nHIT\n", "b": "1\nhit"})
+    result = grep("hit", context=1, ignore_case=True)
+    assert result["summary"] == "/hit/ → 4 matches"
+    assert result["content"] == "a:1:Hit\na-2-2\na:3:hit\na-4-4\n--\na-6-6\na:7:HIT\n--\nb-1-1\nb:2:hit"
+    assert grep("hit")["content"] == "a:3:hit\nb:2:hit"
+
+
+def test_greps_context_is_bounded_and_holds_no_key(root, grep):
+    body = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQCmadeup"
+    make(root, {"conf.py": f'K = """-----BEGIN PRIVATE KEY-----\n{body}\n{body}\n-----END PRIVATE KEY-----"""\n'})
+    for pattern in ("BEGIN", "END", "[A-Za-z0-9]{40}"):
+        assert "[REDACTED]" in grep(pattern, context=1)["content"]
+        assert body not in grep(pattern, context=1)["content"]
+    make(root, {"wide": ("hit\n" + ("x" * 400 + "\n") * 50) * 99})
+    result = grep("hit", context=9999)
+    assert "more than" in result["summary"]
+    assert len(result["content"]) < 65_000

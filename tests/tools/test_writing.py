@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.user import AUTO, YES
+from codeloop_jupyter.tools.syntax import introduced_error
+from tests.support.user import AUTO, NO, YES
 
 
 @pytest.fixture
@@ -143,6 +144,10 @@ def test_ordinary_lines_are_not_taken_for_placeholders(root, user, line):
         ("a.toml", "a = 1", "a ="),
         ("a.yml", "a: 1", "a: [1"),
         ("a.xml", "<a/>", "<a>"),
+        ("A.cls", "class A { Integer x = 1; }", "class A { Integer x = 1 }"),
+        ("T.trigger", "trigger T on A (before insert) { f(); }", "trigger T on A (before insert) { f();"),
+        ("a.js", "export default class A { @api x = f(1); }", "export default class A { @api x = f(1; }"),
+        ("a.ts", "let a: number = 1;", "let a: = 1;"),
     ],
 )
 def test_a_new_syntax_error_is_on_the_card_and_goes_to_the_model(root, user, name, before, after):
@@ -158,3 +163,72 @@ def test_stale_bytecode_cannot_hide_a_quick_fix(root, edit):
     py_compile.compile(root / "m.py")
     edit("x = 1", "1", "2", "m.py")
     assert not Path(importlib.util.cache_from_source(root / "m.py")).exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("A.cls", "class A { String s = '''\nit's\n'''; Integer n = a[find] ?? 1; }"),
+        ("A.cls", "class A { Object o = [SELECT Id FROM B WHERE c IN :d[0] AND e = ']' A CLAUSE OF NEXT YEAR]; }"),
+        ("thesis.cls", "\\ProvidesClass{thesis} % a class for theses"),
+        ("a.js", "export { a } from './a.json' with { type: 'json' };\nclass A { accessor x = 1; }"),
+        ("a.jsx", "x = <a href='?a=1&b=2'>b & c</a>;"),
+        ("a.ts", "let a: Promise<import('d3').Selection<A & B>>;"),
+    ],
+)
+def test_no_alarm_where_the_grammar_lags_the_language(name, text):
+    assert introduced_error(name, None, text) == ""
+
+
+def test_an_apex_error_has_its_true_line():
+    text = "class A {\n String s = '''\n''';\n Object o = [SELECT Id\n FROM B];\n Integer n = 1\n}"
+    assert introduced_error("A.cls", None, text).endswith("line 6: `;` is missing")
+
+
+STEPS = "".join(f"def step_{n}(x):\n    return x + {n}\n\n\n" for n in range(20))
+
+
+@pytest.mark.parametrize("rest", ["# [other steps omitted]", "# die übrigen wie gehabt", "", "y = 'new'\n" * 200])
+def test_a_write_that_drops_most_of_a_file_asks_in_every_mode(root, user, rest):
+    (root / "m.py").write_text(STEPS)
+    content = f"def step_0(x):\n    return x\n\n\n{rest}\n"
+    result = user.will(NO).tool("file_write", *AUTO, path="m.py", content=content, overwrite=True)
+    assert user.questions[0].warnings == (result["content"],)
+    assert result["content"].startswith("This drops most of m.py")
+    user.will(NO).turn(
+        ("file_delete", {"path": "m.py"}), ("file_write", {"path": "m.py", "content": content}), approval="auto-all"
+    )
+    assert (root / "m.py").read_text() == STEPS
+
+
+def test_reformatting_drops_nothing(root, user):
+    (root / "m.py").write_text(STEPS)
+    content = STEPS.replace(":\n    ", ": ").replace(" + ", "+")
+    assert user.tool("file_write", *AUTO, path="m.py", content=content, overwrite=True)["status"] == "ok"
+
+
+@pytest.mark.parametrize(
+    ("before", "search", "replace"),
+    [
+        ("import os\n\nx\n", "import os\n", "import os\nimport sys\n"),
+        ("import os\n\nx\n", "import os", "import re\nimport os"),
+        ("import os\nimport sysconfig\n", "import os", "import os\nimport sys"),
+        ("if a:\n    b()\n", "b()", "b()\nc()"),
+        ("if a:\n    b()\n    c()\n", "b()\nc()", "z()\nb()\nc()"),
+        ("limit = 1\n", "limit = 1", "limit = 10"),
+    ],
+)
+def test_an_edit_is_not_made_twice(edit, before, search, replace):
+    first, once = edit(before, search, replace)
+    second, twice = edit(once, search, replace)
+    assert first["status"] == "ok"
+    assert "already there" in second["summary"]
+    assert twice == once
+
+
+def test_replace_all_twice(root, user):
+    (root / "a.py").write_bytes(b"cost = 1\r\nprint(cost, cost_net)\r\n")
+    arguments = {"path": "a.py", "search": "cost", "replace": "cost_net", "replace_all": True}
+    assert user.tool("file_edit", *AUTO, **arguments)["status"] == "ok"
+    assert "already there" in user.tool("file_edit", *AUTO, **arguments)["summary"]
+    assert (root / "a.py").read_bytes() == b"cost_net = 1\r\nprint(cost_net, cost_net)\r\n"

@@ -19,6 +19,8 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class ServerConfig(BaseModel):
+    """How to start or reach one server."""
+
     # Other clients' keys, such as `autoApprove`, mean nothing here.
     model_config = ConfigDict(frozen=True, extra="ignore", coerce_numbers_to_str=True)
 
@@ -63,7 +65,8 @@ class ServerConfig(BaseModel):
 
 def _expanded(value: Any, variables: Mapping[str, str]) -> Any:
     def filled(match: re.Match[str]) -> str:
-        if (found := variables.get(match[1], match[2])) is None:
+        found = variables.get(match[1], match[2])
+        if found is None:
             raise UsageError(f"the environment variable {match[1]} is not set")
         return found or match[2] or ""
 
@@ -71,7 +74,9 @@ def _expanded(value: Any, variables: Mapping[str, str]) -> Any:
         return {key: _expanded(item, variables) for key, item in value.items() if item is not None}
     if isinstance(value, list):
         return [_expanded(item, variables) for item in value]
-    return _VARIABLE.sub(filled, value) if isinstance(value, str) else value
+    if isinstance(value, str):
+        return _VARIABLE.sub(filled, value)
+    return value
 
 
 def read_config(entry: Mapping[str, Any], root: Path) -> ServerConfig:

@@ -54,17 +54,21 @@ def _cause(error: BaseException) -> str:
 
 
 class Connection:
+    """Starts a server or connects to it, and makes calls until it fails or is closed."""
+
     def __init__(self, config: ServerConfig, root: Path) -> None:
-        self._config, self._root = config, root
+        self._config = config
+        self._root = root
         self.tools: list[types.Tool] = []
         # Why it has ended. Empty while it is starting or serving.
         self.failure = ""
         self._client: Client | None = None
         self._http_refusal = ""
-        self._settled, self._closing = threading.Event(), threading.Event()
+        self._settled = threading.Event()
+        self._closing = threading.Event()
         self._loop = asyncio.new_event_loop()
         self._scope: anyio.CancelScope | None = None
-        self._thread = threading.Thread(target=self._live, name="codeloop-mcp", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="codeloop-mcp", daemon=True)
         self._thread.start()
 
     @property
@@ -89,7 +93,7 @@ class Connection:
     def join(self, seconds: float) -> None:
         self._thread.join(seconds)
 
-    def _live(self) -> None:
+    def _run(self) -> None:
         with tempfile.TemporaryFile("ab+") as self._stderr, asyncio.Runner(loop_factory=lambda: self._loop) as runner:
             try:
                 runner.run(self._serve(cast("TextIO", self._stderr)))
@@ -107,7 +111,9 @@ class Connection:
             output = log.read().decode(errors="replace").strip()
             last_words = one_line((_ERROR_LINE.findall(output) or output.split("\n"))[-1].strip(), _MAX_CAUSE)
         cause = self._http_refusal or _cause(error)
-        return f"{cause} (its last output: {last_words})" if last_words else cause
+        if last_words:
+            return f"{cause} (its last output: {last_words})"
+        return cause
 
     async def _serve(self, stderr: TextIO) -> None:
         with anyio.CancelScope() as self._scope:
@@ -117,7 +123,8 @@ class Connection:
                 identity = types.Implementation(name="codeloop", version=__version__)
                 transport = await self._transport(stack, stderr)
                 client = await stack.enter_async_context(Client(transport, client_info=identity, cache=None))
-                self.tools, self._client = await _all_tools(client), client
+                self.tools = await _all_tools(client)
+                self._client = client
                 self._settled.set()
                 await anyio.sleep_forever()
 
@@ -125,7 +132,8 @@ class Connection:
         config = self._config
         if config.url:
             # The call's own time limit applies, so that a quiet stream is never taken for a dead one.
-            timeout, hooks = httpx2.Timeout(30, read=None), {"response": [self._note_refusal]}
+            timeout = httpx2.Timeout(30, read=None)
+            hooks = {"response": [self._note_refusal]}
             by_proxy = not config.is_on_this_machine
             http = httpx2.AsyncClient(headers=config.headers, timeout=timeout, event_hooks=hooks, trust_env=by_proxy)
             return streamable_http_client(config.url, http_client=await stack.enter_async_context(http))
@@ -140,8 +148,9 @@ class Connection:
 
     async def _note_refusal(self, response: httpx2.Response) -> None:
         if response.request.method == "POST":
-            refused = response.status_code in (401, 403)
-            self._http_refusal = f"HTTP {response.status_code}. Check its `headers`" if refused else ""
+            self._http_refusal = ""
+            if response.status_code in (401, 403):
+                self._http_refusal = f"HTTP {response.status_code}. Check its `headers`"
 
     def call(self, name: str, arguments: dict[str, Any], check_stop: Callable[[], None]) -> types.CallToolResult:
         if self._client is None or self.failure:
@@ -173,13 +182,16 @@ class Connection:
 
 
 async def _all_tools(client: Client) -> list[types.Tool]:
+    if not client.server_capabilities.tools:
+        return []
     tools: list[types.Tool] = []
     cursor = None
-    for _ in range(MAX_TOOLS if client.server_capabilities.tools else 0):
+    for _ in range(MAX_TOOLS):
         page = await client.list_tools(cursor=cursor)
         tools += page.tools
         if len(tools) > MAX_TOOLS:
             raise ValueError(f"it lists more than {MAX_TOOLS:,} tools")
-        if not (cursor := page.next_cursor):
+        cursor = page.next_cursor
+        if not cursor:
             break
     return tools

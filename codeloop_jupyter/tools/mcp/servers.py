@@ -24,8 +24,12 @@ _CLOSE_SECONDS = 8.0
 
 
 class Server:
+    """One configured server, across its connections."""
+
     def __init__(self, name: str, config: ServerConfig, root: Path) -> None:
-        self.name, self.config, self._root = name, config, root
+        self.name = name
+        self.config = config
+        self._root = root
         self._tools: list[type[Tool]] | None = None
         self._start(config.startup_timeout)
 
@@ -75,7 +79,8 @@ def _entries(given: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
 
 def _started(context: ToolContext) -> list[Server]:
     """Start all that the settings name, side by side, and end those that they no longer name."""
-    root, configs = context.workspace.root, {}
+    root = context.workspace.root
+    configs = {}
     for name, entry in _entries(context.settings.mcp_servers).items():
         if entry.get("disabled") is not True and entry.get("enabled") is not False:
             try:
@@ -102,9 +107,11 @@ def tools_of_all(context: ToolContext) -> list[type[Tool]]:
     if context.gate not in _tools_by_run:
         found: list[type[Tool]] = []
         for server in _started(context):
-            if (tools := server.tools(context.check_stop)) is not None:
+            tools = server.tools(context.check_stop)
+            failure = server.connection.failure
+            if tools is not None:
                 found += tools
-            elif failure := server.connection.failure:
+            elif failure:
                 _warn(context, server.name, f"did not start: {failure}. Going on without it.")
             else:
                 advice = "Its tools are offered once it is up; its `startup_timeout` sets the wait."

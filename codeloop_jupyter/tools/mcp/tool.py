@@ -14,6 +14,7 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from ...errors import RefusedError
+from ...events import CallStatus
 from ...messages import Image, ToolSpec
 from ...safety.actions import Action, Outcome
 from ...safety.policy import Risk
@@ -35,6 +36,8 @@ _UNIONS = ("anyOf", "oneOf", "allOf")
 
 
 class _McpTool(Tool):
+    """The base of the class that tool_class() makes for each tool that a server lists."""
+
     model_config = ConfigDict(extra="allow")
 
     risk: ClassVar[Risk] = "mcp"
@@ -47,7 +50,8 @@ class _McpTool(Tool):
     def spec(cls) -> ToolSpec:  # type: ignore[override]
         schema = {key: value for key, value in cls.listed.input_schema.items() if key not in ("$schema", "title")}
         description = (cls.listed.description or cls.listed.title or cls.listed.name).strip()[:_MAX_DESCRIPTION]
-        if unions := {key: schema.pop(key) for key in _UNIONS if key in schema}:
+        unions = {key: schema.pop(key) for key in _UNIONS if key in schema}
+        if unions:
             description += f"\nIts arguments must also fit {json.dumps(unions, ensure_ascii=False)}"
         return ToolSpec(
             cls.name, description, schema | {"type": "object", "properties": schema.get("properties") or {}}
@@ -69,7 +73,11 @@ class _McpTool(Tool):
         return arguments
 
     def prepare(self, context: ToolContext) -> Action:
-        arguments, config = dict(self.model_extra or {}), self.server_config
+        arguments = dict(self.model_extra or {})
+        config = self.server_config
+        explanation = ""
+        if not config.is_on_this_machine:
+            explanation = f"This goes to {config.host}, and cannot be undone here."
         literal = f"{self.listed.name} {json.dumps(arguments, indent=2, ensure_ascii=False)}"
         context.refuse_redacted(literal)
         return Action(
@@ -77,7 +85,7 @@ class _McpTool(Tool):
             f"Call {self.listed.name} on the MCP server {self.server}",
             lambda: self._call(arguments, context),
             literal=literal,
-            explanation="" if config.is_on_this_machine else f"This goes to {config.host}, and cannot be undone here.",
+            explanation=explanation,
             changes_files=config.is_on_this_machine,
         )
 
@@ -95,15 +103,20 @@ def _outcome(result: types.CallToolResult, shares_data: bool) -> Outcome:
     text = "\n".join(_as_text(block) for block in result.content if block not in images)
     if not text and result.structured_content is not None:
         text = json.dumps(result.structured_content, ensure_ascii=False)
-    size = plural(len(text), "character") + f" and {plural(len(images), 'image')}" * bool(images)
-    summary = "reported an error" if result.is_error else f"returned {size}"
+    status: CallStatus = "ok"
+    summary = f"returned {plural(len(text), 'character')}"
+    if result.is_error:
+        status = "error"
+        summary = "reported an error"
+    elif images:
+        summary += f" and {plural(len(images), 'image')}"
     if not shares_data:
-        return Outcome(f"{summary}, which share_data=false withholds", status="error" if result.is_error else "ok")
+        return Outcome(f"{summary}, which share_data=false withholds", status=status)
     text = bounded(text)
     return Outcome(
         summary,
         text,
-        "error" if result.is_error else "ok",
+        status,
         images=tuple(Image(i.mime_type, i.data) for i in images if isinstance(i, types.ImageContent)),
         complete=not text.endswith(CUT_NOTE),
     )
@@ -140,8 +153,11 @@ def _offered_name(server: str, tool: str) -> str:
 
 def tool_class(server: str, config: ServerConfig, listed: types.Tool, caller: Caller) -> type[Tool]:
     class Listed(_McpTool):
-        pass
+        """One tool of one server."""
 
-    Listed.name, Listed.server, Listed.server_config = _offered_name(server, listed.name), server, config
-    Listed.listed, Listed.caller = listed, caller
+    Listed.name = _offered_name(server, listed.name)
+    Listed.server = server
+    Listed.server_config = config
+    Listed.listed = listed
+    Listed.caller = caller
     return Listed

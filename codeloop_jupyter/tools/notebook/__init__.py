@@ -10,7 +10,9 @@ def _has_kernel(context: ToolContext) -> bool:
 
 
 def _tools(context: ToolContext) -> tuple[type[Tool], ...]:
-    return (NotebookRead, NotebookEdit, *((Variables, LastError, Python) if _has_kernel(context) else ()))
+    if _has_kernel(context):
+        return NotebookRead, NotebookEdit, Variables, LastError, Python
+    return NotebookRead, NotebookEdit
 
 
 GROUP = ToolGroup("notebook", "read and change cells", _tools, _has_kernel)

@@ -28,7 +28,8 @@ class NotebookRead(Tool):
 
     def prepare(self, context: ToolContext) -> Action:
         asked_as = notebook_path(context, self.path)
-        if not (name := self.cell):
+        name = self.cell
+        if not name:
             return FileRead.model_validate({"path": asked_as}).prepare(context)
         location, path = context.resolve(asked_as)
         if not location.is_file():
@@ -64,9 +65,12 @@ class NotebookEdit(Tool):
         if self.action != "delete" and self.source is None:
             raise RefusedError(f"{self.action} needs `source`")
         if self.action == "insert":
-            index = (
-                0 if self.cell == "0" else index_of(notebook.cells, self.cell) + 1 if self.cell else len(notebook.cells)
-            )
+            if not self.cell:
+                index = len(notebook.cells)
+            elif self.cell == "0":
+                index = 0
+            else:
+                index = index_of(notebook.cells, self.cell) + 1
             return notebook.inserted(index, self.cell_type or "code", self.source or "")
         if not self.cell:
             raise RefusedError(f"{self.action} needs `cell`")

@@ -33,16 +33,20 @@ class Variables(Tool):
     variable: str | None = None
 
     def prepare(self, context: ToolContext) -> Action:
-        title = f"Look at the variable {self.variable}" if self.variable else "List the kernel's variables"
+        title = "List the kernel's variables"
+        if self.variable:
+            title = f"Look at the variable {self.variable}"
         return Action("read", title, lambda: self._look(context))
 
     def _look(self, context: ToolContext) -> Outcome:
         namespace = context.host.namespace() or {}
-        if not (name := self.variable):
+        name = self.variable
+        if not name:
             names = list(namespace)[-_MAX_VARIABLES:]
             rows = [f"{name}: {values.brief(name, namespace[name], context.shares_data)}" for name in names]
-            more = [f"[And {len(namespace) - len(names):,} older ones.]"] * (len(names) < len(namespace))
-            return Outcome(f"→ {plural(len(namespace), 'variable')}", "\n".join(rows + more))
+            if len(names) < len(namespace):
+                rows.append(f"[And {len(namespace) - len(names):,} older ones.]")
+            return Outcome(f"→ {plural(len(namespace), 'variable')}", "\n".join(rows))
         if name not in namespace:
             raise RefusedError(f"there is no variable named {name}. It takes a plain name, and runs no expression")
         return Outcome(name, shortened(values.summary(name, namespace[name], context.shares_data), _MAX_TEXT))
@@ -63,7 +67,8 @@ class LastError(Tool):
 
     def prepare(self, context: ToolContext) -> Action:
         def run() -> Outcome:
-            if (error := context.host.last_error()) is None:
+            error = context.host.last_error()
+            if error is None:
                 return Outcome("→ no cell has failed")
             return Outcome(f"→ {type(error).__name__}", error_text(error, context.shares_data))
 
@@ -71,9 +76,11 @@ class LastError(Tool):
 
 
 def _display(output: Json) -> Display:
-    data, text = output.get("data", {}), shortened(output_text(output), _MAX_TEXT)
-    if kind := next((kind for kind in IMAGE_TYPES if kind in data), None):
-        return Display(text, f'<img alt="Plot" src="data:{kind};base64,{data[kind]}">')
+    data = output.get("data", {})
+    text = shortened(output_text(output), _MAX_TEXT)
+    for kind in IMAGE_TYPES:
+        if kind in data:
+            return Display(text, f'<img alt="Plot" src="data:{kind};base64,{data[kind]}">')
     if "image/svg+xml" in data:
         encoded = base64.b64encode(joined(data["image/svg+xml"]).encode()).decode()
         return Display(text, f'<img alt="Plot" src="data:image/svg+xml;base64,{encoded}">')
@@ -112,13 +119,14 @@ class Python(Tool):
             front_end.show(_display(output))
 
         error = context.host.interruptible(lambda: context.host.run_python(self.code, on_output), front_end)
-        lines = list(map(output_text if context.shares_data else output_shape, outputs))
-        if error:
-            front_end.show(Display(error_text(error, True)))
-            lines.append(error_text(error, context.shares_data))
-        return Outcome(
-            f"raised {type(error).__name__}" if error else f"→ {plural(len(outputs), 'output')}",
-            shortened("\n".join(lines), _MAX_TEXT),
-            "error" if error else "ok",
-            images=images_in(outputs) if context.shares_data else (),
-        )
+        if context.shares_data:
+            lines = list(map(output_text, outputs))
+            images = images_in(outputs)
+        else:
+            lines = list(map(output_shape, outputs))
+            images = ()
+        if error is None:
+            return Outcome(f"→ {plural(len(outputs), 'output')}", shortened("\n".join(lines), _MAX_TEXT), images=images)
+        front_end.show(Display(error_text(error, True)))
+        lines.append(error_text(error, context.shares_data))
+        return Outcome(f"raised {type(error).__name__}", shortened("\n".join(lines), _MAX_TEXT), "error", images=images)

@@ -45,12 +45,17 @@ def _is(value: object, *kinds: object) -> bool:
 
 def _library(name: str, *classes: str) -> list[object]:
     """A library that has not been imported has no instances."""
-    return [vars(sys.modules[name]).get(cls) for cls in classes] if name in sys.modules else []
+    if name not in sys.modules:
+        return []
+    return [vars(sys.modules[name]).get(cls) for cls in classes]
 
 
 def _type_name(value: object) -> str:
-    module, name = (type.__dict__[key].__get__(type(value)) for key in ("__module__", "__name__"))
-    return f"{module.partition('.')[0]}.{name}" if _is(module, str) and module not in ("builtins", "__main__") else name
+    module = type.__dict__["__module__"].__get__(type(value))
+    name: str = type.__dict__["__name__"].__get__(type(value))
+    if _is(module, str) and module not in ("builtins", "__main__"):
+        return f"{module.partition('.')[0]}.{name}"
+    return name
 
 
 def _shape(value: Any) -> str:
@@ -60,83 +65,119 @@ def _shape(value: Any) -> str:
         value, *_library("pandas", "Series", *_INDEXES), *_library("polars", "Series"), *_library("numpy", "ndarray")
     ):
         return f"{_type_name(value)} shape={value.shape} dtype={value.dtype}"
-    return f"{_type_name(value)} len={len(value)}" if _is(value, str, bytes, *_CONTAINERS) else _type_name(value)
+    if _is(value, str, bytes, *_CONTAINERS):
+        return f"{_type_name(value)} len={len(value)}"
+    return _type_name(value)
+
+
+def _text_literal(name: object, value: Any, limit: int) -> str:
+    if _is(name, str) and _SECRET_NAME.search(str(name)):
+        return MARKER
+    # Redacted before it is cut, since half a secret is not recognised.
+    start = value[: limit + 4000]
+    if _is(start, bytes):
+        start = repr(start)[2:-1]
+    text = redact(start)
+    if len(text) > limit:
+        return f"{text[:limit]!r}…"
+    return repr(text)
+
+
+def _is_scalar(value: Any) -> bool:
+    if _is(value, *_PLAIN, *_library("pandas", "Timedelta", "Period", "Interval")):
+        return True
+    if _type_name(value).startswith("numpy.") and issubclass(type(value), sys.modules["numpy"].generic):
+        return bool(value.dtype.kind != "V")
+    return _type_name(value) in ("pandas.NAType", "pandas.NaTType")
 
 
 def _literal(name: object, value: Any, limit: int = _MAX_CHARACTERS) -> str | None:
+    """The value itself, where it is small and of a known type."""
     if _is(value, str, bytes):
-        if _is(name, str) and _SECRET_NAME.search(str(name)):
-            return MARKER
-        # Redacted before it is cut, since half a secret is not recognised.
-        text = redact(value[: limit + 4000] if _is(value, str) else repr(value[: limit + 4000])[2:-1])
-        return repr(text[:limit]) + "…" * (len(text) > limit)
+        return _text_literal(name, value, limit)
+    if _is(value, *_library("numpy", "str_")):
+        return _text_literal(name, str(value), limit)
     if _is(value, int) and value.bit_length() > 256:
         return None
     if _is(value, datetime.datetime, *_library("pandas", "Timestamp")):
-        return f"{value.replace(tzinfo=None)}{' (zoned)' * (value.tzinfo is not None)}"
-    if _is(value, *_library("numpy", "str_")):
-        return _literal(name, str(value), limit)
-    is_number = _type_name(value).startswith("numpy.") and issubclass(type(value), sys.modules["numpy"].generic)
+        if value.tzinfo is None:
+            return str(value)
+        return f"{value.replace(tzinfo=None)} (zoned)"
     if _is(value, tuple) and len(value) <= _MAX_ROWS and not any(_is(part, tuple) for part in value):
         return f"({', '.join(_item(name, part) for part in value)})"
-    is_pandas_scalar = _type_name(value) in ("pandas.NAType", "pandas.NaTType") or _is(
-        value, *_library("pandas", "Timedelta", "Period", "Interval")
-    )
-    return (
-        str(value)[:limit]
-        if _is(value, *_PLAIN) or is_pandas_scalar or (is_number and value.dtype.kind != "V")
-        else None
-    )
+    if _is_scalar(value):
+        return str(value)[:limit]
+    return None
 
 
 def _item(name: object, value: object, with_values: bool = True) -> str:
-    return (with_values and _literal(name, value)) or f"<{_shape(value)}>"
+    if not with_values:
+        return f"<{_shape(value)}>"
+    return _literal(name, value) or f"<{_shape(value)}>"
 
 
 def brief(name: str, value: object, with_values: bool) -> str:
-    literal = _literal(name, value) if with_values else None
-    return f"{_shape(value)} = {literal}" if literal else _shape(value)
+    literal = _literal(name, value)
+    if with_values and literal:
+        return f"{_shape(value)} = {literal}"
+    return _shape(value)
 
 
 def _column_line(name: object, column: Any, is_polars: bool, with_values: bool) -> str:
     sample = column.head(_MAX_ROWS_SCANNED)
-    line = f"{_item(None, name)}: {column.dtype}, {sample.null_count() if is_polars else sample.isna().sum()} null"
+    if is_polars:
+        nulls = sample.null_count()
+        has_range = column.dtype.is_numeric()
+    else:
+        nulls = sample.isna().sum()
+        has_range = column.dtype.kind in "iufM"
+    line = f"{_item(None, name)}: {column.dtype}, {nulls} null"
     if not with_values or not len(column):
         return line
-    if column.dtype.is_numeric() if is_polars else column.dtype.kind in "iufM":
+    if has_range:
         line += f", from {_item(name, sample.min())} to {_item(name, sample.max())}"
     return f"{line}; first: {', '.join(_item(name, item) for item in column.head(_MAX_ROWS).to_list())}"
 
 
 def _index_line(index: Any, with_values: bool) -> str:
     line = f"index {', '.join(_item(None, name) for name in index.names)}: {index.dtype}"
-    first = ", ".join(_item(index.name, label) for label in index[:_MAX_ROWS].to_list())
-    return f"{line}; first: {first}" if with_values else line
+    if not with_values:
+        return line
+    return f"{line}; first: {', '.join(_item(index.name, label) for label in index[:_MAX_ROWS].to_list())}"
 
 
 def _table_lines(table: Any, with_values: bool) -> list[str]:
     is_polars = _type_name(table).startswith("polars.")
-    table = table if len(table.shape) == 2 else table.to_frame()
+    if len(table.shape) == 1:
+        table = table.to_frame()
     rows, width = table.shape
-    lines = [
-        _column_line(name, table.to_series(i) if is_polars else table.iloc[:, i], is_polars, with_values)
-        for i, name in enumerate(list(table.columns[:_MAX_COLUMNS]))
-    ]
+    lines = []
     if not is_polars and not _is(table.index, *_library("pandas", "RangeIndex")):
-        lines.insert(0, _index_line(table.index, with_values))
-    lines += [f"[{width - _MAX_COLUMNS:,} more columns]"] * (width > _MAX_COLUMNS)
-    return lines + [f"[Nulls and ranges are of the first {_MAX_ROWS_SCANNED:,} rows]"] * (rows > _MAX_ROWS_SCANNED)
-
-
-def _array_lines(name: str, array: Any) -> list[str]:
-    lines = [f"first: {', '.join(_item(name, item) for item in array.flat[:_MAX_ITEMS])}"]
-    if array.dtype.kind in "iuf":
-        sample = array.flat[:_MAX_ROWS_SCANNED]
-        numbers = sample[sample == sample]
-        scope = f" (of the first {_MAX_ROWS_SCANNED:,})" * (array.size > _MAX_ROWS_SCANNED)
-        span = f"from {numbers.min()} to {numbers.max()}, " if numbers.size else ""
-        lines.append(f"{span}{sample.size - numbers.size} NaN{scope}")
+        lines.append(_index_line(table.index, with_values))
+    for position, name in enumerate(list(table.columns[:_MAX_COLUMNS])):
+        column = table.to_series(position) if is_polars else table.iloc[:, position]
+        lines.append(_column_line(name, column, is_polars, with_values))
+    if width > _MAX_COLUMNS:
+        lines.append(f"[{width - _MAX_COLUMNS:,} more columns]")
+    if rows > _MAX_ROWS_SCANNED:
+        lines.append(f"[Nulls and ranges are of the first {_MAX_ROWS_SCANNED:,} rows]")
     return lines
+
+
+def _array_lines(name: str, array: Any, with_values: bool) -> list[str]:
+    if not with_values:
+        return []
+    first = f"first: {', '.join(_item(name, item) for item in array.flat[:_MAX_ITEMS])}"
+    if array.dtype.kind not in "iuf":
+        return [first]
+    sample = array.flat[:_MAX_ROWS_SCANNED]
+    numbers = sample[sample == sample]
+    spread = f"{sample.size - numbers.size} NaN"
+    if numbers.size:
+        spread = f"from {numbers.min()} to {numbers.max()}, {spread}"
+    if array.size > _MAX_ROWS_SCANNED:
+        spread += f" (of the first {_MAX_ROWS_SCANNED:,})"
+    return [first, spread]
 
 
 def _attributes(value: object) -> dict[str, object]:
@@ -144,7 +185,9 @@ def _attributes(value: object) -> dict[str, object]:
     classes = type.__dict__["__mro__"].__get__(type(value))
     descriptors = (type.__dict__["__dict__"].__get__(cls).get("__dict__") for cls in classes)
     descriptor = next((entry for entry in descriptors if entry is not None), None)
-    found = descriptor.__get__(value) if type(descriptor) is types.GetSetDescriptorType else None
+    if type(descriptor) is not types.GetSetDescriptorType:
+        return {}
+    found = descriptor.__get__(value)
     return found if type(found) is dict else {}
 
 
@@ -152,7 +195,7 @@ def _details(name: str, value: Any, with_values: bool) -> list[str]:
     if _is(value, *_library("pandas", "DataFrame", "Series"), *_library("polars", "DataFrame", "Series")):
         return _table_lines(value, with_values)
     if _is(value, *_library("numpy", "ndarray")):
-        return _array_lines(name, value) if with_values else []
+        return _array_lines(name, value, with_values)
     if _is(value, *_library("pandas", *_INDEXES)):
         return [_index_line(value, with_values)]
     if _is(value, *_DICTS):
@@ -160,7 +203,8 @@ def _details(name: str, value: Any, with_values: bool) -> list[str]:
         return [f"{_item(None, key, with_values)}: {_item(key, item, with_values)}" for key, item in pairs]
     if _is(value, *_CONTAINERS):
         return [_item(name, item, with_values) for item in itertools.islice(value, _MAX_ITEMS)]
-    if with_values and (literal := _literal(name, value, 2000)):
+    literal = _literal(name, value, 2000)
+    if with_values and literal:
         return [literal]
     public = ((key, item) for key, item in _attributes(value).items() if _is(key, str) and not key.startswith("_"))
     return [f".{key}: {brief(key, item, with_values)}" for key, item in itertools.islice(public, 3 * _MAX_ITEMS)]

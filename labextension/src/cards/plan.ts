@@ -33,6 +33,6 @@ export class StepView {
 
   get answer(): PlanStep | null {
     const text = this.text.value.trim() || this.step.text;
-    return this.tick.checked ? { ...this.step, text, route: this.route.value } : null;
+    return this.tick.checked ? { ...this.step, text, route: this.route.value as PlanStep['route'] } : null;
   }
 }
