@@ -47,7 +47,7 @@ class Turn:
     _outcomes: dict[str, Outcome] = field(default_factory=dict)
     # The calls whose writes are pending.
     _held: list[tuple[ToolCall, Write | WriteGroup]] = field(default_factory=list)
-    # What went wrong with a write, so that the commands after it are not run.
+    # What went wrong with a write, so that the commands right after it are not run.
     _write_failure: str = ""
 
     def outcomes(self) -> list[Outcome]:
@@ -95,6 +95,8 @@ class Turn:
         follows_writes = batches and risk == "shell"
         if risk != "local-write" and not (follows_writes and self._can_share_card()):
             self._write_pending()
+        if risk not in ("local-write", "shell"):
+            self._write_failure = ""
         self._announce(call)
         try:
             if position >= MAX_CALLS_IN_A_REPLY:

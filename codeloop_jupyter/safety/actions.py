@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 from ..events import CallStatus, FileDiff
 from ..messages import Image
@@ -152,9 +151,8 @@ class FileRemoval:
 
 
 FileChange = FileWrite | FileRemoval
-_Later = TypeVar("_Later", FileWrite, FileRemoval)
 
 
-def merged(earlier: FileChange, later: _Later) -> _Later:
+def merged(earlier: FileChange, later: FileChange) -> FileChange:
     """Two changes to the same path, as one."""
     return replace(later, before=earlier.before, tool=earlier.tool, asked_as=(*earlier.asked_as, *later.asked_as))

@@ -37,6 +37,9 @@ def loss_warnings(path: str, old: str, new: str) -> tuple[str, ...]:
     lines = [line for line in old.splitlines() if line.strip()]
     if len(lines) < _MIN_LINES_TO_LOSE and len(old) < _MIN_CHARACTERS_TO_LOSE:
         return ()
+    new_lines = set(new.splitlines())
+    if len(new) * 10 > len(old) * 9 and sum(len(line) for line in lines if line not in new_lines) * 10 < len(old):
+        return ()  # Spares counting the words of a large file for a small edit.
     old_words = Counter(re.findall(r"\w+", old))
     lost = (old_words - Counter(re.findall(r"\w+", new))).total()
     if lost * 2 <= old_words.total():

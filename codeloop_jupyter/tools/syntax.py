@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _MAX_CHECKED_CHARACTERS = 2_000_000
 # IPython takes a one-line cell such as `pip install x` or `ls -l` for a magic, and Databricks gives `%sql` the cell.
 _MAGIC_CELL = re.compile(
-    r"\s*(?:pip|conda|mamba|uv|cd|ls|ll|cat|cp|mv|rm|mkdir|env|run|load_ext|matplotlib|time|timeit) [^\n]*\s*\Z"
+    r"\s*(?:pip|conda|mamba|uv|cd|ls|ll|cat|cp|mv|rm|mkdir|env|run|load_ext|matplotlib|time|timeit) [^\n]*+\s*\Z"
     r"|\s*%(?:sql|md|sh|scala|r|fs)\b"
 )
 # LaTeX and Visual Basic have .cls files too.

@@ -163,7 +163,7 @@ def test_stop_at_a_card_leaves_every_call_answered(user, any_model, calc, stoppi
     assert user.will(stop).run("go")["status"] == "stopped"
     assert user.run("go on")["status"] == "done"
     assert "a - b" in calc.read_text()
-    assert user.decisions() == [("list_dir", "allowed"), ("file_edit", "denied")]
+    assert user.decisions() == [("list_dir", "allowed"), ("file_edit", "denied"), ("bash", "denied")]
 
 
 def test_a_provider_failure_still_says_how_to_undo(user, model):
