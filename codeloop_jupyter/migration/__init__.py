@@ -13,8 +13,7 @@ from .mappings.order import LoadOrder, load_order
 from .mappings.proposing import propose_mapping
 from .org import Org
 from .preparing.prepared import Prepared
-from .profiled import Profile
-from .profiling import profile
+from .profiling import Profile, profile
 from .reading import Source, Table, read
 from .reconciling import ReconcileOptions, Reconciliation, compare
 
@@ -36,7 +35,9 @@ __all__ = [
 
 
 def _names(given: str | Sequence[str]) -> list[str]:
-    return [given] if isinstance(given, str) else list(map(str, given))
+    if isinstance(given, str):
+        return [given]
+    return [str(name) for name in given]
 
 
 def propose(
@@ -52,11 +53,15 @@ def propose(
     `parents` are the mappings of the objects that this one looks up, which say what to find them by.
     """
     table = read(source)
-    if describe is None and not sobject:
+    if describe is not None:
+        target = read_describe(describe, sobject)
+    elif sobject:
+        target = Org(Cli(target_org)).target(sobject)
+    else:
         raise UsageError("Name the target object, or give its describe.")
-    target = Org(Cli(target_org)).target(sobject or "") if describe is None else read_describe(describe, sobject)
-    listed = [parents] if isinstance(parents, str | os.PathLike | Mapping) else parents
-    return propose_mapping(table, target, [read_mapping(parent) for parent in listed])
+    if isinstance(parents, str | os.PathLike | Mapping):
+        parents = [parents]
+    return propose_mapping(table, target, [read_mapping(parent) for parent in parents])
 
 
 def reconcile(
@@ -76,5 +81,5 @@ def reconcile(
     `ignore` names columns, and `strict` tolerances (or "all"), to leave out. `ids` is the folder that `load` wrote to.
     """
     rules = None if mapping is None else read_mapping(mapping)
-    terms = ReconcileOptions(_names(key), rules, _names(ignore), _names(strict), engine, ids)
-    return compare(source, target, terms, lambda: Org(Cli(target_org)))
+    options = ReconcileOptions(_names(key), rules, _names(ignore), _names(strict), engine, ids)
+    return compare(source, target, options, lambda: Org(Cli(target_org)))

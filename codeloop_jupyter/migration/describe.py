@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
-from ..errors import RefusedError, UsageError
-from ..text import byte_size, decode
+from ..errors import UsageError
+from .errors import first_problem
+from .files import read_text
 from .names import find_name
-from .reading import existing_file
 
 NUMBER_TYPES = ("int", "long", "double", "currency", "percent")
 TYPES = (
@@ -21,20 +21,18 @@ TYPES = (
 )
 API_NAME = r"^[A-Za-z][A-Za-z0-9_]{0,127}$"
 _MAX_BYTES = 32_000_000
-_PLAINER = {
-    "extra_forbidden": "is not known here",
-    "string_pattern_mismatch": "is not an API name",
-    "model_type": "should have keys below it",
-    "missing": "is missing",
-}
 DescribeSource: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | Describe"
 
 
 class _Described(BaseModel):
+    """A part of a describe, whose keys the org writes in camel case."""
+
     model_config = ConfigDict(alias_generator=to_camel, extra="ignore", frozen=True, defer_build=True)
 
 
 class Choice(_Described):
+    """One value of a picklist."""
+
     value: str
     label: str | None = None
     active: bool = True
@@ -42,10 +40,14 @@ class Choice(_Described):
     valid_for: Base64Bytes | None = None
 
     def is_valid_for(self, place: int) -> bool:
-        return any(byte & (0x80 >> place % 8) for byte in (self.valid_for or b"")[place // 8 :][:1])
+        bits = self.valid_for or b""
+        byte, bit = divmod(place, 8)
+        return byte < len(bits) and bool(bits[byte] & (0x80 >> bit))
 
 
 class RecordType(_Described):
+    """One of an object's record types."""
+
     name: str
     developer_name: str | None = None
     record_type_id: str | None = None
@@ -53,6 +55,8 @@ class RecordType(_Described):
 
 
 class OrgField(_Described):
+    """A field of an object, with the limits that the org puts on its values."""
+
     name: str = Field(pattern=API_NAME)
     type: str
     label: str | None = None
@@ -79,54 +83,59 @@ class OrgField(_Described):
         return self.createable and not self.nillable and not self.defaulted_on_create and self.type != "boolean"
 
     @property
+    def usual_parent(self) -> str | None:
+        """The object that a lookup points to. Of several, as an owner has, it is User or else the first."""
+        if not self.reference_to:
+            return None
+        if "User" in self.reference_to:
+            return "User"
+        return self.reference_to[0]
+
+    @property
     def choices(self) -> list[Choice]:
         return [choice for choice in self.picklist_values or () if choice.active]
 
 
 class Describe(_Described):
+    """An object, with its fields and record types."""
+
     name: str = Field(pattern=API_NAME)
     fields: list[OrgField]
     record_type_infos: list[RecordType] | None = None
 
     def field(self, name: str) -> OrgField:
+        by_lower_name = {field.name.lower(): field for field in self.fields}
+        if name.lower() in by_lower_name:
+            return by_lower_name[name.lower()]
         by_name = {field.name: field for field in self.fields}
-        exact = {known.lower(): field for known, field in by_name.items()}.get(name.lower())
-        return exact or by_name[find_name(name, by_name, self.name, "field")]
-
-
-def small_text(given: "str | os.PathLike[str]", limit: int = _MAX_BYTES) -> str:
-    path = existing_file(given)
-    if path.stat().st_size > limit:
-        raise UsageError(f"{path.name} is over the limit of {byte_size(limit)}.")
-    try:
-        return decode(path.read_bytes()).text if path.stat().st_size else ""
-    except RefusedError as error:
-        raise UsageError(f"{path.name} cannot be read: {error}.") from None
-
-
-def first_problem(error: ValidationError) -> str:
-    problem = error.errors()[0]
-    message = _PLAINER.get(problem["type"], problem["msg"])
-    return f"{'.'.join(map(str, problem['loc']))}: {message.removeprefix('Value error, ')}".lstrip(": ")
+        return by_name[find_name(name, by_name, self.name, "field")]
 
 
 def read_describe(source: DescribeSource, sobject: str | None = None) -> Describe:
-    found = _read(source)
-    if sobject and sobject.lower() != found.name.lower():
-        raise UsageError(f"The describe is of {found.name}, and not of {sobject}.")
-    return found
-
-
-def _read(source: DescribeSource) -> Describe:
     """From a saved JSON file, as the API or the `sf` CLI gives it, or from the same in memory."""
     if isinstance(source, Describe):
-        return source
-    name, data = "That", getattr(source, "raw", source)
+        describe = source
+    elif isinstance(source, str | os.PathLike):
+        path = os.fspath(source)
+        describe = _validate(_read_json(path), path)
+    else:
+        describe = _validate(getattr(source, "raw", source), "That")
+    if sobject and sobject.lower() != describe.name.lower():
+        raise UsageError(f"The describe is of {describe.name}, and not of {sobject}.")
+    return describe
+
+
+def _read_json(path: str) -> object:
     try:
-        if isinstance(source, str | os.PathLike):
-            data = json.loads(small_text(name := os.fspath(source)))
-        return Describe.model_validate(data.get("result", data) if isinstance(data, Mapping) else data)
+        return json.loads(read_text(path, _MAX_BYTES))
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not JSON ({error}).") from None
+
+
+def _validate(document: object, name: str) -> Describe:
+    if isinstance(document, Mapping):
+        document = document.get("result", document)
+    try:
+        return Describe.model_validate(document)
     except ValidationError as error:
         raise UsageError(f"{name} is not an object's describe ({first_problem(error)}).") from None
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"{name} is not JSON ({error}).") from None

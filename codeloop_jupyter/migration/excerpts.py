@@ -1,10 +1,20 @@
 """Data values as they are shown in a report."""
 
+from collections.abc import Collection, Iterable, Sequence
+
+from ..report import Page, Row
 from ..text import one_line
 
 _MAX_CHARACTERS = 60
 _CONTEXT_CHARACTERS = 20
 _LOOKS_LIKE_SPACE = {code: f"⟨U+{code:04X}⟩" for code in (0x09, 0xA0, 0x202F)}
+
+
+def listed(texts: Sequence[str], limit: int) -> str:
+    """The first few, with an ellipsis where there are more."""
+    if len(texts) > limit:
+        return ", ".join([*texts[:limit], "…"])
+    return ", ".join(texts)
 
 
 def quoted(value: str | None) -> str:
@@ -28,3 +38,22 @@ def contrasted(one: str | None, other: str | None) -> list[str]:
     if alike > _MAX_CHARACTERS - _CONTEXT_CHARACTERS:
         values = ["…" + value[alike - _CONTEXT_CHARACTERS :] for value in values]
     return [quoted(value) for value in values]
+
+
+def add_data_table(
+    page: Page,
+    title: str,
+    columns: Sequence[str],
+    rows: Iterable[Row],
+    limit: int = 20,
+    *,
+    values: bool,
+    data_columns: Collection[str],
+) -> None:
+    """Add a table whose `data_columns` quote the data. Without `values` they are blank."""
+    hidden = [not values and name in data_columns for name in columns]
+
+    def shown(row: Row) -> Row:
+        return ["" if is_hidden else cell for cell, is_hidden in zip(row, hidden, strict=True)]
+
+    page.add_table(title, [str(name) for name in shown(columns)], map(shown, rows), limit)

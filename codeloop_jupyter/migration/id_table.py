@@ -8,13 +8,15 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel, ValidationError
 
 from ..errors import UsageError
-from .describe import first_problem
+from .errors import first_problem
 from .outputs import Output
 
 DEFAULT_FOLDER = "migration"
 
 
 class Record(NamedTuple):
+    """What a source row became in the org."""
+
     id: str
     # Digests of what was last sent for it in the first and the second pass. An unchanged row is not sent again.
     row: str = ""
@@ -22,6 +24,8 @@ class Record(NamedTuple):
 
 
 class SentRow(NamedTuple):
+    """A row of a job whose results have not been entered yet."""
+
     key: str
     digest: str
     # Results come back in any order with the cells that were sent, and these recognise them.
@@ -40,6 +44,8 @@ class Sent(BaseModel):
 
 
 class IdTable(BaseModel):
+    """The file `ids/ORG/object.json`, with records by source key."""
+
     version: Literal[1] = 1
     org: str
     object: str
@@ -76,5 +82,9 @@ class IdTable(BaseModel):
 
 
 def packed_key(parts: list[str]) -> str:
-    """Empty where any part is."""
-    return "" if not (parts and all(parts)) else parts[0] if len(parts) == 1 else json.dumps(parts, ensure_ascii=False)
+    """A source key as one text. Empty where any part is."""
+    if not parts or not all(parts):
+        return ""
+    if len(parts) == 1:
+        return parts[0]
+    return json.dumps(parts, ensure_ascii=False)

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 from ..errors import UsageError
 from ..text import one_line
+from .excerpts import listed
 
 _MAX_NAMES_LISTED = 30
 
@@ -24,18 +25,20 @@ def same_name(name: str, names: Iterable[str]) -> str | None:
     if name in names:
         return name
     for form in (str.casefold, folded):
-        if len(found := [other for other in names if form(other) == form(name)]) == 1:
+        found = [other for other in names if form(other) == form(name)]
+        if len(found) == 1:
             return found[0]
     return None
 
 
 def find_name(name: str, names: Iterable[str], owner: str, noun: str = "column") -> str:
+    """Like `same_name`, but where there is none it raises an error with a hint."""
     names = list(names)
-    if found := same_name(name, names):
+    found = same_name(name, names)
+    if found:
         return found
     close = difflib.get_close_matches(name, names, 1)
-    listed = ", ".join(names[:_MAX_NAMES_LISTED]) + ", …" * (len(names) > _MAX_NAMES_LISTED)
-    hint = f"Did you mean {close[0]!r}?" if close else f"It has: {listed}."
+    hint = f"Did you mean {close[0]!r}?" if close else f"It has: {listed(names, _MAX_NAMES_LISTED)}."
     raise UsageError(one_line(f"{owner} has no {noun} {name!r}. {hint}"))
 
 

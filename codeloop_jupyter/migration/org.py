@@ -8,17 +8,25 @@ from ..salesforce import orgs, reads
 from ..salesforce.cli import Cli, OrgError
 from .describe import Describe, read_describe
 from .reading import Table, read
-from .reading.table import TempFolder
 from .reading.typed import table_of_rows
+from .storage import TempFolder
 
 
 def is_query(text: object) -> bool:
     return isinstance(text, str) and bool(re.match(r"\s*SELECT\s.*\sFROM\s", text, re.IGNORECASE | re.DOTALL))
 
 
+def _selected_fields(soql: str) -> list[str]:
+    after_select = soql.strip()[len("SELECT") :]
+    return re.split(r"(?i)\s+FROM\s", after_select)[0].split(",")
+
+
 class Org:
+    """An org, as far as a migration reads it: describes and queries."""
+
     def __init__(self, cli: Cli, login: orgs.Org | None = None) -> None:
-        self.cli, self._login = cli, login
+        self.cli = cli
+        self._login = login
 
     @functools.cached_property
     def login(self) -> orgs.Org:
@@ -38,10 +46,14 @@ class Org:
 
     def table(self, soql: str) -> Table:
         """Every row of a query."""
-        name, scratch = f"org {self.cli.target}".strip(), TempFolder()
-        if not reads.export(self.cli, soql, path := scratch.path / "export.csv"):
-            selected = re.split(r"(?i)\s+FROM\s", soql.strip()[len("SELECT") :])[0].split(",")
-            return table_of_rows(name, selected, [])
+        name = f"org {self.cli.target}".strip()
+        folder = TempFolder()
+        path = folder.path / "export.csv"
+        if not reads.export(self.cli, soql, path):
+            return table_of_rows(name, _selected_fields(soql), [])
         table = read(path, separator=",", encoding="utf-8", header_line=1)
-        table.name, table.origin, table.stored.scratch = name, None, table.stored.scratch or scratch
+        table.name = name
+        table.origin = None
+        if table.stored.folder is None:  # The export is used where it is.
+            table.stored.folder = folder
         return table

@@ -17,6 +17,7 @@ _front_end: ContextVar[FrontEnd | None] = ContextVar("front_end", default=None)
 
 @contextmanager
 def reporting_to(front_end: FrontEnd) -> Iterator[None]:
+    """Work inside shows its progress in this front end, and ends on its Stop."""
     token = _front_end.set(front_end)
     try:
         yield
@@ -25,7 +26,8 @@ def reporting_to(front_end: FrontEnd) -> Iterator[None]:
 
 
 def check_stop() -> None:
-    if front_end := _front_end.get():
+    front_end = _front_end.get()
+    if front_end:
         front_end.check_stop()
 
 
@@ -33,33 +35,43 @@ class ProgressMeter:
     """Progress of one step. It goes to the run's front end, or else to the notebook cell. A quick step shows none."""
 
     def __init__(self, label: str, total: int = 0, unit: str = "rows") -> None:
-        self._label, self._total, self._unit = label, total, unit
-        self._next_update, self._shown = time.monotonic() + _QUIET_SECONDS, False
-        self._output: Any = None
+        self._label = label
+        self._total = total
+        self._unit = unit
+        self._next_update = time.monotonic() + _QUIET_SECONDS
+        self._was_shown = False
+        self._cell_output: Any = None
 
     def __enter__(self) -> "ProgressMeter":
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
-        if self._output:
-            self._output.update({"text/html": "", "text/plain": ""}, raw=True)
-        elif self._shown and self._total and not failure:
+        if self._cell_output:
+            self._cell_output.update({"text/html": "", "text/plain": ""}, raw=True)
+        elif self._was_shown and self._total and not failure:
             self._show(self._total)
 
-    def reach(self, done: int) -> None:
+    def update(self, done: int) -> None:
         check_stop()
         if time.monotonic() >= self._next_update:
-            self._next_update, self._shown = time.monotonic() + _SECONDS_BETWEEN_UPDATES, True
+            self._next_update = time.monotonic() + _SECONDS_BETWEEN_UPDATES
+            self._was_shown = True
             self._show(done)
 
     def _show(self, done: int) -> None:
-        ipython = sys.modules.get("IPython")
-        if front_end := _front_end.get():
+        front_end = _front_end.get()
+        if front_end:
             front_end.show(Progress(self._label, done, self._total, self._unit))
-        elif ipython and getattr(ipython.get_ipython(), "kernel", None):
-            amount = f' value="{done}" max="{self._total}"' if self._total else ""
-            bundle = {"text/html": f"<progress{amount}></progress> {html.escape(self._label)}"}
-            if self._output:
-                self._output.update(bundle, raw=True)
-            else:
-                self._output = ipython.display.display(bundle, raw=True, display_id=True)
+        else:
+            self._show_in_cell(done)
+
+    def _show_in_cell(self, done: int) -> None:
+        ipython = sys.modules.get("IPython")
+        if not ipython or not getattr(ipython.get_ipython(), "kernel", None):
+            return
+        amount = f' value="{done}" max="{self._total}"' if self._total else ""
+        bundle = {"text/html": f"<progress{amount}></progress> {html.escape(self._label)}"}
+        if self._cell_output:
+            self._cell_output.update(bundle, raw=True)
+        else:
+            self._cell_output = ipython.display.display(bundle, raw=True, display_id=True)

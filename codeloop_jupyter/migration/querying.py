@@ -1,12 +1,13 @@
 """One read-only query over files, with a bounded result."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..errors import UsageError
 from ..text import one_line, plural
-from .engines.confined import ConfinedDuckDB
+from .confined import ConfinedDatabase
+from .database import literal
 from .outputs import csv_line
 from .reading import Table
 
@@ -18,44 +19,69 @@ _MAX_CHARACTERS = 20_000
 
 @dataclass(frozen=True)
 class Answer:
+    """A query's result as a model reads it."""
+
     summary: str
     text: str
     complete: bool = True
 
 
+def _csv_lines(rows: Sequence[Sequence[str | None]]) -> tuple[list[str], bool]:
+    """As many lines as there is room for, and whether that is all."""
+    lines = []
+    room = _MAX_CHARACTERS
+    for row in rows:
+        line = csv_line(one_line(cell or "", _MAX_CELL) for cell in row).decode().removesuffix("\n")
+        lines.append(line[:room])
+        room -= len(line)
+        if room <= 0:
+            return lines, False
+    return lines, True
+
+
 class Query:
+    """A checked query. `files` names the tables that `run` must be given."""
+
     def __init__(self, sql: str) -> None:
-        self._sql, self._engine = sql, ConfinedDuckDB()
-        self.files = self._engine.tables_read_by(sql)
+        self._database = ConfinedDatabase()
+        self.files = self._database.tables_read_by(sql)
+        # Through query(), the text is one statement whatever it ends with.
+        self._source = f"query({literal(sql)})"
 
     def run(self, tables: Mapping[str, Table], *, values: bool) -> Answer:
-        engine = self._engine
-        engine.seal(tables)
+        self._database.seal(tables)
+        self._limit_time()
+        types = [(name, kind) for name, kind, *_ in self._database.fetch(f"DESCRIBE FROM {self._source}")]
+        notes = [
+            f"{name}: {plural(table.rejected, 'unreadable row')} left out."
+            for name, table in tables.items()
+            if table.rejects
+        ]
+        if values:
+            return self._first_rows([name for name, _ in types], notes)
+        return self._shape(types, notes)
+
+    def _limit_time(self) -> None:
         deadline = time.monotonic() + MAX_SECONDS
 
         def check_time() -> None:
             if time.monotonic() > deadline:
                 raise UsageError(f"The query was ended after {MAX_SECONDS} seconds.")
 
-        engine.on_wait = check_time
-        # Through query(), the text is one statement whatever it ends with.
-        source = f"query({engine.literal(self._sql)})"
-        columns = [(name, kind) for name, kind, *_ in engine.fetch(f"DESCRIBE FROM {source}")]
-        notes = [f"{name}: {plural(t.rejected, 'unreadable row')} left out." for name, t in tables.items() if t.rejects]
-        if not values:
-            ((count,),) = engine.fetch(f"SELECT count(*) FROM {source}")
-            listed = ", ".join(f"{name} {kind}" for name, kind in columns)[:_MAX_CHARACTERS]
-            return Answer(
-                plural(count, "row"), "\n".join([*notes, f"Columns: {listed}", "share_data is off: no values."])
-            )
-        rows = engine.fetch(f"SELECT left(COLUMNS(*)::VARCHAR, {_MAX_CELL + 1}) FROM {source} LIMIT {MAX_ROWS + 1}")
-        lines, room = [], _MAX_CHARACTERS
-        for row in ([name for name, _ in columns], *rows[:MAX_ROWS]):
-            lines.append(csv_line(one_line(cell or "", _MAX_CELL) for cell in row).decode()[:-1][:room])
-            if (room := room - len(lines[-1])) <= 0:
-                break
-        shown = len(lines) - 1
-        if complete := shown == len(rows) and room > 0:
-            return Answer(plural(shown, "row"), "\n".join([*notes, *lines]), complete)
+        self._database.on_wait = check_time
+
+    def _shape(self, types: list[tuple[str, str]], notes: list[str]) -> Answer:
+        ((count,),) = self._database.fetch(f"SELECT count(*) FROM {self._source}")
+        listed = ", ".join(f"{name} {kind}" for name, kind in types)[:_MAX_CHARACTERS]
+        return Answer(plural(count, "row"), "\n".join([*notes, f"Columns: {listed}", "share_data is off: no values."]))
+
+    def _first_rows(self, header: list[str], notes: list[str]) -> Answer:
+        rows = self._database.fetch(
+            f"SELECT left(COLUMNS(*)::VARCHAR, {_MAX_CELL + 1}) FROM {self._source} LIMIT {MAX_ROWS + 1}"
+        )
+        lines, all_fit = _csv_lines([header, *rows[:MAX_ROWS]])
+        shown = plural(len(lines) - 1, "row")
+        if all_fit and len(rows) <= MAX_ROWS:
+            return Answer(shown, "\n".join([*notes, *lines]))
         cut = "[Cut. Aggregate, filter, or select fewer columns.]"
-        return Answer(f"the first {plural(shown, 'row')}", "\n".join([*notes, *lines, cut]), False)
+        return Answer(f"the first {shown}", "\n".join([*notes, *lines, cut]), complete=False)

@@ -99,7 +99,7 @@ def _card(load: Load, folder: Folder) -> str:
         (plan["changed"], "changed since the last load, to send again"),
         (plan["unchanged"], "loaded before, not sent"),
         (plan["unknown"], "of unknown fate, not sent"),
-        (len(checked.faults) + checked.table.rejected, "rejected by the checks, not sent"),
+        (checked.rejected, "rejected by the checks, not sent"),
     )
     cleared = [name for name, rule in checked.mapping.fields.items() if rule.blank == "clear"]
     lines = [

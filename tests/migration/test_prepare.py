@@ -20,7 +20,7 @@ DMY, BERLIN = {"date_format": "DMY"}, {"time_zone": "Europe/Berlin"}
 
 def converted(field, rule, *values):
     converter = Converter(Mapping(object="A", fields={field: {"column": "a", **rule}}), field, FIELDS[field])
-    converter.settle(values)
+    converter.detect_format(values)
     return converter.convert(values[0])
 
 

@@ -4,18 +4,22 @@ import uuid
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import islice
 from typing import Any
 
 from ...errors import UsageError
 from ...installing import install_command
+from ..database import Rows
 from ..errors import DataError
 from ..progress import check_stop
 from ..reading import Source, Table, read
 from ..reading.header import column_names
-from ..reading.table import BATCH_ROWS
-from . import Engine, Rows, View
+from ..storage import TempFolder
+from .base import Engine, View
 from .duck import DuckDB
+
+
+def _is_spark_frame(source: object) -> bool:
+    return hasattr(type(source), "sparkSession")
 
 
 def _session(sources: Sequence[Any]) -> Any:
@@ -24,94 +28,114 @@ def _session(sources: Sequence[Any]) -> Any:
         from pyspark.sql import SparkSession
     except ImportError:
         raise UsageError(f"The Spark engine needs PySpark. Run `{install_command('pyspark>=4.3')}`.") from None
+    for source in sources:
+        if _is_spark_frame(source):
+            return source.sparkSession
     try:
-        own = (source.sparkSession for source in sources if hasattr(type(source), "sparkSession"))
-        return next(own, None) or SparkSession.builder.getOrCreate()
+        return SparkSession.builder.getOrCreate()
     except PySparkException as error:
         raise UsageError(f"Spark did not start. It needs Java 17 or later. {error}".partition("\n")[0]) from None
 
 
-def _drop(session: Any, frames: dict[str, Any], names: Sequence[str] = ()) -> None:
-    for name in names or list(frames):
+def _drop_views(session: Any, frames: dict[str, Any], names: Sequence[str]) -> None:
+    for name in names:
         with suppress(Exception):  # The session may have ended first.
             frames.pop(name)
             session.catalog.dropTempView(name)
 
 
+def _drop_all_views(session: Any, frames: dict[str, Any]) -> None:
+    _drop_views(session, frames, list(frames))
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    from py4j.protocol import Py4JError  # type: ignore[import-untyped]
+    from pyspark.errors import PySparkException
+
+    check_stop()
+    try:
+        yield
+    except (PySparkException, Py4JError) as error:
+        raise DataError(f"Spark failed with a {type(error).__name__}", str(error)) from None
+
+
+def _escaped(character: str) -> str:
+    # Spark expands ${...} even inside quotes, so the dollar sign is escaped too.
+    if character in "'\\$" or character < " ":
+        return f"\\u{ord(character):04x}"
+    return character
+
+
 class Spark(Engine):
+    """Runs in a Spark session, where its temporary views last as long as this object."""
+
     def __init__(self, sources: Sequence[Any]) -> None:
         self._session = _session(sources)
         self._frames: dict[str, Any] = {}
-        self._copies: list[DuckDB] = []
-        weakref.finalize(self, _drop, self._session, self._frames).atexit = False
+        # They hold the Parquet files that a local session reads.
+        self._folders: list[TempFolder] = []
+        weakref.finalize(self, _drop_all_views, self._session, self._frames).atexit = False
 
-    @contextmanager
-    def _plain_errors(self) -> Iterator[None]:
-        from py4j.protocol import Py4JError  # type: ignore[import-untyped]
-        from pyspark.errors import PySparkException
+    def attach(self, source: Source) -> View:
+        with _plain_errors():
+            if _is_spark_frame(source):
+                return self._attach_frame(source)
+            table = read(source)
+            return View(self._create_view(self._frame_of(table)), table.name, table.columns, table.rows, table)
 
-        check_stop()
-        try:
-            yield
-        except (PySparkException, Py4JError) as error:
-            raise DataError(f"Spark failed with a {type(error).__name__}", str(error)) from None
+    def _attach_frame(self, given: Any) -> View:
+        cells = [f"c{number}" for number in range(len(given.columns))]
+        texts = (f"nullif(CAST({cell} AS STRING), '') AS {cell}" for cell in cells)
+        frame = given.toDF(*cells).selectExpr("monotonically_increasing_id() AS n", *texts)
+        # A checkpoint, since rows that were computed again might be numbered otherwise.
+        frame = frame.localCheckpoint()
+        return View(self._create_view(frame), "Spark DataFrame", column_names(given.columns, []), frame.count(), None)
 
-    def _hold(self, frame: Any) -> str:
+    def _frame_of(self, table: Table) -> Any:
+        if self._session.conf.get("spark.master", "").startswith("local"):
+            duck = DuckDB()
+            self._folders.append(duck.folder)
+            path = duck.folder.path / "rows.parquet"
+            numbered = duck.materialize_numbered(duck.attach(table), "*", "Copying")
+            duck.run(f"COPY {numbered} TO {duck.literal(str(path))}")
+            return self._session.read.parquet(path.as_uri())
+        rows = [(number, *row) for number, row in enumerate(table.each_row())]
+        schema = ["n long", *(f"c{number} string" for number in range(len(table.columns)))]
+        return self._session.createDataFrame(rows, ", ".join(schema))
+
+    def _create_view(self, frame: Any) -> str:
         name = f"codeloop_{uuid.uuid4().hex}"
         self._frames[name] = frame.persist()
         frame.createTempView(name)
         return name
 
-    def _sent(self, table: Table) -> Any:
-        if self._session.conf.get("spark.master", "").startswith("local"):
-            self._copies.append(duck := DuckDB())
-            path = duck.scratch.path / "rows.parquet"
-            duck.run(f"COPY {duck.keep_each_row(duck.attach(table), '*', 'Copying')} TO {duck.literal(str(path))}")
-            return self._session.read.parquet(path.as_uri())
-        rows = [(number, *row) for number, row in enumerate(row for batch in table.batches() for row in batch)]
-        return self._session.createDataFrame(
-            rows, "n long" + "".join(f", c{n} string" for n in range(len(table.places)))
-        )
-
-    def attach(self, source: Source) -> View:
-        given: Any = source
-        with self._plain_errors():
-            if not hasattr(type(source), "sparkSession"):
-                table = read(source)
-                return View(self._hold(self._sent(table)), table.name, table.columns, table.rows, table)
-            cells = [f"c{number}" for number in range(len(given.columns))]
-            texts = (f"nullif(CAST({cell} AS STRING), '') AS {cell}" for cell in cells)
-            frame = given.toDF(*cells).selectExpr("monotonically_increasing_id() AS n", *texts)
-            # A checkpoint, since rows that were computed again might be numbered otherwise.
-            frame = frame.localCheckpoint()
-            return View(self._hold(frame), "Spark DataFrame", column_names(given.columns, []), frame.count(), None)
-
-    def batches(self, sql: str) -> Iterator[Rows]:
-        with self._plain_errors():
-            rows = map(tuple, self._session.sql(sql).toLocalIterator())
-            while batch := list(islice(rows, BATCH_ROWS)):
-                yield batch
+    def each_row(self, sql: str) -> Iterator[tuple[Any, ...]]:
+        with _plain_errors():
+            yield from map(tuple, self._session.sql(sql).toLocalIterator())
 
     def fetch(self, sql: str) -> Rows:
-        with self._plain_errors():
-            return list(map(tuple, self._session.sql(sql).collect()))
+        with _plain_errors():
+            return [tuple(row) for row in self._session.sql(sql).collect()]
 
-    def keep(self, sql: str, label: str = "") -> str:
-        with self._plain_errors():
-            return self._hold(self._session.sql(sql).localCheckpoint())
+    def materialize(self, sql: str, label: str = "") -> str:
+        with _plain_errors():
+            return self._create_view(self._session.sql(sql).localCheckpoint())
 
-    def keep_each_row(self, view: View, expressions: str, label: str) -> str:
-        return self.keep(f"SELECT n, {expressions} FROM {view.sql}")
+    def materialize_numbered(self, view: View, expressions: str, label: str) -> str:
+        return self.materialize(f"SELECT n, {expressions} FROM {view.sql}")
 
-    def pick(self, view: View, numbers: str) -> str:
+    def rows_by_number(self, view: View, numbers: str) -> str:
         return f"(SELECT * FROM {view.sql} WHERE n IN (SELECT n FROM {numbers}))"
 
-    def release(self, *names: str) -> None:
-        _drop(self._session, self._frames, names)
+    def drop(self, *names: str) -> None:
+        _drop_views(self._session, self._frames, names)
+
+    def stop_threads(self) -> None:
+        """It has none: they are the session's."""
 
     def literal(self, text: str) -> str:
-        # Spark expands ${...} even inside quotes, so the dollar sign is escaped too.
-        return "'" + "".join(f"\\u{ord(c):04x}" if c in "'\\$" or c < " " else c for c in text) + "'"
+        return "'" + "".join(map(_escaped, text)) + "'"
 
     def matches(self, value: str, pattern: str) -> str:
         whole = self.literal(rf"\A(?:{pattern})\z")
@@ -129,9 +153,9 @@ class Spark(Engine):
     def utc_seconds(self, value: str) -> str:
         return f"unix_seconds(TRY_CAST({value} || 'Z' AS TIMESTAMP_LTZ))"
 
-    def spread(self, choices: Sequence[tuple[str, dict[str, str]]]) -> str:
-        structs = (
-            f"CASE WHEN {condition} THEN struct({', '.join(f'{v} AS {k}' for k, v in parts.items())}) END"
-            for condition, parts in choices
-        )
+    def unpivot(self, choices: Sequence[tuple[str, dict[str, str]]]) -> str:
+        structs = []
+        for condition, expressions in choices:
+            members = ", ".join(f"{expression} AS {name}" for name, expression in expressions.items())
+            structs.append(f"CASE WHEN {condition} THEN struct({members}) END")
         return f"explode(array_compact(array({', '.join(structs)})))"

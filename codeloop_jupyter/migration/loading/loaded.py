@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from ...report import Bar, Page, Report, Tone
 from ...text import plural
 from ..mappings import RETRY_ENDING
-from ..outputs import Output, csv_parts
-from ..preparing.row_errors import RowErrors
+from ..outputs import Output, csv_parts, part_stem
+from ..preparing.row_errors import RowErrors, add_remarks, list_remarks
 from .load import Load
 
 if TYPE_CHECKING:
@@ -19,20 +19,30 @@ class Loaded(Report):
     """What `load` returns. `rows` = `loaded` + `unchanged` + `failed` + `rejected`."""
 
     def __init__(self, load: Load, change: str = "") -> None:
-        checked, (failed, unlinked) = load.checked, load.faults()
-        self._table, self._org, self._id_table = checked.table, load.org.login, load.id_table
-        self._parts = {
+        checked = load.checked
+        failed, unlinked = load.errors()
+        self._table = checked.table
+        self._mapping = checked.mapping
+        self._notes = checked.notes
+        self._remarks = checked.remarks
+        self._org = load.org.login
+        self._id_table = load.id_table
+        self._errors = RowErrors(checked.table, checked.errors | failed | unlinked)
+        self._errors_by_stage = {
             "Turned down by the org": RowErrors(checked.table, failed),
-            "Rejected before sending": RowErrors(checked.table, checked.faults),
+            "Rejected before sending": RowErrors(checked.table, checked.errors),
             "Loaded, and left unlinked": RowErrors(checked.table, unlinked),
         }
-        self._faults = RowErrors(checked.table, checked.faults | failed | unlinked)
-        self._remarks, self._notes, self._mapping = sorted(checked.remarks.items()), checked.notes, checked.mapping
-        self.object, self.jobs, self.change = load.object, load.jobs, change
+        self.object = load.object
+        self.jobs = load.jobs
+        self.change = change
         self.rows = checked.table.rows + checked.table.rejected
-        self.loaded, self.unchanged, self.failed = load.loaded, load.plan["unchanged"], len(failed)
-        self.rejected = len(checked.faults) + checked.table.rejected
-        self.linked, self.unlinked = load.linked, len(unlinked)
+        self.loaded = load.loaded
+        self.unchanged = load.plan["unchanged"]
+        self.failed = len(failed)
+        self.rejected = checked.rejected
+        self.linked = load.linked
+        self.unlinked = len(unlinked)
         self.files: list[Path] = []
 
     @property
@@ -40,21 +50,20 @@ class Loaded(Report):
         return not (self.failed or self.rejected or self.unlinked)
 
     def outputs(self) -> Iterator[Output]:
-        yield from self._faults.report(f"{self.object}-failures", quoting=True)
+        yield from self._errors.report(f"{self.object}-failures", with_values=True)
         for number, (data, count) in enumerate(csv_parts(self._table.columns, self._retry_rows()), 1):
-            yield Output(self.object + f"-{number:03}" * (number > 1) + RETRY_ENDING, data, plural(count, "row"))
+            yield Output(part_stem(self.object, number) + RETRY_ENDING, data, plural(count, "row"))
 
     def _retry_rows(self) -> Iterator[list[str]]:
         """A workbook's numbers are text here, so they take the decimal mark that the mapping will read them with."""
-        table, mapping = self._table, self._mapping
-        commas = {
-            table.column(r.column)
-            for r in mapping.fields.values()
-            if r.column and (r.decimal or mapping.decimal) == ","
-        }
-        marks = ["," if name in commas and name in table.numeric else "." for name in table.columns]
-        for _, row in self._faults.source_rows():
-            yield [(cell or "").replace(".", mark) for cell, mark in zip(row, marks, strict=True)]
+        marks = dict.fromkeys(self._table.columns, ".")
+        for rule in self._mapping.fields.values():
+            if rule.column and (rule.decimal or self._mapping.decimal) == ",":
+                column = self._table.column(rule.column)
+                if column in self._table.numeric:
+                    marks[column] = ","
+        for _, row in self._errors.source_rows():
+            yield [(cell or "").replace(".", mark) for cell, mark in zip(row, marks.values(), strict=True)]
 
     def to_frame(self) -> "pd.DataFrame":
         """The id table: every source key that has been loaded so far, with its record's Id."""
@@ -63,30 +72,34 @@ class Loaded(Report):
         return pd.DataFrame([(key, record.id) for key, record in self._id_table.records.items()], columns=["key", "Id"])
 
     def to_dict(self) -> dict[str, Any]:
-        names = ("object", "rows", "loaded", "unchanged", "failed", "rejected", "linked", "unlinked", "jobs")
         return {
             "ok": self.ok,
             "org": self._org.name,
-            **{name: getattr(self, name) for name in names},
+            "object": self.object,
+            "rows": self.rows,
+            "loaded": self.loaded,
+            "unchanged": self.unchanged,
+            "failed": self.failed,
+            "rejected": self.rejected,
+            "linked": self.linked,
+            "unlinked": self.unlinked,
+            "jobs": self.jobs,
             "change": self.change or None,
-            "causes": self._faults.causes(),
-            "remarks": [{"field": f, "remark": r, "values": n} for (f, r), n in self._remarks],
+            "causes": self._errors.causes(),
+            "remarks": list_remarks(self._remarks),
             "notes": self._notes,
             "source": self._table.to_dict(),
-            "files": list(map(str, self.files)),
+            "files": [str(path) for path in self.files],
         }
 
     def summary(self) -> str:
-        more = (
-            f" + {count:,} {name}" for name in ("unchanged", "failed", "rejected") if (count := getattr(self, name))
-        )
-        return f"{plural(self.rows, 'row')} read = {self.loaded:,} loaded{''.join(more)}"
+        summary = f"{plural(self.rows, 'row')} read = {self.loaded:,} loaded"
+        for word, count in (("unchanged", self.unchanged), ("failed", self.failed), ("rejected", self.rejected)):
+            if count:
+                summary += f" + {count:,} {word}"
+        return summary
 
-    def page(self, values: bool = True) -> Page:
-        page = Page(f"{self._table.name}, loaded as {self.object} in {self._org.label}")
-        page.add_line(f"{self.summary()}.", "good" if self.ok else "warning")
-        for note in self._notes:
-            page.add_line(note)
+    def _add_counts(self, page: Page) -> None:
         counts: list[tuple[str, int, Tone]] = [
             ("Loaded now", self.loaded, "good"),
             ("Loaded before, and unchanged", self.unchanged, "good"),
@@ -95,18 +108,23 @@ class Loaded(Report):
             ("Linked in the second pass", self.linked, "plain"),
             ("Left unlinked", self.unlinked, "warning"),
         ]
-        page.add_table("", ("", "Rows"), ((name, Bar(count, self.rows, tone)) for name, count, tone in counts if count))
-        for title, faults in self._parts.items():
-            faults.add_to(page, title, values)
-        page.add_table(
-            "Worth knowing", ("Field", "A value that", "Values"), ((*about, n) for about, n in self._remarks), 50
-        )
+        rows = [(name, Bar(count, self.rows, tone)) for name, count, tone in counts if count]
+        page.add_table("", ("", "Rows"), rows)
+
+    def page(self, values: bool = True) -> Page:
+        page = Page(f"{self._table.name}, loaded as {self.object} in {self._org.label}")
+        page.add_line(f"{self.summary()}.", "good" if self.ok else "warning")
+        for note in self._notes:
+            page.add_line(note)
+        self._add_counts(page)
+        for title, errors in self._errors_by_stage.items():
+            errors.add_to(page, title, values)
+        add_remarks(page, self._remarks)
         self._table.explain(page, values)
         if self.files and not self.ok:
             names = " and ".join(path.name for path in self.files)
-            page.add_line(
-                f"See {names} in {self.files[0].parent.name}/. Mend the source or the retry file, and load it."
-            )
+            folder = self.files[0].parent.name
+            page.add_line(f"See {names} in {folder}/. Mend the source or the retry file, and load it.")
         if self.change:
             page.add_line(f"To undo it in the org: codeloop org rollback {self.change}")
         return page

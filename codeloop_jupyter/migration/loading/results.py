@@ -3,83 +3,107 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 
 from ...salesforce.bulk import BulkJob
 from .. import patterns
 from ..id_table import IdTable, Record, Sent, SentRow
-from ..preparing.checked import RowError
+from ..preparing.row_errors import RowError
 from ..preparing.values import CLEAR
 
-_NUMBER, _ID = re.compile(patterns.PLAIN_NUMBER), re.compile(patterns.RECORD_ID)
+_NUMBER = re.compile(patterns.PLAIN_NUMBER)
+_ID = re.compile(patterns.RECORD_ID)
+# As in CODE:message:Field --. Only the message may quote a value.
+_ORG_ERROR = re.compile(r"(?P<code>[A-Z_]+):(?P<message>.*?)(?::(?P<fields>[\w. ]*)--)?", re.DOTALL)
+
+# One row of a job's results, by column.
+Result = dict[str, str]
 
 
 def digest(cells: Iterable[str]) -> str:
     return hashlib.blake2b("\0".join(cells).encode(), digest_size=12).hexdigest()
 
 
-def _loosely(cell: str) -> str:
-    """The org may echo a value as it stored it."""
-    cell = "" if cell == CLEAR else " ".join(cell.split())
+def _normalized(cell: str) -> str:
+    if cell == CLEAR:
+        return ""
+    cell = " ".join(cell.split())
     if _NUMBER.fullmatch(cell):
         return str(Decimal(cell).normalize())
-    return cell[:15] if _ID.fullmatch(cell) and cell[0].isdigit() else re.sub(r"(\.000)?(z|\+0000)$", "", cell.lower())
+    if _ID.fullmatch(cell) and cell[0].isdigit():
+        return cell[:15]
+    return re.sub(r"(\.000)?(z|\+0000)$", "", cell.lower())
 
 
-def marks(cells: Sequence[str]) -> tuple[str, str]:
-    return digest(cells), digest(map(_loosely, cells))
+def loose_digest(cells: Iterable[str]) -> str:
+    """The same for a value as it was sent, and as the org stored it and may echo it."""
+    return digest(map(_normalized, cells))
 
 
-def _cause(error: str) -> RowError:
-    """An error reads CODE:message:Field --, and only its message may quote a value."""
-    match = re.fullmatch(r"([A-Z_]+):(.*?)(?::([\w. ]*)--)?", error.strip(), re.DOTALL)
+def _parse_error(error: str) -> RowError:
+    match = _ORG_ERROR.fullmatch(error.strip())
     if not match:
         return RowError("", "The org turned it down", error)
-    return RowError(match[1], f"in {match[3].strip()}" if (match[3] or "").strip() else "", match[2])
+    fields = (match["fields"] or "").strip()
+    return RowError(match["code"], f"in {fields}" if fields else "", match["message"])
 
 
-def _pair(sent: Sent, results: list[dict[str, str]]) -> tuple[list[tuple[SentRow, dict[str, str]]], list[SentRow]]:
-    """With the rows that no result answers."""
-    pairs, rows = [], sent.rows
-    for kind in (0, 1):
-        waiting = defaultdict(list)
-        for row in rows:
-            waiting[(row.exact, row.loose)[kind]].append(row)
-        strays = []
+class _Pairing:
+    """Finds the row that each result answers: by its exact cells where it can, and else by their loose digest."""
+
+    def __init__(self, sent: Sent, results: Sequence[Result]) -> None:
+        self._columns = [name.lower() for name in sent.match_columns]
+        self.pairs: list[tuple[SentRow, Result]] = []
+        self.unanswered = sent.rows
+        left_over = self._pair(results, lambda row: row.exact, digest)
+        self._pair(left_over, lambda row: row.loose, loose_digest)
+
+    def _pair(
+        self, results: Sequence[Result], of_row: Callable[[SentRow], str], of_cells: Callable[[list[str]], str]
+    ) -> list[Result]:
+        """Pairs those whose digests agree, and returns the other results."""
+        waiting: dict[str, list[SentRow]] = defaultdict(list)
+        for row in self.unanswered:
+            waiting[of_row(row)].append(row)
+        left_over = []
         for result in results:
-            by_name = {name.lower(): value for name, value in result.items()}
-            # Rows that look alike are interchangeable.
-            if alike := waiting[marks([by_name.get(name.lower(), "") for name in sent.match_columns])[kind]]:
-                pairs.append((alike.pop(), result))
+            cells = {name.lower(): value for name, value in result.items()}
+            alike = waiting[of_cells([cells.get(name, "") for name in self._columns])]
+            if alike:
+                # Rows that look alike are interchangeable.
+                self.pairs.append((alike.pop(), result))
             else:
-                strays.append(result)
-        rows, results = [row for alike in waiting.values() for row in alike], strays
-    return pairs, rows
+                left_over.append(result)
+        self.unanswered = [row for alike in waiting.values() for row in alike]
+        return left_over
 
 
-def settle(id_table: IdTable, job: BulkJob) -> tuple[list[str], dict[str, RowError]]:
-    """Enter a job's results. Returns the keys that succeeded, and why each other one did not."""
+def record_results(id_table: IdTable, job: BulkJob) -> tuple[list[str], dict[str, RowError]]:
+    """Enter a job's results in the id table. Returns the keys that succeeded, and why each other one did not."""
     sent = id_table.sent
     assert sent
-    pairs, unanswered = _pair(sent, [*job.successes, *job.failures])
-    done, failed = [], {}
-    for row, result in pairs:
+    pairing = _Pairing(sent, [*job.successes, *job.failures])
+    succeeded = []
+    failed = {}
+    for row, result in pairing.pairs:
         if "sf__Error" in result:
-            failed[row.key] = _cause(result["sf__Error"])
+            failed[row.key] = _parse_error(result["sf__Error"])
             continue
-        done.append(row.key)
-        record = id_table.records.get(row.key, Record(""))._replace(id=result["sf__Id"])
-        id_table.records[row.key] = (
-            record._replace(links=row.digest) if sent.second_pass else record._replace(row=row.digest)
-        )
-    if job.state != "JobComplete" and len(done) == len(job.successes):
-        failed |= {
-            row.key: RowError("", f"Not processed: the job's state is {job.state}", job.error) for row in unanswered
-        }
-    elif sent.operation == "insert":
-        id_table.unknown += [row.key for row in unanswered]
-    else:
-        failed |= {row.key: RowError("", "The org gave no result for it", "") for row in unanswered}
+        succeeded.append(row.key)
+        before = id_table.records.get(row.key, Record(""))
+        if sent.second_pass:
+            id_table.records[row.key] = Record(result["sf__Id"], row=before.row, links=row.digest)
+        else:
+            id_table.records[row.key] = Record(result["sf__Id"], row=row.digest, links=before.links)
+
+    all_successes_known = len(succeeded) == len(job.successes)
+    for row in pairing.unanswered:
+        if job.state != "JobComplete" and all_successes_known:
+            failed[row.key] = RowError("", f"Not processed: the job's state is {job.state}", job.error)
+        elif sent.operation == "insert":
+            id_table.unknown.append(row.key)
+        else:
+            failed[row.key] = RowError("", "The org gave no result for it", "")
     id_table.sent = None
-    return done, failed
+    return succeeded, failed

@@ -7,7 +7,9 @@ from typing import TypeAlias
 from pydantic import ValidationError
 
 from ...errors import UsageError
-from ..describe import DescribeSource, first_problem, read_describe, small_text
+from ..describe import DescribeSource, read_describe
+from ..errors import first_problem
+from ..files import read_text
 from ..reading import Source, Table, read
 from .model import Mapping
 from .sdl import from_sdl, to_sdl
@@ -40,7 +42,8 @@ def read_mapping(source: MappingSource, describe: "DescribeSource | None" = None
         return source.model_copy(update={"fields": checked.fields, "read": checked.read})
     if not isinstance(source, str | os.PathLike):
         raise UsageError(f"A mapping is a file's path or a Mapping, and not a {type(source).__name__}.")
-    name, text = Path(source).name, small_text(source, _MAX_BYTES)
+    name = Path(source).name
+    text = read_text(source, _MAX_BYTES)
     if not name.lower().endswith(".sdl"):
         return from_yaml(text, name)
     if describe is None:
@@ -50,13 +53,18 @@ def read_mapping(source: MappingSource, describe: "DescribeSource | None" = None
 
 def mapping_text(mapping: Mapping, file_name: str) -> tuple[str, list[str]]:
     """In the format that the file's name asks for, with the fields that this format leaves out."""
-    return to_sdl(mapping) if file_name.lower().endswith(".sdl") else (to_yaml(mapping), [])
+    if file_name.lower().endswith(".sdl"):
+        return to_sdl(mapping)
+    return to_yaml(mapping), []
 
 
 def read_for(mapping: Mapping, source: Source) -> Table:
-    """A retry file is plain CSV, whatever the mapping says of the file that it came from."""
-    is_retry = isinstance(source, str | os.PathLike) and os.fspath(source).endswith(RETRY_ENDING)
-    table = read(source) if is_retry else read(source, **mapping.read.model_dump())
+    """Read a source with the mapping's options."""
+    if isinstance(source, str | os.PathLike) and os.fspath(source).endswith(RETRY_ENDING):
+        # A retry file is plain CSV, whatever the mapping says of the file that it came from.
+        table = read(source)
+    else:
+        table = read(source, **mapping.read.model_dump())
     if table.origin and set(REPORT_COLUMNS) <= set(table.columns):
         raise UsageError(
             f"{table.name} is a report, which puts ' before values such as +44 20. "

@@ -1,13 +1,13 @@
 """A mapping: how one source becomes records of one object."""
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, ValidationError, model_validator
 
 from ...errors import UsageError
 from ...report import Bar, Cell, Page, Report
-from ..describe import API_NAME, first_problem
+from ..describe import API_NAME
+from ..errors import first_problem
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,21 +18,36 @@ SOURCE_KEY = "key"
 _FIRST_KEYS = ("version", "object", "operation", "external_id", "key", "column", "expression", "type")
 
 
-def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else [] if value is None else value
+def _as_list(value: object) -> object:
+    if value is None:
+        return []
+    if isinstance(value, str):
+        return [value]
+    return value
 
 
 def _lower(value: object) -> object:
-    return value.strip().lower() if isinstance(value, str) else value
+    if isinstance(value, str):
+        return value.strip().lower()
+    return value
+
+
+def _boolean_as_text(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return value
 
 
 ApiName = Annotated[str, Field(pattern=API_NAME)]
-Texts = Annotated[list[str], BeforeValidator(_listed)]
-Value = Annotated[str | None, BeforeValidator(lambda value: str(value).lower() if isinstance(value, bool) else value)]
+Texts = Annotated[list[str], BeforeValidator(_as_list)]
+Value = Annotated[str | None, BeforeValidator(_boolean_as_text)]
 Lower = BeforeValidator(_lower)
+Operation = Literal["insert", "upsert", "update"]
 
 
 class _Part(BaseModel):
+    """A part of a mapping, which checks what is assigned to it."""
+
     model_config = ConfigDict(extra="forbid", validate_assignment=True, defer_build=True, coerce_numbers_to_str=True)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -43,6 +58,8 @@ class _Part(BaseModel):
 
 
 class Lookup(_Part):
+    """Says that a value names a parent record, by one of that parent's fields."""
+
     object: ApiName
     by: ApiName
     # Set in a second pass, once the parents exist. A lookup to the same object always is.
@@ -58,6 +75,8 @@ class _Forms(_Part):
 
 
 class Rule(_Forms):
+    """How one field gets its value."""
+
     column: str | None = None
     expression: str | None = None
     type: Annotated[str | None, Lower] = None
@@ -74,7 +93,9 @@ class Rule(_Forms):
     @model_validator(mode="before")
     @classmethod
     def _column_alone(cls, data: object) -> object:
-        return {"column": data} if isinstance(data, str) else data
+        if isinstance(data, str):
+            return {"column": data}
+        return data
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -87,12 +108,22 @@ class Rule(_Forms):
     @property
     def likely_type(self) -> str | None:
         """For where there is no describe to say."""
-        numeric = self.decimal or self.round is not None
-        hints = {"datetime": self.time_zone, "date": self.date_format, "double": numeric, "multipicklist": self.split}
-        return self.type or next((kind for kind, hint in hints.items() if hint), None)
+        if self.type:
+            return self.type
+        if self.time_zone:
+            return "datetime"
+        if self.date_format:
+            return "date"
+        if self.decimal or self.round is not None:
+            return "double"
+        if self.split:
+            return "multipicklist"
+        return None
 
 
 class Reading(_Part):
+    """The options with which the source is read."""
+
     sheet: str | None = None
     separator: str | None = None
     encoding: str | None = None
@@ -101,14 +132,19 @@ class Reading(_Part):
 
 
 def relationship(field: str) -> str:
-    return field[:-1] + "r" if field.lower().endswith("__c") else field[:-2] if field.lower().endswith("id") else field
+    """The name by which a lookup field's parent is reached: `Account` for `AccountId`, `Shop__r` for `Shop__c`."""
+    if field.lower().endswith("__c"):
+        return field[:-1] + "r"
+    if field.lower().endswith("id"):
+        return field[:-2]
+    return field
 
 
 class Mapping(Report, _Forms):
     """What `propose` and `read_mapping` return. Its attributes are the keys of the YAML file, and may be changed."""
 
     object: ApiName
-    operation: Annotated[Literal["insert", "upsert", "update"] | None, Lower] = None
+    operation: Annotated[Operation | None, Lower] = None
     external_id: ApiName | None = None
     key: Texts = []
     read: Reading = Field(default_factory=Reading)
@@ -124,51 +160,66 @@ class Mapping(Report, _Forms):
         self._questions.append((words, values))
 
     @property
-    def action(self) -> Literal["insert", "upsert", "update"]:
-        return self.operation or ("upsert" if self.external_id else "insert")
+    def action(self) -> Operation:
+        """The operation, also where the mapping leaves it unsaid."""
+        if self.operation:
+            return self.operation
+        return "upsert" if self.external_id else "insert"
 
     @property
     def match_field(self) -> str | None:
         """The field by which the org finds a row's record."""
-        name = {"upsert": self.external_id, "update": "Id"}.get(self.action)
-        found = next((field for field in self.fields if field.lower() == (name or "").lower()), None)
-        if self.action != "insert" and not found:
-            raise UsageError(f"To {self.action} {self.object}, the mapping needs {name or 'external_id'}.")
-        return found
+        if self.action == "insert":
+            return None
+        wanted = "Id" if self.action == "update" else self.external_id
+        for field in self.fields:
+            if wanted and field.lower() == wanted.lower():
+                return field
+        raise UsageError(f"To {self.action} {self.object}, the mapping needs {wanted or 'external_id'}.")
 
     def is_deferred(self, field: str) -> bool:
+        """Whether it is set in a second pass."""
         lookup = self.fields[field].lookup
-        return bool(lookup and (lookup.later or lookup.object.lower() == self.object.lower()))
+        if not lookup:
+            return False
+        return lookup.later or lookup.object.lower() == self.object.lower()
 
-    def _rows(self, values: bool) -> Iterator[list[Cell]]:
-        for name, rule in self.fields.items():
-            how = [
-                rule.lookup and f"{rule.lookup.object} by {rule.lookup.by}",
-                self.is_deferred(name) and "second pass",
-                *rule.date_format,
-                rule.time_zone,
-                rule.decimal == "," and "decimal comma",
-                rule.values
-                and (", ".join(f"{a} → {b or '(blank)'}" for a, b in rule.values.items()) if values else "value map"),
-                rule.default is not None and f"default {rule.default * values}",
-            ]
-            score = round(100 * (rule.confidence or 0))
-            sure = "" if rule.confidence is None else Bar(score, 100, "good" if score >= 80 else "warning")
-            yield [
-                name,
-                rule.column or rule.expression or "",
-                "; ".join(str(part) for part in how if part),
-                sure,
-                rule.why or "",
-            ]
+    def _conversions(self, name: str, values: bool) -> list[str]:
+        """What is done to a field's value, in words."""
+        rule = self.fields[name]
+        steps = []
+        if rule.lookup:
+            steps.append(f"{rule.lookup.object} by {rule.lookup.by}")
+        if self.is_deferred(name):
+            steps.append("second pass")
+        steps += rule.date_format
+        if rule.time_zone:
+            steps.append(rule.time_zone)
+        if rule.decimal == ",":
+            steps.append("decimal comma")
+        if rule.values:
+            pairs = ", ".join(f"{source} → {target or '(blank)'}" for source, target in rule.values.items())
+            steps.append(pairs if values else "value map")
+        if rule.default is not None:
+            steps.append(f"default {rule.default}" if values else "default ")
+        return steps
 
     def page(self, values: bool = True) -> Page:
         self.fields = self.fields  # Checks what has been put inside, and makes a rule of a bare column name.
-        page = Page(f"Mapping to {self.object}: {self.action}" + f" on {self.external_id}" * (self.action == "upsert"))
+        title = f"Mapping to {self.object}: {self.action}"
+        if self.action == "upsert":
+            title += f" on {self.external_id}"
+        page = Page(title)
         page.add_line(f"Source key: {' + '.join(self.key) or 'none'}.")
-        page.add_table("", ("Field", "From", "How", "Sure, %", "Why"), self._rows(values), 300)
-        for words, quoted in self._questions:
-            page.add_line(f"{words} {quoted * values}".strip(), "warning")
+        rows = []
+        for name, rule in self.fields.items():
+            source = rule.column or rule.expression or ""
+            how = "; ".join(self._conversions(name, values))
+            rows.append((name, source, how, _confidence_bar(rule.confidence), rule.why or ""))
+        page.add_table("", ("Field", "From", "How", "Sure, %", "Why"), rows, 300)
+        questions = self.questions if values else [words for words, _ in self._questions]
+        for question in questions:
+            page.add_line(question, "warning")
         return page
 
     def to_frame(self) -> "pd.DataFrame":
@@ -188,6 +239,18 @@ class Mapping(Report, _Forms):
 
     def __str__(self) -> str:
         return repr(self)
+
+
+def lookups_of(mapping: Mapping) -> dict[str, Lookup]:
+    """By field."""
+    return {name: rule.lookup for name, rule in mapping.fields.items() if rule.lookup}
+
+
+def _confidence_bar(confidence: float | None) -> Cell:
+    if confidence is None:
+        return ""
+    percent = round(100 * confidence)
+    return Bar(percent, 100, "good" if percent >= 80 else "warning")
 
 
 def _for_people(settings: dict[str, Any]) -> dict[str, Any]:

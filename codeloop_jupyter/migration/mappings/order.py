@@ -8,6 +8,10 @@ from typing import Any
 from ...errors import UsageError
 from ...report import Page, Report
 from . import MappingSource, read_mapping
+from .model import lookups_of
+
+# By child and parent: the fields that link them, and whether each is required.
+Links = dict[tuple[str, str], dict[str, bool]]
 
 
 @dataclass(repr=False)
@@ -26,7 +30,8 @@ class LoadOrder(Report):
     def page(self, values: bool = True) -> Page:
         page = Page("Load order")
         steps = [(name, "records") for name in self.objects] + [(name, "second pass") for name in self.second_pass]
-        page.add_table("", ("Step", "Load", "As"), ((number, *step) for number, step in enumerate(steps, 1)), 500)
+        rows = ((number, name, what) for number, (name, what) in enumerate(steps, 1))
+        page.add_table("", ("Step", "Load", "As"), rows, 500)
         for field in self.to_defer:
             page.add_line(
                 f"{field} closes a circle. Add `later: true` to its lookup, and load it again at the end.", "warning"
@@ -34,29 +39,41 @@ class LoadOrder(Report):
         return page
 
 
+def _link_to_break(circle: list[str], links: Links, objects: list[str]) -> tuple[str, str]:
+    """In `circle`, each object is a parent of the next."""
+    in_circle = [(child, parent) for parent, child in pairwise(circle)]
+    optional = [link for link in in_circle if not any(links[link].values())]
+    if not optional:
+        fields = ", ".join(field for link in in_circle for field in links[link])
+        raise UsageError(f"No order can load these required lookups, which form a circle: {fields}.") from None
+    # The user's own order says which object they think of as the parent.
+    return min(optional, key=lambda link: objects.index(link[0]))
+
+
+def _parents_first(objects: list[str], links: Links) -> tuple[list[str], list[str]]:
+    """With the fields that must wait for a second pass. Their links are taken out of `links`."""
+    to_defer: list[str] = []
+    while True:
+        parents = {name: [parent for child, parent in links if child == name] for name in objects}
+        try:
+            return list(TopologicalSorter(parents).static_order()), to_defer
+        except CycleError as error:
+            to_defer += links.pop(_link_to_break(error.args[1], links, objects))
+
+
 def load_order(*mappings: MappingSource) -> LoadOrder:
     """Parents first. A circle of lookups is broken at one that is not required."""
     found = [read_mapping(mapping) for mapping in mappings]
-    names = {mapping.object.lower(): mapping.object for mapping in found}
-    later: list[str] = []
-    to_defer: list[str] = []
-    # By child and parent: the fields that link them, and whether each is required.
-    links: dict[tuple[str, str], dict[str, bool]] = {}
+    objects = {mapping.object.lower(): mapping.object for mapping in found}
+    deferred: list[str] = []
+    links: Links = {}
     for mapping in found:
-        child = names[mapping.object.lower()]
-        for name, rule in mapping.fields.items():
+        child = objects[mapping.object.lower()]
+        for name, lookup in lookups_of(mapping).items():
+            parent = objects.get(lookup.object.lower())
             if mapping.is_deferred(name):
-                later.append(f"{child}.{name}")
-            elif rule.lookup and (parent := names.get(rule.lookup.object.lower())):
-                links.setdefault((child, parent), {})[f"{child}.{name}"] = rule.required
-    while True:
-        graph = {name: [parent for child, parent in links if child == name] for name in names.values()}
-        try:
-            return LoadOrder(list(TopologicalSorter(graph).static_order()), later + to_defer, to_defer)
-        except CycleError as error:
-            circle = [(child, parent) for parent, child in pairwise(error.args[1])]
-            if not (optional := [link for link in circle if not any(links[link].values())]):
-                fields = ", ".join(field for link in circle for field in links[link])
-                raise UsageError(f"No order can load these required lookups, which form a circle: {fields}.") from None
-            # The user's own order says which object they think of as the parent.
-            to_defer += links.pop(min(optional, key=lambda link: list(graph).index(link[0])))
+                deferred.append(f"{child}.{name}")
+            elif parent:
+                links.setdefault((child, parent), {})[f"{child}.{name}"] = mapping.fields[name].required
+    order, to_defer = _parents_first(list(objects.values()), links)
+    return LoadOrder(order, deferred + to_defer, to_defer)

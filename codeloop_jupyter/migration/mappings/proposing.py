@@ -3,23 +3,31 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
 
 from ...errors import UsageError
+from ..database import Database, scan
 from ..describe import NUMBER_TYPES, Describe, OrgField
-from ..engines.duck import DuckDB
-from ..excerpts import quoted
+from ..excerpts import listed, quoted
 from ..names import folded, words_of
 from ..patterns import FALSE_WORDS, SPACE, TRUE_WORDS
-from ..profiled import ColumnProfile
-from ..profiling import profile
+from ..profiling import ColumnProfile, profile
 from ..reading import Table
-from .model import SOURCE_KEY, Lookup, Mapping, Reading, Rule
+from .model import SOURCE_KEY, Lookup, Mapping, Operation, Reading, Rule
 from .scoring import Score, looks_like_own_id, score
 
 _LEAST_CONFIDENCE = 0.5
 _MAX_VALUES_MAPPED = 500
+_MAX_VALUES_LISTED = 10
+
+
+class _Match(NamedTuple):
+    """The field that a column goes to, and why."""
+
+    field: OrgField
+    score: Score
 
 
 def _spelling(choice: str) -> str:
@@ -27,155 +35,237 @@ def _spelling(choice: str) -> str:
     return re.sub(r"(?<=[^\W\d])[\s_-]+(?=[^\W\d])|(?<=\D)\s+|\s+(?=\D)", "", choice).casefold()
 
 
-def _assigned(
-    columns: Sequence[ColumnProfile], fields: Sequence[OrgField], sobject: str
-) -> dict[str, tuple[OrgField, Score]]:
+def _match_columns(columns: Sequence[ColumnProfile], fields: Sequence[OrgField], sobject: str) -> dict[str, _Match]:
     """By column. The surest pairs choose first, and a field takes one column."""
-    scored = [(column.name, field, score(column, field, sobject)) for column in columns for field in fields]
-    chosen: dict[str, tuple[OrgField, Score]] = {}
+    pairs = [(column.name, _Match(field, score(column, field, sobject))) for column in columns for field in fields]
+    pairs.sort(key=lambda pair: -pair[1].score.confidence)
+    matches: dict[str, _Match] = {}
     taken: set[str] = set()
-    for name, field, found in sorted(scored, key=lambda entry: -entry[2].confidence):
-        if found.confidence >= _LEAST_CONFIDENCE and name not in chosen and field.name not in taken:
-            chosen[name] = field, found
-            taken.add(field.name)
-    return chosen
+    for name, match in pairs:
+        if match.score.confidence >= _LEAST_CONFIDENCE and name not in matches and match.field.name not in taken:
+            matches[name] = match
+            taken.add(match.field.name)
+    return matches
 
 
-class _Proposal:
+def _match_to_external_id(own_id: str, fields: Sequence[OrgField], matches: dict[str, _Match]) -> None:
+    """Give the source's key an external id that no column has, unless it has one."""
+    if own_id in matches and matches[own_id].field.external_id:
+        return
+    taken = {match.field.name for match in matches.values()}
+    free = [field for field in fields if field.external_id and field.name not in taken]
+    if free:
+        best = next((field for field in free if field.unique), free[0])
+        confidence = 0.8 if len(free) == 1 else 0.6
+        matches[own_id] = _Match(best, Score(confidence, "the source's key, and an external id"))
+
+
+def _choice_separator(values: Sequence[str], known: set[str]) -> str | None:
+    """What parts a multi-select's choices in the source. None for the semicolon, which always does."""
+    unknown = "".join(value for value in values if value.casefold() not in known)
+    if ";" in unknown:
+        return None
+    return next((mark for mark in ",|" if mark in unknown), None)
+
+
+def _split_choices(values: Sequence[str], separator: str) -> list[str]:
+    parts = [part.strip() for value in values for part in value.split(separator)]
+    return [part for part in dict.fromkeys(parts) if part]
+
+
+def _choices_by_spelling(field: OrgField) -> dict[str, set[str]]:
+    choices: dict[str, set[str]] = defaultdict(set)
+    for choice in field.choices:
+        for text in (choice.label or choice.value, choice.value):
+            choices[_spelling(text)].add(choice.value)
+    return choices
+
+
+def _with_nearest(value: str, choices: dict[str, set[str]]) -> str:
+    """Only a hint, since Inactive is as near to Active as a slip is."""
+    nearest = process.extractOne(_spelling(value), list(choices), scorer=fuzz.ratio, score_cutoff=85)
+    if not nearest:
+        return quoted(value)
+    return f"{quoted(value)} (near {min(choices[nearest[0]])})"
+
+
+class _Proposer:
+    """Makes one mapping, and gathers its questions on the way."""
+
     def __init__(self, table: Table, describe: Describe, parents: Sequence[Mapping]) -> None:
-        self._table, self._describe, self._profile = table, describe, profile(table)
-        self._parents = {parent.object.lower(): parent.external_id or SOURCE_KEY for parent in parents}
-        self._duck = DuckDB()
+        self._table = table
+        self._describe = describe
+        self._profile = profile(table)
+        self._database = Database()
+        # By object, in lower case: what its records are found by.
+        self._parent_keys = {parent.object.lower(): parent.external_id or SOURCE_KEY for parent in parents}
         self._questions: list[tuple[str, str]] = []
-        self._external: str | None = None
+
+    def mapping(self) -> Mapping:
+        sobject = self._describe.name
+        key = self._key()
+        own_id = key[0] if len(key) == 1 and looks_like_own_id(key[0], sobject) else None
+        if own_id and folded(own_id) == "id" and self._profile[own_id].type == "id":
+            return self._update(own_id)
+
+        fields = [field for field in self._describe.fields if field.createable and field.type != "id"]
+        matches = _match_columns(self._profile.columns, fields, sobject)
+        if own_id:
+            _match_to_external_id(own_id, fields, matches)
+        if not matches:
+            raise UsageError(f"No column of {self._table.name} looks like a field of {sobject}.")
+        if len(key) == 1 and key[0] in matches and matches[key[0]].field.external_id:
+            return self._build("upsert", key, matches, external_id=matches[key[0]].field.name)
+        return self._build("insert", key, matches)
+
+    def _update(self, id_column: str) -> Mapping:
+        """For a source that has the org's own record ids."""
+        fields = [field for field in self._describe.fields if field.updateable and field.type != "id"]
+        columns = [column for column in self._profile.columns if column.name != id_column]
+        matches = _match_columns(columns, fields, self._describe.name)
+        matches[id_column] = _Match(OrgField(name="Id", type="id"), Score(0.9, "its values are record ids"))
+        self._ask("The ids are taken to be this org's, so the operation is update. If not, map them to an external id.")
+        return self._build("update", [id_column], matches)
+
+    def _build(
+        self, operation: Operation, key: list[str], matches: dict[str, _Match], external_id: str | None = None
+    ) -> Mapping:
+        self._parent_keys[self._describe.name.lower()] = external_id or SOURCE_KEY
+        rules = {}
+        unused = []
+        for column in self._profile.columns:
+            if column.name in matches:
+                match = matches[column.name]
+                rules[match.field.name] = self._rule(column, match)
+            elif column.name not in key:
+                unused.append(column.name)
+        required = [field.name for field in self._describe.fields if field.required and field.type != "id"]
+        lacking = [name for name in required if name not in rules]
+        if lacking and operation != "update":
+            self._ask(f"Required, and not mapped: {', '.join(lacking)}.")
+        if unused:
+            self._ask(f"Columns with no field: {', '.join(unused)}.")
+        if not key:
+            self._ask("No column identifies a row. Set key, which `load` needs.")
+        mapping = Mapping(
+            object=self._describe.name,
+            operation=operation,
+            external_id=external_id,
+            key=key,
+            read=Reading(**self._table.options),
+            fields=rules,
+        )
+        for words, values in self._questions:
+            mapping.ask(words, values)
+        return mapping
 
     def _ask(self, words: str, values: Sequence[str] = ()) -> None:
-        self._questions.append((words, ", ".join(values[:10]) + ", …" * (len(values) > 10)))
+        self._questions.append((words, listed(values, _MAX_VALUES_LISTED)))
 
-    def _values(self, column: ColumnProfile) -> list[str]:
-        view = self._duck.attach(self._table)
-        sql = f"SELECT {view.cell(column.name)} FROM {view.sql} GROUP BY 1 ORDER BY count(*) DESC, 1"
-        sql += f" LIMIT {_MAX_VALUES_MAPPED}"
-        return [text for (value,) in self._duck.fetch(sql) if (text := (value or "").strip(SPACE))]
+    def _common_values(self, column: ColumnProfile) -> list[str]:
+        source = scan(self._table.stored, [self._table.places[column.name]])
+        rows = self._database.fetch(
+            f"SELECT c0 FROM {source} GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT {_MAX_VALUES_MAPPED}"
+        )
+        texts = [value.strip(SPACE) for (value,) in rows if value]
+        return [text for text in texts if text]
 
     def _key(self) -> list[str]:
-        rows, keys = self._profile.rows, self._profile.candidate_keys
         # A key with a few repeats or blanks is still the key. `prepare` rejects those rows.
         for column in self._profile.columns:
-            if looks_like_own_id(column.name, self._describe.name) and column.distinct >= 0.6 * rows:
+            if looks_like_own_id(column.name, self._describe.name) and column.distinct >= 0.6 * self._profile.rows:
                 return [column.name]
-        if keys:
-            self._ask(f"{' + '.join(keys[0])} is taken as the key, only since it is unique.")
-        return keys[0] if keys else []
+        if not self._profile.candidate_keys:
+            return []
+        key = self._profile.candidate_keys[0]
+        self._ask(f"{' + '.join(key)} is taken as the key, only since it is unique.")
+        return key
 
-    def _lookup(self, column: ColumnProfile, field: OrgField) -> Lookup | None:
-        targets = field.reference_to or []
-        if column.type == "id" or not targets:
-            return None
-        parent = "User" if "User" in targets else targets[0]
-        if parent == "RecordType":
-            names = {info.name.casefold() for info in self._describe.record_type_infos or ()}
-            named = not column.top or any(value.strip().casefold() in names for value, _ in column.top)
-            return Lookup(object=parent, by="Name" if named else "DeveloperName")
-        if column.type == "email":
-            return Lookup(object=parent, by="Username" if "username" in folded(column.name) else "Email")
-        coded = any("9" in shape for shape, _ in column.patterns[:1]) or not column.patterns
-        if parent == "User" or "name" in words_of(column.name).split() or not coded:
-            return Lookup(object=parent, by="Name")
-        known = self._parents | {self._describe.name.lower(): self._external or SOURCE_KEY}
-        if parent.lower() not in known:
-            self._ask(f"{field.name} finds its {parent} by the id table. Or set lookup.by to an external id.")
-        return Lookup(object=parent, by=known.get(parent.lower(), SOURCE_KEY))
-
-    def _picklist(self, rule: Rule, column: ColumnProfile, field: OrgField) -> None:
-        values = self._values(column)
-        known = {choice.value.casefold() for choice in field.choices}
-        if field.type == "multipicklist":
-            unknown = "".join(value for value in values if value.casefold() not in known)
-            rule.split = None if ";" in unknown else next((mark for mark in ",|" if mark in unknown), None)
-            values = list(
-                dict.fromkeys(p.strip() for value in values for p in value.split(rule.split or ";") if p.strip())
-            )
-        choices: dict[str, set[str]] = defaultdict(set)
-        for choice in field.choices:
-            for text in (choice.label or choice.value, choice.value):
-                choices[_spelling(text)].add(choice.value)
-        strangers = []
-        for value in (value for value in values if value.casefold() not in known):
-            if len(same := choices.get(_spelling(value), set())) == 1:
-                (rule.values[value],) = same
-            else:
-                # Only a hint, since Inactive is as near to Active as a slip is.
-                near = process.extractOne(_spelling(value), list(choices), scorer=fuzz.ratio, score_cutoff=85)
-                strangers.append(quoted(value) + (f" (near {min(choices[near[0]])})" if near else ""))
-        if strangers:
-            fate = "rejected" if field.restricted_picklist else "stored as they are"
-            self._ask(
-                f"{field.name}: values that are not in the picklist will be {fate}, unless you map them.", strangers
-            )
-
-    def _rule(self, column: ColumnProfile, field: OrgField, found: Score) -> Rule:
+    def _rule(self, column: ColumnProfile, match: _Match) -> Rule:
+        field = match.field
         rule = Rule(
-            column=column.name, type=field.type, required=field.required, confidence=found.confidence, why=found.why
+            column=column.name,
+            type=field.type,
+            required=field.required,
+            confidence=match.score.confidence,
+            why=match.score.why,
         )
         if field.type == "reference":
             rule.lookup = self._lookup(column, field)
         elif field.choices:
-            self._picklist(rule, column, field)
+            self._map_choices(rule, column, field)
         elif field.type == "boolean":
-            if strangers := [quoted(v) for v in self._values(column) if v.lower() not in (*TRUE_WORDS, *FALSE_WORDS)]:
-                self._ask(f"{field.name}: map these to true or false, under values.", strangers)
-        elif field.type in NUMBER_TYPES and column.decimal:
-            rule.decimal = "." if column.decimal == "." else "," if column.decimal == "," else None
-            if not rule.decimal:
-                self._ask(f'{field.name}: the decimal mark is {column.decimal}. Set decimal to "." or ",".')
+            self._ask_about_booleans(column, field)
+        elif field.type in NUMBER_TYPES:
+            self._set_decimal(rule, column, field)
         elif field.type in ("date", "datetime"):
-            if column.date_order in ("DMY", "MDY"):
-                rule.date_format = [column.date_order]
-            elif column.date_order:
-                self._ask(f"{field.name}: the date order is {column.date_order}. Set date_format to DMY or MDY.")
-            if field.type == "datetime" and not all(re.search(r":99.*[A+-]", shape) for shape, _ in column.patterns):
-                self._ask(f"{field.name}: its times name no zone. Set time_zone, such as Europe/London or UTC.")
+            self._set_date_format(rule, column, field)
         return rule
 
-    def mapping(self) -> Mapping:
-        describe, columns, key = self._describe, self._profile.columns, self._key()
-        own_id = self._profile[key[0]] if len(key) == 1 and looks_like_own_id(key[0], describe.name) else None
-        updating = bool(own_id and own_id.type == "id" and folded(own_id.name) == "id")
-        fields = [f for f in describe.fields if (f.updateable if updating else f.createable) and f.type != "id"]
-        chosen = _assigned([column for column in columns if not (updating and column is own_id)], fields, describe.name)
-        externals = sorted((field for field in fields if field.external_id), key=lambda field: not field.unique)
-        free = [field for field in externals if field not in [taken for taken, _ in chosen.values()]]
-        if own_id and updating:
-            chosen[own_id.name] = OrgField(name="Id", type="id"), Score(0.9, "its values are record ids")
+    def _lookup(self, column: ColumnProfile, field: OrgField) -> Lookup | None:
+        """None where the column holds the parents' ids."""
+        parent = field.usual_parent
+        if column.type == "id" or not parent:
+            return None
+        if parent == "RecordType":
+            names = {info.name.casefold() for info in self._describe.record_type_infos or ()}
+            has_names = not column.top or any(value.strip().casefold() in names for value, _ in column.top)
+            return Lookup(object=parent, by="Name" if has_names else "DeveloperName")
+        if column.type == "email":
+            return Lookup(object=parent, by="Username" if "username" in folded(column.name) else "Email")
+        has_no_digits = any("9" not in shape for shape, _ in column.patterns[:1])
+        if parent == "User" or "name" in words_of(column.name).split() or has_no_digits:
+            return Lookup(object=parent, by="Name")
+        if parent.lower() not in self._parent_keys:
+            self._ask(f"{field.name} finds its {parent} by the id table. Or set lookup.by to an external id.")
+        return Lookup(object=parent, by=self._parent_keys.get(parent.lower(), SOURCE_KEY))
+
+    def _map_choices(self, rule: Rule, column: ColumnProfile, field: OrgField) -> None:
+        values = self._common_values(column)
+        known = {choice.value.casefold() for choice in field.choices}
+        if field.type == "multipicklist":
+            rule.split = _choice_separator(values, known)
+            values = _split_choices(values, rule.split or ";")
+        choices = _choices_by_spelling(field)
+        unmapped = []
+        for value in values:
+            if value.casefold() in known:
+                continue
+            spelt_alike = list(choices.get(_spelling(value), ()))
+            if len(spelt_alike) == 1:
+                rule.values[value] = spelt_alike[0]
+            else:
+                unmapped.append(_with_nearest(value, choices))
+        if unmapped:
+            fate = "rejected" if field.restricted_picklist else "stored as they are"
             self._ask(
-                "The ids are taken to be this org's, so the operation is update. If not, map them to an external id."
+                f"{field.name}: values that are not in the picklist will be {fate}, unless you map them.", unmapped
             )
-        elif own_id and free and not (own_id.name in chosen and chosen[own_id.name][0].external_id):
-            chosen[own_id.name] = free[0], Score(0.8 if len(free) == 1 else 0.6, "the source's key, and an external id")
-        self._external = next((f.name for name, (f, _) in chosen.items() if f.external_id and [name] == key), None)
-        if not chosen:
-            raise UsageError(f"No column of {self._table.name} looks like a field of {describe.name}.")
-        mapping = Mapping(
-            object=describe.name,
-            operation="update" if updating else "upsert" if self._external else "insert",
-            external_id=self._external,
-            key=key,
-            read=Reading(**self._table.options),
-            fields={chosen[c.name][0].name: self._rule(c, *chosen[c.name]) for c in columns if c.name in chosen},
-        )
-        if lacking := [
-            field.name for field in fields if field.required and field.name not in mapping.fields and not updating
-        ]:
-            self._ask(f"Required, and not mapped: {', '.join(lacking)}.")
-        if unused := [column.name for column in columns if column.name not in chosen and column.name not in key]:
-            self._ask(f"Columns with no field: {', '.join(unused)}.")
-        if not key:
-            self._ask("No column identifies a row. Set key, which `load` needs.")
-        for question in self._questions:
-            mapping.ask(*question)
-        return mapping
+
+    def _ask_about_booleans(self, column: ColumnProfile, field: OrgField) -> None:
+        known = (*TRUE_WORDS, *FALSE_WORDS)
+        unknown = [quoted(value) for value in self._common_values(column) if value.lower() not in known]
+        if unknown:
+            self._ask(f"{field.name}: map these to true or false, under values.", unknown)
+
+    def _set_decimal(self, rule: Rule, column: ColumnProfile, field: OrgField) -> None:
+        if column.decimal == ".":
+            rule.decimal = "."
+        elif column.decimal == ",":
+            rule.decimal = ","
+        elif column.decimal:
+            self._ask(f'{field.name}: the decimal mark is {column.decimal}. Set decimal to "." or ",".')
+
+    def _set_date_format(self, rule: Rule, column: ColumnProfile, field: OrgField) -> None:
+        if column.date_order in ("DMY", "MDY"):
+            rule.date_format = [column.date_order]
+        elif column.date_order:
+            self._ask(f"{field.name}: the date order is {column.date_order}. Set date_format to DMY or MDY.")
+        # In a shape, a zone is letters or a sign after the minutes.
+        all_have_zones = all(re.search(r":99.*[A+-]", shape) for shape, _ in column.patterns)
+        if field.type == "datetime" and not all_have_zones:
+            self._ask(f"{field.name}: its times name no zone. Set time_zone, such as Europe/London or UTC.")
 
 
 def propose_mapping(table: Table, describe: Describe, parents: Sequence[Mapping] = ()) -> Mapping:
-    return _Proposal(table, describe, parents).mapping()
+    return _Proposer(table, describe, parents).mapping()

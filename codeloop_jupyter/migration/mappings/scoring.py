@@ -8,7 +8,7 @@ from rapidfuzz import fuzz
 
 from ..describe import NUMBER_TYPES, OrgField
 from ..names import words_of
-from ..profiled import ColumnProfile
+from ..profiling import ColumnProfile
 
 # Other systems' words for Salesforce's. Longer phrases come first.
 _SYNONYMS = {
@@ -47,12 +47,19 @@ _FITTING_TYPES = {
 
 @dataclass(frozen=True)
 class Score:
+    """The evidence for a pair of a column and a field. The confidence ranks it, and is no probability."""
+
     confidence: float
     why: str
+
+    def changed(self, confidence: float, reason: str) -> "Score":
+        """With one more reason."""
+        return Score(confidence, f"{self.why}; {reason}" if self.why else reason)
 
 
 @functools.lru_cache(maxsize=8192)
 def _terms(name: str) -> list[str]:
+    """A name's words, with Salesforce's for those of other systems."""
     text = words_of(name.removesuffix("__c"))
     for theirs, ours in _SYNONYMS.items():
         text = re.sub(rf"\b(?:{theirs})\b", ours, text)
@@ -60,56 +67,94 @@ def _terms(name: str) -> list[str]:
 
 
 def looks_like_own_id(column: str, sobject: str) -> bool:
-    terms = _terms(column)
-    return bool(_ID_WORDS & set(terms)) and set(terms) <= {*_ID_WORDS, *_terms(sobject), "record", "source", "old"}
+    """As `Customer No` and `Legacy ID` do, for an account."""
+    terms = set(_terms(column))
+    allowed = {*_ID_WORDS, *_terms(sobject), "record", "source", "old"}
+    return bool(terms & _ID_WORDS) and terms <= allowed
+
+
+def _letters(name: str) -> str:
+    return words_of(name).replace(" ", "")
+
+
+def _telling_terms(name: str, field: OrgField, sobject: str) -> list[str]:
+    """Without the object's own name, and for a lookup without what its parent is found by."""
+    ignored = set(_terms(sobject))
+    if field.type == "reference":
+        ignored |= {*_ID_WORDS, "name", "email"}
+    return [term for term in _terms(name) if term not in ignored]
+
+
+def _by_terms(column: str, spelling: str, what: str, field: OrgField, sobject: str) -> Score | None:
+    """`spelling` is the field's name or label, and `what` says which."""
+    if _terms(column) and _terms(column) == _terms(spelling):
+        return Score(0.85, f"another word for its {what}")
+    ours = _telling_terms(column, field, sobject)
+    theirs = _telling_terms(spelling, field, sobject)
+    if ours and ours == theirs:
+        return Score(0.8, f"its {what}, but for a word")
+    lacks_only_prefix = ours and ours == [term for term in theirs if term not in _USUAL_PREFIXES]
+    # A column `Company` holds an account's name.
+    names_the_record = field.name == "Name" and _terms(column) == _terms(sobject)
+    if lacks_only_prefix or names_the_record:
+        return Score(0.7, f"a part of its {what}")
+    return None
+
+
+def _likeness(column: str, spelling: str, field: OrgField, sobject: str) -> float:
+    """From 0 to 1. Names with other numbers in them, such as `Phone 1` and `Phone 2`, have none."""
+    ours = _telling_terms(column, field, sobject)
+    theirs = _telling_terms(spelling, field, sobject)
+    if not ours or not theirs or re.findall(r"\d+", column) != re.findall(r"\d+", spelling):
+        return 0
+    return fuzz.token_sort_ratio(" ".join(ours), " ".join(theirs)) / 100
 
 
 def _by_name(column: str, field: OrgField, sobject: str) -> Score:
     spellings = {"name": field.name.removesuffix("__c"), "label": field.label or ""}
-    plain = words_of(column.removesuffix("__c")).replace(" ", "")
+    letters = _letters(column.removesuffix("__c"))
     for what, spelling in spellings.items():
-        if plain and plain == words_of(spelling).replace(" ", ""):
+        if letters and letters == _letters(spelling):
             return Score(0.95, f"same {what}")
-    ours, best = _terms(column), Score(0, "")
-    noise = {*_ID_WORDS, "name", "email"} if field.type == "reference" else set()
     for what, spelling in spellings.items():
-        theirs = _terms(spelling)
-        if ours and ours == theirs:
-            return Score(0.85, f"another word for its {what}")
-        own = noise | set(_terms(sobject))
-        left, right = ([term for term in terms if term not in own] for terms in (ours, theirs))
-        if left and left == right:
-            return Score(0.8, f"its {what}, but for a word")
-        if (left and left == [term for term in right if term not in _USUAL_PREFIXES]) or (
-            not left and ours == _terms(sobject) and field.name == "Name"
-        ):
-            return Score(0.7, f"a part of its {what}")
-        likeness = fuzz.token_sort_ratio(" ".join(left), " ".join(right)) / 100 if left and right else 0
-        if (
-            likeness >= 0.8
-            and 0.7 * likeness > best.confidence
-            and re.findall(r"\d+", column) == re.findall(r"\d+", spelling)
-        ):
-            best = Score(0.7 * likeness, f"similar {what}")
-    return best
+        found = _by_terms(column, spelling, what, field, sobject)
+        if found:
+            return found
+    likenesses = {what: _likeness(column, spelling, field, sobject) for what, spelling in spellings.items()}
+    closest = max(likenesses, key=lambda what: likenesses[what])
+    if likenesses[closest] >= 0.8:
+        return Score(0.7 * likenesses[closest], f"similar {closest}")
+    return Score(0, "")
+
+
+def _is_mostly_in_picklist(column: ColumnProfile, field: OrgField) -> bool:
+    choices = {text.casefold() for choice in field.choices for text in (choice.value, choice.label or "")}
+    values = [part.strip().casefold() for value, _ in column.top for part in re.split("[;,|]", value)]
+    return bool(values) and sum(value in choices for value in values) >= len(values) / 2
+
+
+def _with_values(named: Score, column: ColumnProfile, field: OrgField) -> Score:
+    """The score of the names, changed by what the column's values say."""
+    confidence = named.confidence
+    fitting_types = _FITTING_TYPES.get(field.type, ())
+    if field.choices:
+        if column.type == "boolean" or not _is_mostly_in_picklist(column, field):
+            return named
+        raised = min(confidence + 0.1, 0.99) if confidence else 0.55
+        return named.changed(raised, "its values are in the picklist")
+    if column.type == field.type or column.type in fitting_types:
+        reason = f"its values are of type {column.type}"
+        # These types are rare enough to speak for a field with no help from its name.
+        if not confidence and column.type in ("email", "url"):
+            return named.changed(0.5, reason)
+        return named.changed(confidence + 0.04, reason)
+    if fitting_types and column.type != "blank":
+        return named.changed(confidence - 0.25, f"but its values are of type {column.type}")
+    return named
 
 
 def score(column: ColumnProfile, field: OrgField, sobject: str) -> Score:
-    named = _by_name(column.name, field, sobject)
-    confidence, reasons = named.confidence, [named.why] * bool(named.why)
-    fitting = _FITTING_TYPES.get(field.type, ())
-    if choices := {text.casefold() for choice in field.choices for text in (choice.value, choice.label or "")}:
-        values = [part.strip().casefold() for value, _ in column.top for part in re.split("[;,|]", value)]
-        if column.type != "boolean" and values and sum(value in choices for value in values) >= len(values) / 2:
-            confidence = min(confidence + 0.1, 0.99) if confidence else 0.55
-            reasons.append("its values are in the picklist")
-    elif column.type == field.type or column.type in fitting:
-        confidence = confidence + 0.04 if confidence or column.type not in ("email", "url") else 0.5
-        reasons.append(f"its values are of type {column.type}")
-    elif fitting and column.type != "blank":
-        confidence -= 0.25
-        reasons.append(f"but its values are of type {column.type}")
+    found = _with_values(_by_name(column.name, field, sobject), column, field)
     if field.length and column.max_length > field.length and field.type not in ("reference", "multipicklist"):
-        confidence -= 0.05
-        reasons.append(f"but some are longer than {field.length}")
-    return Score(round(confidence, 2), "; ".join(reasons))
+        found = found.changed(found.confidence - 0.05, f"but some are longer than {field.length}")
+    return Score(round(found.confidence, 2), found.why)

@@ -8,27 +8,28 @@ from zoneinfo import ZoneInfo
 
 from ...errors import UsageError
 from .. import patterns
-from ..errors import DataError, InvalidValueError
+from ..errors import InvalidValueError
+from .evidence import Evidence
 
 ORDERS = ("DMY", "MDY", "YMD")
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july"),
     *("august", "september", "october", "november", "december"),
 )
-_TIME_PART = re.compile(rf"(?:^|T|,? +(?:at )?)({patterns.CLOCK})({patterns.ZONE})?$")
-_NUMERIC = re.compile(r"([0-9]{1,4})([-/. ]) ?([0-9]{1,2})\2 ?([0-9]{1,4})")
+_TIME_PART = re.compile(rf"(?:^|T|,? +(?:at )?)(?P<clock>{patterns.CLOCK})(?P<zone>{patterns.ZONE})?$")
+_NUMERIC = re.compile(r"(?P<first>[0-9]{1,4})(?P<mark>[-/. ]) ?(?P<second>[0-9]{1,2})(?P=mark) ?(?P<third>[0-9]{1,4})")
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
-_DAY, _MONTH, _YEAR = (
-    r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th|\.)?",
-    r"(?P<month>[a-z]{3,9})\.?",
-    "(?P<year>[0-9]{4}|[0-9]{2})",
-)
-_NAMED = (re.compile(f"{_DAY}[-/ ]?{_MONTH},?[-/ ]?{_YEAR}"), re.compile(f"{_MONTH}[-/ ]{_DAY},?[-/ ]{_YEAR}"))
+_DAY = r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th|\.)?"
+_MONTH = r"(?P<month>[a-z]{3,9})\.?"
+_YEAR = "(?P<year>[0-9]{4}|[0-9]{2})"
+_DAY_AND_MONTH_NAME = re.compile(f"{_DAY}[-/ ]?{_MONTH},?[-/ ]?{_YEAR}")
+_MONTH_NAME_AND_DAY = re.compile(f"{_MONTH}[-/ ]{_DAY},?[-/ ]{_YEAR}")
 _DAY_NUMBER = re.compile(r"[0-9]{2,6}(?:\.[0-9]+)?")
 _ISO_DATE = re.compile(patterns.ISO_DATE)
 _MAX_LENGTH = 80
+_EXCEL_EPOCH = datetime(1899, 12, 30)
 # Excel's day 60 is 29 February 1900, which never was.
-_EXCEL_EPOCH, _FIRST_TRUE_DAY = datetime(1899, 12, 30), 61
+_FIRST_TRUE_DAY = 61
 
 
 def zone_named(name: str) -> tzinfo:
@@ -52,39 +53,61 @@ def check_formats(formats: Sequence[str]) -> None:
         raise UsageError("date_format may name only one order, since 01/02/2024 would fit two.")
 
 
-def _clock(text: str, zone: str | None) -> time:
-    hour, minute, second, fraction = [*re.findall("[0-9]+", text), "0", "0"][:4]
+def _read_offset(zone: str) -> timezone:
+    """Of Z, UTC, +02 or -05:30."""
+    digits = re.sub("[^0-9]", "", zone).ljust(4, "0")
+    offset = timedelta(hours=int(digits[:2]), minutes=int(digits[2:]))
+    return timezone(-offset if "-" in zone else offset)
+
+
+def _read_time(match: re.Match[str]) -> time:
+    """Of a match of `_TIME_PART`. Raises ValueError where there is no such time."""
+    clock = match["clock"].lower()
+    hour, minute, second, fraction = [*re.findall("[0-9]+", clock), "0", "0"][:4]
     hours = int(hour)
-    if half := re.search("[ap]", text.lower()):
+    if "a" in clock or "p" in clock:
         if not 1 <= hours <= 12:
-            raise ValueError(text)
-        hours = hours % 12 + 12 * (half[0] == "p")
-    digits = re.sub("[^0-9]", "", zone or "").ljust(4, "0")
-    offset = timedelta(hours=int(digits[:2]), minutes=int(digits[2:])) * (-1 if "-" in (zone or "") else 1)
-    return time(hours, int(minute), int(second), int(fraction.ljust(6, "0")[:6]), timezone(offset) if zone else None)
+            raise ValueError(clock)
+        hours %= 12
+        if "p" in clock:
+            hours += 12
+    microseconds = int(fraction.ljust(6, "0")[:6])
+    zone = _read_offset(match["zone"]) if match["zone"] else None
+    return time(hours, int(minute), int(second), microseconds, zone)
 
 
-def _day(text: str, order: str | None) -> date:
-    if match := _NUMERIC.fullmatch(text):
-        order = "YMD" if len(match[1]) == 4 else order
-        if not order:
-            raise ValueError(text)
-        parts = dict(zip(order, (match[1], match[3], match[4]), strict=True))
-        year, month, day = parts["Y"], int(parts["M"]), int(parts["D"])
-    elif match := next(filter(None, (form.fullmatch(_WEEKDAY.sub("", text.lower())) for form in _NAMED)), None):
-        year, day = match["year"], int(match["day"])
-        month = next((number for number, name in enumerate(_MONTHS, 1) if name.startswith(match["month"])), 0)
-    elif re.fullmatch("(?:19|20)[0-9]{6}", text) and order in (None, "YMD"):
-        year, month, day = text[:4], int(text[4:6]), int(text[6:])
-    elif re.fullmatch(r"[0-9]{5}(?:\.[0-9]+)?", text):
-        raise InvalidValueError("looks like an Excel day number. If it is, add excel to date_format")
-    else:
-        raise ValueError(text)
+def _date(year: str, month: int, day: int) -> date:
     if len(year) != 4:
         raise InvalidValueError(
             "has no century. To read 69 to 99 as 19xx, and the rest as 20xx, use a date_format with %y"
         )
     return date(int(year), month, day)
+
+
+def _month_number(start: str) -> int:
+    """Zero, which no date takes, where no month's name starts so."""
+    return next((number for number, name in enumerate(_MONTHS, 1) if name.startswith(start)), 0)
+
+
+def _read_date(text: str, order: str | None) -> date:
+    """Raises ValueError where there is no such date."""
+    numeric = _NUMERIC.fullmatch(text)
+    if numeric:
+        if len(numeric["first"]) == 4:
+            order = "YMD"
+        if not order:
+            raise ValueError(text)
+        parts = dict(zip(order, numeric.group("first", "second", "third"), strict=True))
+        return _date(parts["Y"], int(parts["M"]), int(parts["D"]))
+    words = _WEEKDAY.sub("", text.lower())
+    named = _DAY_AND_MONTH_NAME.fullmatch(words) or _MONTH_NAME_AND_DAY.fullmatch(words)
+    if named:
+        return _date(named["year"], _month_number(named["month"]), int(named["day"]))
+    if re.fullmatch("(?:19|20)[0-9]{6}", text) and order in (None, "YMD"):
+        return date.fromisoformat(text)
+    if re.fullmatch(r"[0-9]{5}(?:\.[0-9]+)?", text):
+        raise InvalidValueError("looks like an Excel day number. If it is, add excel to date_format")
+    raise ValueError(text)
 
 
 def read_moment(text: str, formats: Sequence[str]) -> datetime:
@@ -101,17 +124,22 @@ def read_moment(text: str, formats: Sequence[str]) -> datetime:
     try:
         if _ISO_DATE.fullmatch(text):
             return datetime.fromisoformat(text)
-        if clock := _TIME_PART.search(text):
-            return datetime.combine(_day(text[: clock.start()], order), _clock(clock[1], clock[2]))
-        return datetime.combine(_day(text, order), time())
+        clock = _TIME_PART.search(text)
+        if clock:
+            return datetime.combine(_read_date(text[: clock.start()], order), _read_time(clock))
+        return datetime.combine(_read_date(text, order), time())
     except ValueError:
         raise InvalidValueError(f"is not a date in the order {order}" if order else "is not a date") from None
 
 
-def read_clock(text: str) -> time:
-    with suppress(ValueError):
-        if (clock := _TIME_PART.fullmatch(text)) and not (found := _clock(clock[1], clock[2])).utcoffset():
-            return found.replace(tzinfo=None)
+def read_time_of_day(text: str) -> time:
+    """It may name UTC, and no other zone."""
+    clock = _TIME_PART.fullmatch(text)
+    if clock:
+        with suppress(ValueError):
+            found = _read_time(clock)
+            if not found.utcoffset():
+                return found.replace(tzinfo=None)
     raise InvalidValueError("is not a time of day")
 
 
@@ -123,19 +151,25 @@ def in_utc(moment: datetime, zone: tzinfo) -> datetime:
     return moment.astimezone(UTC)
 
 
-def date_order(field: str, values: Iterable[str]) -> tuple[list[str], bool]:
-    """The order that a column's own values prove, as a date_format, and whether any could be read in the other."""
-    proof: dict[str, str] = {}
-    doubtful = ""
+def _possible_orders(value: str) -> list[str]:
+    """Empty unless it starts with a numeric date whose year comes last."""
+    match = _NUMERIC.match(value)
+    if not match or len(match["first"]) > 2 or len(match["third"]) != 4:
+        return []
+    first = int(match["first"])
+    second = int(match["second"])
+    readings = {"DMY": (first, second), "MDY": (second, first)}
+    return [order for order, (day, month) in readings.items() if 1 <= day <= 31 and 1 <= month <= 12]
+
+
+def detect_date_order(field: str, values: Iterable[str]) -> tuple[str | None, bool]:
+    """The order that a column's own values prove, and whether any could be read in the other."""
+    evidence = Evidence()
     for value in values:
-        if (match := _NUMERIC.match(value)) and len(match[1]) <= 2 and len(match[4]) == 4:
-            first, second = int(match[1]), int(match[3])
-            if 0 < min(first, second) <= 12 < max(first, second) <= 31:
-                proof.setdefault("DMY" if first > 12 else "MDY", value)
-            elif 0 < min(first, second) <= max(first, second) <= 12:
-                doubtful = doubtful or value
-    if len(proof) > 1 or (doubtful and not proof):
-        problem = "mixes day-first and month-first dates" if proof else "has an ambiguous date order"
-        message = f"{field} {problem}. Set date_format to DMY or MDY in the mapping"
-        raise DataError(message, " and ".join(proof.values()) or doubtful)
-    return list(proof), bool(doubtful)
+        evidence.add(value, _possible_orders(value))
+    order = evidence.conclude(
+        mixed=f"{field} mixes day-first and month-first dates",
+        ambiguous=f"{field} has an ambiguous date order",
+        cure="Set date_format to DMY or MDY in the mapping",
+    )
+    return order, bool(evidence.ambiguous_value)

@@ -5,54 +5,70 @@ from collections.abc import Iterable
 from decimal import Decimal
 
 from .. import patterns
-from ..errors import DataError, InvalidValueError
+from ..errors import InvalidValueError
+from .evidence import Evidence
 
 _SIGNS = f"[{patterns.CURRENCY_SIGNS}%]"
-_DRESSED = re.compile(rf"(\(|[-+−]?)\s*({_SIGNS}?)\s*([-−]?)([0-9.,].*?)\s*({_SIGNS}?)\s*([-)]?)")
+# The digits, with what may stand around them: -$5, $-5, ($5), 5 €, 5-.
+_AMOUNT = re.compile(
+    rf"(?P<lead>\(|[-+−]?)\s*(?P<unit_before>{_SIGNS}?)\s*(?P<minus>[-−]?)"
+    rf"(?P<digits>[0-9.,].*?)\s*(?P<unit_after>{_SIGNS}?)\s*(?P<trail>[-)]?)"
+)
 _FORMS = {".": re.compile(patterns.POINT_NUMBER), ",": re.compile(patterns.COMMA_NUMBER)}
 _SCIENTIFIC = re.compile(r"([0-9](?:[.,][0-9]+)?)([eE][-+]?[0-9]{1,2})")
-_BARE = re.compile(r"[0-9]{1,30}(?:\.[0-9]{1,30})?")
+_SIMPLE = re.compile(r"[0-9]{1,30}(?:\.[0-9]{1,30})?")
 _MAX_LENGTH = 80
 
 
-def _digits(body: str, mark: str) -> Decimal | None:
-    exponent = ""
-    if scientific := _SCIENTIFIC.fullmatch(body):
-        body, exponent = scientific.groups()
-    if not _FORMS[mark].fullmatch(body):
+def _match_amount(text: str) -> re.Match[str] | None:
+    if len(text) > _MAX_LENGTH:
         return None
-    return Decimal(re.sub(f"[^0-9{mark}]", "", body).replace(",", ".") + exponent)
+    return _AMOUNT.fullmatch(text)
+
+
+def _read_digits(digits: str, mark: str) -> Decimal | None:
+    """None where they are no number with this decimal mark."""
+    exponent = ""
+    scientific = _SCIENTIFIC.fullmatch(digits)
+    if scientific:
+        digits, exponent = scientific.groups()
+    if not _FORMS[mark].fullmatch(digits):
+        return None
+    without_groups = re.sub(f"[^0-9{mark}]", "", digits)
+    return Decimal(without_groups.replace(",", ".") + exponent)
 
 
 def read_number(text: str, mark: str) -> tuple[Decimal, str]:
     """With the currency or percent sign that it had."""
-    if mark == "." and _BARE.fullmatch(text):
+    if mark == "." and _SIMPLE.fullmatch(text):
         return Decimal(text), ""
-    match = _DRESSED.fullmatch(text) if len(text) <= _MAX_LENGTH else None
-    if not match:
+    amount = _match_amount(text)
+    if not amount:
         raise InvalidValueError("is not a number")
-    lead, before, minus, body, after, trail = match.groups()
-    signs = (lead + minus + trail).replace("−", "-")
-    if (number := _digits(body, mark)) is None or signs not in ("", "+", "-", "()") or (before and after):
-        raise InvalidValueError("is not a number" + " with a decimal comma" * (mark == ","))
-    return number.copy_negate() if number and signs in ("-", "()") else number, before or after
+    number = _read_digits(amount["digits"], mark)
+    sign = (amount["lead"] + amount["minus"] + amount["trail"]).replace("−", "-")
+    has_two_units = amount["unit_before"] and amount["unit_after"]
+    if number is None or sign not in ("", "+", "-", "()") or has_two_units:
+        raise InvalidValueError("is not a number with a decimal comma" if mark == "," else "is not a number")
+    if number and sign in ("-", "()"):
+        number = number.copy_negate()
+    return number, amount["unit_before"] or amount["unit_after"]
 
 
-def decimal_mark(field: str, values: Iterable[str]) -> tuple[str, bool]:
+def detect_decimal_mark(field: str, values: Iterable[str]) -> tuple[str, bool]:
     """The mark that a column's own values prove, and whether any value could be read with the other."""
-    proof: dict[str, str] = {}
-    doubtful = ""
+    evidence = Evidence()
     for value in values:
         # Once the point is proven, only a comma or a second point could speak against it.
-        telling = "," in value or value.count(".") > ("." in proof)
-        if telling and len(value) <= _MAX_LENGTH and (match := _DRESSED.fullmatch(value)):
-            marks = [mark for mark in _FORMS if _digits(match[4], mark) is not None]
-            if len(marks) == 1:
-                proof.setdefault(marks[0], value)
-            elif marks:
-                doubtful = doubtful or value
-    if len(proof) > 1 or (doubtful and not proof):
-        problem = "mixes decimal points and commas" if proof else "has an ambiguous decimal mark"
-        message = f'{field} {problem}. Set decimal to "." or "," in the mapping'
-        raise DataError(message, " and ".join(proof.values()) or doubtful)
-    return next(iter(proof), "."), bool(doubtful)
+        harmless_points = 1 if "." in evidence.proofs else 0
+        if "," not in value and value.count(".") <= harmless_points:
+            continue
+        amount = _match_amount(value)
+        if amount:
+            evidence.add(value, [mark for mark in _FORMS if _read_digits(amount["digits"], mark) is not None])
+    mark = evidence.conclude(
+        mixed=f"{field} mixes decimal points and commas",
+        ambiguous=f"{field} has an ambiguous decimal mark",
+        cure='Set decimal to "." or "," in the mapping',
+    )
+    return mark or ".", bool(evidence.ambiguous_value)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from .records import Record, filled, is_value
 
@@ -19,20 +20,35 @@ _TOTAL = re.compile(
 )
 
 
+class TailRecord(NamedTuple):
+    """One of a file's last records that are not blank."""
+
+    record: Record
+    after_blank: bool
+
+
 def is_footer_wording(record: Record) -> bool:
     texts = filled(record)
     return bool(texts and _WORDING.match(texts[0]))
 
 
+def _are_figures(texts: Sequence[str]) -> bool:
+    return bool(texts) and all(map(is_value, texts))
+
+
 def is_totals(record: Record) -> bool:
-    label, *rest = filled(record) or [""]
-    return bool(_TOTAL.fullmatch(label) and rest and all(map(is_value, rest)))
+    """`Total`, with nothing but figures."""
+    texts = filled(record)
+    return bool(texts and _TOTAL.fullmatch(texts[0])) and _are_figures(texts[1:])
 
 
 def is_subtotal(record: Record) -> bool:
     """`Subtotal`, or a group's name and then `Total`, with nothing but figures."""
-    last_word = next(filter(None, record.cells), "").rstrip().rpartition(" ")[2]
-    return bool(_TOTAL.fullmatch(last_word)) and is_totals(Record(0, [last_word, *filled(record)[1:]], ""))
+    for cell in record.cells:
+        if cell:
+            last_word = cell.rstrip().rpartition(" ")[2]
+            return bool(_TOTAL.fullmatch(last_word)) and _are_figures(filled(record)[1:])
+    return False
 
 
 def is_underline(record: Record) -> bool:
@@ -40,41 +56,64 @@ def is_underline(record: Record) -> bool:
     return len(record.cells) > 1 and all(re.fullmatch(" *-{2,} *", cell) for cell in record.cells)
 
 
-def doubts(tail: Sequence[tuple[Record, bool]], width: int) -> dict[int, str]:
-    """By place, the last records that are too like a footer to load, and too like rows to pass over."""
-    found: dict[int, str] = {}
-    end = lone = len(tail)
-    while lone > 1 and width > 2 and len(filled(tail[lone - 1][0])) == 1:
-        lone -= 1
+def _lone_values_start(tail: Sequence[TailRecord]) -> int:
+    """Where the last records begin that have one value each, and stand below a blank line."""
+    start = len(tail)
+    for place in reversed(range(1, len(tail))):
+        if len(filled(tail[place].record)) != 1:
+            break
         # Some files have a blank line after every row.
-        if tail[lone][1] and (lone == 1 or not all(apart for _, apart in tail[1:lone])):
-            end = lone
-    found |= dict.fromkeys(range(end, len(tail)), "stands apart, like a footer. If it is a record, move it up")
-    for place in range(end - 1, 0, -1):
-        record = tail[place][0]
+        is_double_spaced = place > 1 and all(above.after_blank for above in tail[1:place])
+        if tail[place].after_blank and not is_double_spaced:
+            start = place
+    return start
+
+
+def doubtful_rows(tail: Sequence[TailRecord], width: int) -> dict[int, str]:
+    """By place, why a record is too like a footer to load, though too like a row to pass over."""
+    # In a narrower table, a row with one value is nothing odd.
+    is_wide = width > 2
+    end = _lone_values_start(tail) if is_wide else len(tail)
+    doubts = dict.fromkeys(range(end, len(tail)), "stands apart, like a footer. If it is a record, move it up")
+    for place in reversed(range(1, end)):
+        record = tail[place].record
         if is_totals(record):
-            found[place] = "looks like a totals row. If it is a record, move it up"
-        elif len(record.cells) == 1 and width > 2:  # Not to be padded.
-            found[place] = "is one cell at the file's end, like a footer"
+            doubts[place] = "looks like a totals row. If it is a record, move it up"
+        elif len(record.cells) == 1 and is_wide:  # Not to be padded.
+            doubts[place] = "is one cell at the file's end, like a footer"
         elif len(record.cells) >= width:
             break
-    return found
+    return doubts
 
 
-def footer_start(tail: Sequence[tuple[Record, bool]], width: int) -> int:
-    """Where the footer begins among the last records. Each comes with whether a blank line is above it."""
+def _may_be_in_footer(record: Record, width: int) -> bool:
+    if record.problem:
+        return False
+    count = len(filled(record))
+    return count == 1 or len(record.cells) < width or (is_footer_wording(record) and count <= 3 < width)
+
+
+def _is_footer(block: Sequence[TailRecord], width: int, rest_is_footer: bool) -> bool:
+    """Whether the file's last records are a footer. `rest_is_footer` says so of all but the first of them."""
+    first, after_blank = block[0]
+    records = [record for record, _ in block]
+    if width == 1:
+        return after_blank and is_footer_wording(first)
+    if is_footer_wording(first):
+        all_narrow = all(len(record.cells) < width for record in records)
+        return after_blank or rest_is_footer or all_narrow
+    if not after_blank:
+        return False
+    is_prose = all(len(record.cells) == 1 and not is_value(record.cells[0]) for record in records)
+    return is_prose or (len(filled(first)) == 1 and any(map(is_footer_wording, records)))
+
+
+def footer_start(tail: Sequence[TailRecord], width: int) -> int:
+    """Where the footer begins among the last records. Past the last, where there is none."""
     start = len(tail)
     for place in reversed(range(len(tail))):
-        record, apart = tail[place]
-        worded, count, narrow = is_footer_wording(record), len(filled(record)), len(record.cells) < width
-        if record.problem or not (count == 1 or narrow or (worded and count <= 3 < width)):
+        if not _may_be_in_footer(tail[place].record, width):
             break
-        block, adjoins = [record for record, _ in tail[place:]], start == place + 1
-        reasons = (
-            worded and (adjoins or apart or all(len(r.cells) < width for r in block)),
-            apart and all(len(r.cells) == 1 and not is_value(r.cells[0]) for r in block),
-            apart and count == 1 and any(map(is_footer_wording, block)),
-        )
-        if (worded and apart) if width == 1 else any(reasons):
+        if _is_footer(tail[place:], width, rest_is_footer=start == place + 1):
             start = place
     return start

@@ -1,31 +1,119 @@
 """Sorts a file's records into the table's rows, rejected rows, and lines that are neither."""
 
 import itertools
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 
 from ...errors import UsageError
 from ...text import plural
-from .footer import MAX_FOOTER_LINES, doubts, footer_start, is_subtotal, is_underline
+from ..storage import store
+from .footer import MAX_FOOTER_LINES, TailRecord, doubtful_rows, footer_start, is_subtotal, is_underline
 from .header import column_names, find_header, header_notes
-from .records import Options, Record, filled, first_records, reach
-from .table import LeftOut, Table, store
+from .records import Options, Record, commonest_width, first_records, is_blank, used_width
+from .table import LeftOut, Table
 
 MAX_REJECTS = 200_000
 
 
 class _Body:
-    def __init__(self, name: str, header: list[str], sample: Sequence[Record], pad: bool) -> None:
-        self._name, self._header, self._pad = name, header, pad
-        self.width, self._named = len(header), reach(header)
+    """The records below the header. Once `rows` has run, the attributes say what was left out."""
+
+    def __init__(self, name: str, header: list[str], sample: Sequence[Record], pad_short_rows: bool) -> None:
+        self._name = name
+        self._header = header
+        self._pad_short_rows = pad_short_rows
+        self.width = len(header)
+        self._named_width = used_width(header)
         # Blank cells past the header are harmless only where rows usually have them. Else the row has shifted.
-        usual = Counter(len(record.cells) for record in sample).most_common(1)
-        self._usual = usual[0][0] if usual and usual[0][0] >= self._named else self.width
-        self.unused = {place for place, cell in enumerate(header) if not cell.strip()}
+        self._usual_width = commonest_width(sample, self.width)
+        if self._usual_width < self._named_width:
+            self._usual_width = self.width
+        # The places of the columns that have no name, and so far no value.
+        self.empty_columns = {place for place, cell in enumerate(header) if not cell.strip()}
         self.rejects: list[LeftOut] = []
         self.skipped: list[LeftOut] = []
-        self.subtotals: list[int] = []
-        self.blank_lines = self.padded = 0
+        self.blank_lines = 0
+        self._subtotal_lines: list[int] = []
+        self._padded_rows = 0
+
+    def rows(self, records: Iterable[Record]) -> Iterator[tuple[int, list[str]]]:
+        """Each row's line and cells."""
+        for record in self._without_footer(records):
+            problem = record.problem or self._width_problem(record.cells)
+            if problem:
+                self._reject(record, problem)
+                continue
+            cells = self._fitted(record.cells)
+            if self._repeats_header(cells):
+                self.skipped.append(LeftOut.of(record, "repeats the header"))
+                continue
+            if is_subtotal(record):
+                self._subtotal_lines.append(record.line)
+            if self.empty_columns:
+                self.empty_columns = {place for place in self.empty_columns if not cells[place].strip()}
+            yield record.line, cells
+
+    def notes(self) -> Iterator[str]:
+        if self._subtotal_lines:
+            count = plural(len(self._subtotal_lines), "row looks like a subtotal", "rows look like subtotals")
+            yield f"{count}, the first on line {self._subtotal_lines[0]:,}. Delete those that are no records."
+        if self._padded_rows:
+            yield f"{plural(self._padded_rows, 'short row')} padded with blank cells."
+
+    def _without_footer(self, records: Iterable[Record]) -> Iterator[Record]:
+        """Also without blank ones. The last few are held back until the file ends."""
+        tail: deque[TailRecord] = deque()
+        after_blank = False
+        for record in records:
+            if is_blank(record):
+                self.blank_lines += 1
+                after_blank = True
+                continue
+            tail.append(TailRecord(record, after_blank))
+            after_blank = False
+            if len(tail) > MAX_FOOTER_LINES:
+                yield tail.popleft().record
+        yield from self._rows_in_tail(list(tail))
+
+    def _rows_in_tail(self, tail: list[TailRecord]) -> Iterator[Record]:
+        start = footer_start(tail, self.width)
+        doubts = doubtful_rows(tail[:start], self.width)
+        for place, (record, _) in enumerate(tail):
+            if place >= start:
+                self.skipped.append(LeftOut.of(record, "footer"))
+            elif place in doubts:
+                self._reject(record, doubts[place])
+            else:
+                yield record
+
+    def _width_problem(self, cells: list[str]) -> str:
+        count = len(cells)
+        if count == self.width:
+            return ""
+        if self._pad_short_rows and count < self._named_width:
+            return ""
+        # The header has blank cells at its end that the row lacks, or the other way round.
+        lacks_only_unnamed = self._named_width <= count < self.width
+        adds_only_blanks = count == self._usual_width and used_width(cells) <= self.width
+        if lacks_only_unnamed or adds_only_blanks:
+            return ""
+        problem = f"{plural(count, 'cell')}, but the header has {self.width}"
+        if count < self.width:
+            problem += ". If the missing cells are the last, set pad_short_rows"
+        return problem
+
+    def _fitted(self, cells: list[str]) -> list[str]:
+        if len(cells) == self.width:
+            return cells
+        if len(cells) < self._named_width:
+            self._padded_rows += 1
+        return (cells + [""] * self.width)[: self.width]
+
+    def _repeats_header(self, cells: list[str]) -> bool:
+        if self.width == 1 or cells[1:] != self._header[1:]:
+            return False
+        # Where exports were joined, a byte order mark stands in front of the first name and its quotes.
+        return cells[0].lstrip('\ufeff"').rstrip('"') == self._header[0]
 
     def _reject(self, record: Record, reason: str) -> None:
         if len(self.rejects) == MAX_REJECTS:
@@ -33,76 +121,30 @@ class _Body:
             raise UsageError(
                 f"Over {MAX_REJECTS:,} rows of {self._name} are broken. Line {first.line}: {first.reason}."
             )
-        self.rejects.append(LeftOut(record.line, reason, record.text.rstrip("\r\n")))
-
-    def _misfit(self, cells: list[str]) -> str:
-        if self._pad and len(cells) < self._named:
-            self.padded += 1
-        elif reach(cells) > self.width or not (len(cells) == self._usual or self._named <= len(cells) < self.width):
-            cure = ". If the missing cells are the last, set pad_short_rows" * (len(cells) < self.width)
-            return f"{plural(len(cells), 'cell')}, but the header has {self.width}{cure}"
-        return ""
-
-    def _cells(self, record: Record) -> list[str] | None:
-        cells, problem = record.cells, record.problem
-        if len(cells) != self.width and not problem:
-            cells, problem = (cells + [""] * self.width)[: self.width], self._misfit(cells)
-        if problem:
-            self._reject(record, problem)
-        elif (
-            self.width > 1
-            and cells[1:] == self._header[1:]
-            and cells[0].lstrip('\ufeff"').rstrip('"') == self._header[0]
-        ):
-            self.skipped.append(LeftOut(record.line, "repeats the header", record.text.rstrip("\r\n")))
-        else:
-            if is_subtotal(record):
-                self.subtotals.append(record.line)
-            if self.unused:
-                self.unused = {place for place in self.unused if not cells[place].strip()}
-            return cells
-        return None
-
-    def rows(self, records: Iterable[Record]) -> Iterator[tuple[int, list[str]]]:
-        tail: deque[tuple[Record, bool]] = deque()
-        after_blank = False
-        for record in records:
-            if not record.problem and not any(map(str.strip, record.cells)):
-                self.blank_lines, after_blank = self.blank_lines + 1, True
-                continue
-            tail.append((record, after_blank))
-            after_blank = False
-            if len(tail) > MAX_FOOTER_LINES and (cells := self._cells(oldest := tail.popleft()[0])):
-                yield oldest.line, cells
-        start = footer_start(list(tail), self.width)
-        doubtful = doubts(list(tail)[:start], self.width)
-        for place, (record, _) in enumerate(tail):
-            if place >= start:
-                self.skipped.append(LeftOut(record.line, "footer", record.text.rstrip("\r\n")))
-            elif place in doubtful:
-                self._reject(record, doubtful[place])
-            elif cells := self._cells(record):
-                yield record.line, cells
+        self.rejects.append(LeftOut.of(record, reason))
 
 
 def table_of(name: str, records: Iterator[Record], options: Options, notes: list[str]) -> Table:
     first = first_records(records)
-    sample = [record for record in first if record.problem or filled(record)]
+    sample = [record for record in first if not is_blank(record)]
     if options.header_line == 0 and sample:
-        header = Record(0, [""] * Counter(len(record.cells) for record in sample).most_common(1)[0][0], "")
+        header = Record(0, [""] * commonest_width(sample, 0), "")
     else:
         header = find_header(name, sample, options.header_line)
         notes += header_notes(header)
+
+    skipped = [LeftOut.of(record, "above the header") for record in sample if record.line < header.line]
     below = [record for record in sample if record.line > header.line]
-    body, top = _Body(name, header.cells, below, options.pad_short_rows), header.line
+    header_end = header.line
     if below and is_underline(below[0]):
-        body.skipped.append(LeftOut(top := below[0].line, "underlines the header", below[0].text.rstrip("\r\n")))
-    stored = store(name, body.width, body.rows(itertools.chain((r for r in first if r.line > top), records)))
-    titles = [LeftOut(r.line, "above the header", r.text.rstrip("\r\n")) for r in sample if r.line < header.line]
-    places = {column: p for p, column in enumerate(column_names(header.cells, notes)) if p not in body.unused}
-    if body.subtotals:
-        count = plural(len(body.subtotals), "row looks like a subtotal", "rows look like subtotals")
-        notes.append(f"{count}, the first on line {body.subtotals[0]:,}. Delete those that are no records.")
-    if body.padded:
-        notes.append(f"{plural(body.padded, 'short row')} padded with blank cells.")
-    return Table(name, places, stored, body.rejects, titles + body.skipped, body.blank_lines, notes)
+        skipped.append(LeftOut.of(below[0], "underlines the header"))
+        header_end = below[0].line
+
+    body = _Body(name, header.cells, below, options.pad_short_rows)
+    first_rows = [record for record in first if record.line > header_end]
+    stored = store(name, body.width, body.rows(itertools.chain(first_rows, records)))
+
+    names = column_names(header.cells, notes)
+    places = {column: place for place, column in enumerate(names) if place not in body.empty_columns}
+    notes += body.notes()
+    return Table(name, places, stored, body.rejects, skipped + body.skipped, body.blank_lines, notes)

@@ -1,30 +1,23 @@
-"""A data set as text: whatever it came from, now a well-formed UTF-8 CSV file with a known place for each row."""
+"""A data set as text, whatever it came from, with an account of what was left out."""
 
-import functools
 import hashlib
-import shutil
-import tempfile
-import weakref
-from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from ...errors import UsageError
-from ...report import Page, Report
+from ...report import Cell, Page, Report
 from ...text import one_line, plural
+from ..database import Database, scan
+from ..excerpts import add_data_table
+from ..files import stamp
 from ..names import find_name
-from ..progress import ProgressMeter
+from ..storage import StoredRows, check_row_count
+from .records import Record
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MAX_COLUMNS = 2000
-MAX_ROW_BYTES = 8_000_000
-BATCH_ROWS = 5000
 Row = tuple[str | None, ...]
 
 
@@ -36,72 +29,9 @@ class LeftOut:
     reason: str
     text: str
 
-
-class TempFolder:
-    """A private temporary folder that lasts as long as this object."""
-
-    def __init__(self) -> None:
-        self.path = Path(tempfile.mkdtemp(prefix="codeloop-"))
-        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
-
-
-def stamp(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns
-
-
-@dataclass
-class StoredRows:
-    path: Path
-    width: int
-    # For each row, its line in the original. `offsets` has one more entry: where the last row ends.
-    lines: "array[int]"
-    offsets: "array[int]"
-    separator: str = ","
-    line_end: str = "\n"
-    has_line_breaks: bool = False
-    scratch: TempFolder | None = None
-
-    def __post_init__(self) -> None:
-        self._stamp = stamp(self.path)
-
-    @functools.cached_property
-    def longest_row(self) -> int:
-        return int(np.diff(np.frombuffer(self.offsets, np.int64), prepend=0).max())
-
-    def check_unchanged(self) -> None:
-        if stamp(self.path) != self._stamp:
-            raise UsageError(f"{self.path.name} has changed since it was read. Read it again.")
-
-
-def store(
-    name: str, width: int, rows: Iterable[tuple[int, Sequence[str]]], verb: str = "Reading", total: int = 0
-) -> StoredRows:
-    """Write rows, each with its line and `width` cells, to a temporary file."""
-    if width > MAX_COLUMNS:
-        raise UsageError(f"{name} has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
-    scratch, lines, offsets = TempFolder(), array("q"), array("q", [0])
-    path, size, breaks = scratch.path / "rows.csv", 0, False
-    with path.open("wb") as file, ProgressMeter(f"{verb} {name}", total) as meter:
-        for line, cells in rows:
-            text = '","'.join(cells)
-            if text.count('"') != 2 * (width - 1):
-                text = '","'.join([cell.replace('"', '""') for cell in cells])
-            try:
-                data = f'"{text}"\n'.encode()
-            except UnicodeEncodeError:
-                raise UsageError(f"Line {line:,} of {name} holds half of a Unicode character.") from None
-            if len(data) > MAX_ROW_BYTES:
-                raise UsageError(f"Line {line:,} of {name} is over the limit of {MAX_ROW_BYTES // 10**6} MB a row.")
-            if "\0" in text:
-                raise UsageError(f"Line {line:,} of {name} holds a NUL character, which no text may.")
-            breaks = breaks or "\n" in text or "\r" in text
-            size += file.write(data)
-            lines.append(line)
-            offsets.append(size)
-            if not len(lines) % BATCH_ROWS:
-                meter.reach(len(lines))
-    return StoredRows(path, width, lines, offsets, has_line_breaks=breaks, scratch=scratch)
+    @classmethod
+    def of(cls, record: Record, reason: str) -> "LeftOut":
+        return cls(record.line, reason, record.text.rstrip("\r\n"))
 
 
 @dataclass(repr=False, eq=False)
@@ -149,21 +79,33 @@ class Table(Report):
             return hashlib.file_digest(file, "sha256").hexdigest()
 
     def batches(self, limit: int | None = None) -> Iterator[list[Row]]:
-        from ..engines.duck import DuckDB
+        sql = f"FROM {scan(self.stored, self.places.values())}"
+        expected = self.rows
+        if limit:
+            sql += f" LIMIT {limit}"
+            expected = min(expected, limit)
+        count = 0
+        for batch in Database().batches(sql):
+            count += len(batch)
+            yield batch
+        check_row_count(self.name, expected, count)
 
-        return DuckDB().rows_of(self, limit)
+    def each_row(self, limit: int | None = None) -> Iterator[Row]:
+        for batch in self.batches(limit):
+            yield from batch
 
     def head(self, count: int) -> list[Row]:
-        return [row for batch in self.batches(count) for row in batch]
+        return list(self.each_row(count))
 
     def to_frame(self) -> "pd.DataFrame":
         """Indexed by each row's line in the file."""
         import pandas as pd
 
-        rows = [row for batch in self.batches() for row in batch]
-        return pd.DataFrame(rows, pd.Index(self.stored.lines, name="line"), self.columns, dtype="string")
+        lines = pd.Index(self.stored.lines, name="line")
+        return pd.DataFrame(list(self.each_row()), lines, self.columns, dtype="string")
 
     def to_dict(self) -> dict[str, Any]:
+        """Where the file's lines went. The rows themselves are not in it."""
         return {
             "name": self.name,
             "rows": self.rows,
@@ -176,12 +118,15 @@ class Table(Report):
 
     def explain(self, page: Page, values: bool) -> None:
         """Add to a page how the file was read, and what was left out."""
-        if self.notes or self.blank_lines:
-            blanks = [f"{plural(self.blank_lines, 'blank line')} passed over."] * bool(self.blank_lines)
-            page.add_line(" ".join([f"{self.name}:", *self.notes, *blanks]))
+        notes = list(self.notes)
+        if self.blank_lines:
+            notes.append(f"{plural(self.blank_lines, 'blank line')} passed over.")
+        if notes:
+            page.add_line(f"{self.name}: {' '.join(notes)}")
         for title, items in (("Rejected rows", self.rejects), ("Lines that are not rows", self.skipped)):
-            rows = ((item.line, item.reason, one_line(item.text[:200], 80) if values else "") for item in items)
-            page.add_table(f"{title} in {self.name}", ("Line", "Why", "Text" * values), rows, 10)
+            rows = ((item.line, item.reason, one_line(item.text[:200], 80)) for item in items)
+            columns = ("Line", "Why", "Text")
+            add_data_table(page, f"{title} in {self.name}", columns, rows, 10, values=values, data_columns=["Text"])
 
     def summary(self) -> str:
         counts = f"{self.rows + self.rejected:,} read = {self.rows:,} used + {self.rejected:,} rejected"
@@ -192,6 +137,7 @@ class Table(Report):
         page.add_line(self.summary(), "warning" if self.rejects else "good")
         if values:
             first = zip(self.stored.lines, self.head(5), strict=False)
-            page.add_table("First rows", ("Line", *self.places), ([n, *(c or "" for c in row)] for n, row in first))
+            rows: list[list[Cell]] = [[line, *(cell or "" for cell in row)] for line, row in first]
+            page.add_table("First rows", ("Line", *self.places), rows)
         self.explain(page, values)
         return page

@@ -1,7 +1,7 @@
 """DataFrames and Parquet files, whose values have types, as text that loses nothing."""
 
+import glob
 import json
-import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,45 +9,63 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Real
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
+
+import numpy as np
 
 from ...errors import UsageError
+from ..database import Database, literal
+from ..storage import store
 from .header import column_names
-from .table import Table, store
+from .table import Table
 
-_MARKED = re.compile("[0-9][.,][0-9]")
+_HAS_DECIMAL_MARK = re.compile("[0-9][.,][0-9]")
 _MAX_TEXTS_KEPT = 1000
 _NUMBER_TYPES: dict[str, type] = {"FLOAT": float, "DOUBLE": float, "DECIMAL": Decimal}
+
+
+def _number_text(number: Decimal) -> str:
+    if number.is_nan():
+        return ""
+    return f"{number:f}"
+
+
+def _duration_text(duration: timedelta) -> str:
+    """As Excel shows one: 26:05:00."""
+    sign = "-" if duration.days < 0 else ""
+    hours, rest = divmod(abs(duration), timedelta(hours=1))
+    minutes_and_seconds = (datetime.min + rest).time().isoformat().removeprefix("00:")
+    return f"{sign}{hours}:{minutes_and_seconds}"
 
 
 def as_text(value: object) -> str:
     if isinstance(value, str):
         return value
-    if value is None:
+    # By name, so that pandas need not be imported.
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return ""
-    if isinstance(value, bool) or type(value).__name__ in ("bool", "bool_"):
-        return "true" if value else "false"
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
     if isinstance(value, int):
         return str(value)
     if isinstance(value, Decimal):
-        return "" if value.is_nan() else f"{value:f}"
+        return _number_text(value)
     if isinstance(value, Real):
-        return "" if math.isnan(value) else f"{Decimal(str(value)):f}".removesuffix(".0")
-    if type(value).__name__ in ("NAType", "NaTType"):
-        return ""
+        return _number_text(Decimal(str(value))).removesuffix(".0")
     if isinstance(value, datetime | date | time):
         return value.isoformat().replace("T", " ")
     if isinstance(value, timedelta):
-        hours, rest = divmod(abs(value), timedelta(hours=1))
-        return f"{'-' * (value.days < 0)}{hours}{(datetime.min + rest).isoformat()[13:]}"
+        return _duration_text(value)
     if isinstance(value, bytes):
         return value.hex()
-    if type(value).__name__ == "ndarray":  # Its own text leaves out the middle of a long one.
-        return as_text(cast(Any, value).tolist())
-    return json.dumps(value, default=str, ensure_ascii=False) if isinstance(value, list | dict) else str(value)
+    if isinstance(value, np.ndarray):  # Its own text leaves out the middle of a long one.
+        return as_text(value.tolist())
+    if isinstance(value, list | dict):
+        return json.dumps(value, default=str, ensure_ascii=False)
+    return str(value)
 
 
-class Numbers:
+class NumericColumns:
     """Notes which columns have fractions that are numbers. Their point says nothing of the text cells beside them."""
 
     def __init__(self) -> None:
@@ -59,7 +77,7 @@ class Numbers:
             if "." not in cell and "," not in cell:
                 continue
             if isinstance(value, str):
-                if len(self._texts[place]) < _MAX_TEXTS_KEPT and _MARKED.search(cell, 0, 80):
+                if len(self._texts[place]) < _MAX_TEXTS_KEPT and _HAS_DECIMAL_MARK.search(cell, 0, 80):
                     self._texts[place].add(cell[:80].strip())
             elif isinstance(value, Real | Decimal):
                 self._places.add(place)
@@ -73,41 +91,49 @@ def table_of_rows(name: str, header: Sequence[object], rows: Iterable[Sequence[o
     if not header:
         raise UsageError(f"{name} has no columns.")
     notes: list[str] = []
-    places = {column: place for place, column in enumerate(column_names([as_text(cell) for cell in header], notes))}
-    numbers = Numbers()
+    names = column_names([as_text(cell) for cell in header], notes)
+    places = {column: place for place, column in enumerate(names)}
+    numeric = NumericColumns()
 
     def texts() -> Iterator[tuple[int, list[str]]]:
         for number, row in enumerate(rows, 1):
-            numbers.note(row, cells := list(map(as_text, row)))
+            cells = [as_text(value) for value in row]
+            numeric.note(row, cells)
             yield number, cells
 
-    return Table(name, places, store(name, len(places), texts()), notes=notes, numeric=numbers.by_name(places))
+    stored = store(name, len(places), texts())
+    return Table(name, places, stored, notes=notes, numeric=numeric.by_name(places))
+
+
+def _index_holds_data(frame: Any) -> bool:
+    """Whether a pandas index is more than row numbers."""
+    is_named = any(level is not None for level in frame.index.names)
+    return is_named or (len(frame) > 0 and frame.index.dtype.kind not in "iu")
 
 
 def read_frame(frame: Any, name: str) -> Table:
     # A float32 that is widened shows digits that were never there. So itertuples will not do, nor Polars' own cast.
     if hasattr(frame, "iter_rows"):  # Polars
-        narrow = [column.cast(str).cast(float) for column in frame if str(column.dtype) == "Float32"]
-        return table_of_rows(name, frame.columns, frame.with_columns(narrow).iter_rows())
-    if any(level is not None for level in frame.index.names) or (len(frame) and frame.index.dtype.kind not in "iu"):
+        widened = [column.cast(str).cast(float) for column in frame if str(column.dtype) == "Float32"]
+        return table_of_rows(name, frame.columns, frame.with_columns(widened).iter_rows())
+    if _index_holds_data(frame):
         frame = frame.reset_index(allow_duplicates=True)
-    return table_of_rows(name, list(frame.columns), zip(*(column.array for _, column in frame.items()), strict=True))
+    columns = [column.array for _, column in frame.items()]
+    return table_of_rows(name, list(frame.columns), zip(*columns, strict=True))
+
+
+def _with_numbers(row: Sequence[str | None], types: Sequence[type]) -> list[object]:
+    return [kind(cell) if cell else None for cell, kind in zip(row, types, strict=True)]
 
 
 def read_parquet(path: Path) -> Table:
-    from ..engines.duck import DuckDB
-
-    duck = DuckDB()
-    exact = "".join(f"[{character}]" if character in "*?[" else character for character in str(path))
-    source = f"read_parquet({duck.literal(exact)}, hive_partitioning=false)"
+    database = Database()
+    source = f"read_parquet({literal(glob.escape(str(path)))}, hive_partitioning=false)"
     try:
-        described = duck.fetch(f"DESCRIBE FROM {source}")
+        described = database.fetch(f"DESCRIBE FROM {source}")
+        header = [name for name, *_ in described]
         types = [_NUMBER_TYPES.get(kind.partition("(")[0], str) for _, kind, *_ in described]
-        rows = (
-            [cell and kind(cell) for cell, kind in zip(row, types, strict=True)]
-            for batch in duck.batches(f"SELECT COLUMNS(*)::VARCHAR FROM {source}")
-            for row in batch
-        )
-        return table_of_rows(path.name, [name for name, *_ in described], rows)
+        texts = database.each_row(f"SELECT COLUMNS(*)::VARCHAR FROM {source}")
+        return table_of_rows(path.name, header, (_with_numbers(row, types) for row in texts))
     except UsageError as error:
         raise UsageError(f"{path.name} cannot be read as Parquet: {error}") from None

@@ -11,16 +11,18 @@ from ..id_table import DEFAULT_FOLDER
 from ..mappings import Mapping, read_for
 from ..org import Org, is_query
 from ..reading import Source
-from .compare import Comparison
+from .comparison import Comparison
+from .mapped import MappedSource, with_org_types
 from .plan import make_plan
 from .result import Reconciliation
-from .sides import Mapped, typed
 
 __all__ = ["ReconcileOptions", "Reconciliation", "compare"]
 
 
 @dataclass(frozen=True)
 class ReconcileOptions:
+    """The arguments of `reconcile`, beside its source and target."""
+
     key: Sequence[str] = ()
     mapping: Mapping | None = None
     ignore: Sequence[str] = ()
@@ -30,31 +32,41 @@ class ReconcileOptions:
 
 
 def compare(
-    source: Source, target: "Source | None", terms: ReconcileOptions, connect: Callable[[], Org]
+    source: Source, target: "Source | None", options: ReconcileOptions, connect: Callable[[], Org]
 ) -> Reconciliation:
-    """With no target, it is the mapping's object in the org."""
-    org, keys, notes = functools.cache(connect), list(terms.key), []
-    types: dict[str, str | None] = {}
-    if target is None and not terms.mapping:
+    """With no target, it is the mapping's object in the org. `connect` is called only if the org is needed."""
+    mapping = options.mapping
+    if target is None and not mapping:
         raise UsageError("Name a target: a file, or a SOQL query. With a mapping, the target may be left to the org.")
-    if not (keys or terms.mapping):
+    if not options.key and not mapping:
         raise UsageError("Name the column or columns that identify a record, with key (--key).")
-    in_org = target is None or is_query(target)
-    engine = open_engine(terms.engine, source, target)
-    if isinstance(target, str) and is_query(target):
+    engine = open_engine(options.engine, source, target)
+    org = functools.cache(connect)
+    keys = list(options.key)
+    types: dict[str, str | None] = {}
+    notes = []
+
+    target_is_org = target is None or is_query(target)
+    if isinstance(target, str) and target_is_org:
         notes.append(f"The target is this query: {' '.join(target.split())}")
         target = org().table(target)
-    if terms.mapping:
-        table = read_for(terms.mapping, source)
-        mapped = Mapped(table, typed(terms.mapping, org()) if in_org else terms.mapping, org, terms.ids)
-        keys = mapped.keys(keys)
-        source, types, remarks = mapped.source(with_ids=not keys)
-        notes += remarks
+    if mapping:
+        table = read_for(mapping, source)
+        if target_is_org:
+            mapping = with_org_types(mapping, org())
+        mapped = MappedSource(table, mapping, keys, org, options.ids)
+        source = mapped.table
+        keys = mapped.keys
+        types = mapped.types
+        notes += mapped.notes
         if target is None:
-            target = mapped.from_org(keys)
-            which = f"that have a value in {keys[0]}" if keys else "in the id table"
-            notes.append(f"The target is the {terms.mapping.object} records {which}, in {org().login.username}.")
+            target, note = mapped.target_in_org()
+            notes.append(note)
     assert target is not None
-    ours, theirs = engine.attach(source), engine.attach(target)
-    plan = make_plan(engine, ours, theirs, keys or ["Id"], terms.ignore, types, terms.strict)
-    return Reconciliation(Comparison(engine, ours, theirs, plan), notes)
+
+    source_view = engine.attach(source)
+    target_view = engine.attach(target)
+    plan = make_plan(engine, source_view, target_view, keys, options.ignore, types, options.strict)
+    result = Reconciliation(Comparison(engine, source_view, target_view, plan), notes)
+    engine.stop_threads()
+    return result

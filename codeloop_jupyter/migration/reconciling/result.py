@@ -1,25 +1,32 @@
 """What a reconciliation found."""
 
 import html
+import itertools
+from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from decimal import Context, Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...report import Bar, Cell, Page, Report
+from ...report import Bar, Cell, Page, Report, Tone
 from ...text import one_line, plural
 from ...version import __version__
-from ..excerpts import contrasted, quoted
+from ..engines import View
+from ..excerpts import add_data_table, contrasted, quoted
 from ..outputs import Output, report_files
-from .compare import Comparison, Difference
+from ..reading import Table
+from .comparison import UNPAIRED_KINDS, CellCount, Comparison, Difference
 from .tolerances import MEANINGS
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _EXAMPLES = 5
-_UNPAIRED = {
+_EXAMPLES_ON_SCREEN = 3
+_ROWS_ON_SCREEN = 30
+_ROWS_IN_REPORT = 10_000
+_UNPAIRED_TITLES = {
     "missing": "Missing from the target",
     "extra": "Extra in the target",
     "duplicate_key": "Rows with a duplicate key, not compared",
@@ -44,182 +51,253 @@ def _amount(value: Decimal) -> str:
     return f"{_EXACT.normalize(value):f}"
 
 
-def _key(difference: Difference) -> str:
+def _key_text(difference: Difference) -> str:
     return ", ".join(map(quoted, difference.key))
+
+
+def _difference_dict(difference: Difference) -> dict[str, Any]:
+    return difference._asdict() | {"key": list(difference.key)}
+
+
+def _side_dict(view: View, counts: Counter[str]) -> dict[str, Any]:
+    side = view.table.to_dict() if view.table else {"name": view.name, "rows": view.rows}
+    return side | {"duplicate_key_rows": counts["duplicate_key"], "blank_key_rows": counts["blank_key"]}
 
 
 class Reconciliation(Report):
     """What `reconcile` returns."""
 
     def __init__(self, comparison: Comparison, notes: list[str]) -> None:
-        self._comparison, self._notes, self._at = comparison, notes, datetime.now(UTC)
-        self._plan, self._sides = comparison.plan, {"source": comparison.source.view, "target": comparison.target.view}
-        self._kinds = {"source": comparison.source_kinds, "target": comparison.target_kinds}
-        self._key_names = [name for name, _ in self._plan.pairs[: len(self._plan.keys)]]
-        self._counts, self._examples = comparison.cell_counts(), comparison.examples(_EXAMPLES)
-        self._unpaired = {kind: list(comparison.unpaired(kind, 2 * _EXAMPLES)) for kind in _UNPAIRED}
+        self._comparison = comparison
+        self._notes = notes
+        self._compared_at = datetime.now(UTC)
+        self._plan = comparison.plan
+        self._source = comparison.source.view
+        self._target = comparison.target.view
+        # Each side's number of rows of each unpaired kind.
+        self._source_counts = comparison.odd_source.counts
+        self._target_counts = comparison.odd_target.counts
+        self._cell_counts = comparison.cell_counts()
+        self._cell_examples = comparison.examples(_EXAMPLES)
+        self._row_examples = {kind: list(comparison.unpaired(kind, 2 * _EXAMPLES)) for kind in UNPAIRED_KINDS}
+
         self.matched: int = comparison.matched
         self.changed: int = comparison.changed
-        self.missing: int = comparison.source_kinds.get("missing", 0)
-        self.extra: int = comparison.target_kinds.get("extra", 0)
+        self.missing = self._source_counts["missing"]
+        self.extra = self._target_counts["extra"]
         self.duplicate_keys: int = comparison.duplicate_keys
-        self.blank_keys: int = sum(kinds.get("blank_key", 0) for kinds in self._kinds.values())
-        self.rejected = sum(view.table.rejected for view in self._sides.values() if view.table)
-
-    def _problems(self) -> dict[str, int]:
-        names = ("changed", "missing", "extra", "duplicate_keys", "blank_keys", "rejected")
-        return {name: getattr(self, name) for name in names}
+        self.blank_keys = self._source_counts["blank_key"] + self._target_counts["blank_key"]
+        self.rejected = self._source.rejected + self._target.rejected
 
     @property
     def ok(self) -> bool:
         """Whether every row of both sides was read, paired and found equal."""
         return not any(self._problems().values())
 
-    def _examples_of(self, column: str, tolerance: str | None) -> list[Difference]:
-        return [example for rule, example in self._examples if (example.column, rule) == (column, tolerance)]
-
-    def _totals(self) -> list[dict[str, Any]]:
-        sums = zip(self._plan.totals, self._comparison.source.totals, self._comparison.target.totals, strict=True)
-        return [
-            {
-                "column": self._plan.pairs[number][0],
-                "source": _amount(ours),
-                "target": _amount(theirs),
-                "difference": _amount(_EXACT.subtract(theirs, ours)),
-                "not_numbers": others + more,
-            }
-            for number, (ours, others), (theirs, more) in sums
-        ]
+    def summary(self) -> str:
+        parts = [f"{self.matched:,} matched"]
+        for name, count in self._problems().items():
+            if count:
+                words = name.replace("_", " ")
+                parts.append(plural(count, words.removesuffix("s"), words))
+        return ", ".join(parts)
 
     def to_dict(self) -> dict[str, Any]:
-        def shown(difference: Difference) -> dict[str, Any]:
-            return difference._asdict() | {"key": list(difference.key)}
-
-        def cells(column: str, tolerance: str | None, count: int) -> dict[str, Any]:
-            return {
-                "column": column,
-                "count": count,
-                "examples": list(map(shown, self._examples_of(column, tolerance))),
-            }
-
-        sides = {
-            name: (view.table.to_dict() if view.table else {"name": view.name, "rows": view.rows})
-            | {f"{kind}_rows": self._kinds[name].get(kind, 0) for kind in ("duplicate_key", "blank_key")}
-            for name, view in self._sides.items()
-        }
+        mismatches = [self._cells_dict(count) for count in self._cell_counts if not count.tolerance]
+        tolerances = [
+            {"tolerance": count.tolerance, **self._cells_dict(count)} for count in self._cell_counts if count.tolerance
+        ]
         return {
             "ok": self.ok,
             "matched": self.matched,
             **self._problems(),
-            "key": self._key_names,
-            **sides,
-            "compared_columns": [name for name, _ in self._plan.pairs[len(self._key_names) :]],
+            "key": self._plan.key_names,
+            "source": _side_dict(self._source, self._source_counts),
+            "target": _side_dict(self._target, self._target_counts),
+            "compared_columns": self._plan.compared_names,
             "source_only_columns": self._plan.source_only,
             "target_only_columns": self._plan.target_only,
-            "mismatches": [cells(*found) for found in self._counts if not found[1]],
-            "tolerances": [{"tolerance": found[1], **cells(*found)} for found in self._counts if found[1]],
+            "mismatches": mismatches,
+            "tolerances": tolerances,
             "control_totals": self._totals(),
-            "examples": {kind: list(map(shown, rows)) for kind, rows in self._unpaired.items()},
+            "examples": {kind: list(map(_difference_dict, rows)) for kind, rows in self._row_examples.items()},
             "notes": self._notes,
         }
-
-    def _columns(self) -> list[str]:
-        keys = [f"key: {name}" for name in self._key_names]
-        return ["difference", *keys, "column", "source", "target", "source_line", "target_line"]
-
-    def _rows(self) -> Iterator[list[Any]]:
-        for difference in self._comparison.differences():
-            yield [difference.kind, *difference.key, *difference[2:]]
-        for name, view in self._sides.items():
-            for row in view.table.rejects if view.table else ():
-                sided = (row.text, None, row.line, None) if name == "source" else (None, row.text, None, row.line)
-                yield ["rejected", *[None] * len(self._key_names), row.reason, *sided]
 
     def to_frame(self) -> "pd.DataFrame":
         """Every difference: one row for each changed cell, and for each row that was not paired."""
         import pandas as pd
 
-        return pd.DataFrame(self._rows(), columns=self._columns()).astype(
-            {"source_line": "Int64", "target_line": "Int64"}
-        )
+        frame = pd.DataFrame(self._difference_rows(), columns=self._difference_columns())
+        return frame.astype({"source_line": "Int64", "target_line": "Int64"})
 
-    def summary(self) -> str:
-        words = {name.replace("_", " "): count for name, count in self._problems().items() if count}
-        found = (plural(count, name.removesuffix("s"), name) for name, count in words.items())
-        return ", ".join([f"{self.matched:,} matched", *found])
-
-    def page(self, values: bool = True, limit: int = 30) -> Page:
-        source, target = self._sides.values()
-        page = Page(f"{source.name} against {target.name}, by {', '.join(self._key_names)}")
-        compared = plural(len(self._plan.pairs) - len(self._key_names), "column")
-        verdict = "Reconciled" if self.ok else "Not reconciled"
-        page.add_line(
-            f"{verdict}: {self.summary()}. {compared} compared, beside the key.", "good" if self.ok else "bad"
-        )
-        for name, columns in (("source", self._plan.source_only), ("target", self._plan.target_only)):
-            if columns:
-                page.add_line(
-                    f"Not compared, in the {name}: {', '.join(columns)}.", "warning" if name == "source" else "plain"
-                )
+    def page(self, values: bool = True, limit: int = _ROWS_ON_SCREEN) -> Page:
+        page = Page(f"{self._source.name} against {self._target.name}, by {', '.join(self._plan.key_names)}")
+        self._add_verdict(page)
         for note in self._notes:
             page.add_line(note)
-        page.add_table("", ("Rows", "Source", "Target"), self._accounts())
-        self._add_cells(page, values, limit)
+        page.add_table("", ("Rows", "Source", "Target"), self._row_counts())
+        self._add_mismatches(page, values, limit)
+        self._add_tolerances(page, values, limit)
         if values:
-            totals = [[*list(t.values())[:4], t["not_numbers"] or ""] for t in self._totals()]
-            page.add_table("Control totals", ("Column", "Source", "Target", "Difference", "Not numbers"), totals, limit)
-        for kind, title in _UNPAIRED.items():
-            rows = [(_key(d) * values, d.source_line or "", d.target_line or "") for d in self._unpaired[kind]]
-            count = sum(kinds.get(kind, 0) for kinds in self._kinds.values())
-            title += f" ({len(rows)} of {count:,})" * (count > len(rows))
-            page.add_table(title, ("Key" * values, "Source line", "Target line"), rows)
-        for view in self._sides.values():
-            if view.table:
-                view.table.explain(page, values)
+            self._add_totals(page, limit)
+        for kind in UNPAIRED_KINDS:
+            self._add_unpaired(page, kind, values)
+        for table in self._tables():
+            table.explain(page, values)
         return page
-
-    def _accounts(self) -> Iterator[list[Cell]]:
-        """Where each side's rows went. Each column adds up to its last line."""
-        rejected = [view.table.rejected if view.table else 0 for view in self._sides.values()]
-        read = [view.rows + more for view, more in zip(self._sides.values(), rejected, strict=True)]
-        lines = {"Matched": [self.matched] * 2, "Changed": [self.changed] * 2}
-        for kind in _UNPAIRED:
-            lines[kind.replace("_", " ").capitalize()] = [kinds.get(kind, 0) for kinds in self._kinds.values()]
-        for name, counts in (lines | {"Rejected on reading": rejected}).items():
-            if any(counts) or name in ("Matched", "Changed", "Missing", "Extra"):
-                yield [
-                    name,
-                    *(Bar(n, of, "good" if name == "Matched" else "bad") for n, of in zip(counts, read, strict=True)),
-                ]
-        yield ["All", *(Bar(count, count) for count in read)]
-
-    def _add_cells(self, page: Page, values: bool, limit: int) -> None:
-        mismatches: list[list[Cell]] = []
-        tolerated: list[list[Cell]] = []
-        for column, tolerance, count in self._counts:
-            examples = self._examples_of(column, tolerance)
-            if tolerance:
-                example = " = ".join(contrasted(examples[0].source, examples[0].target))
-                tolerated.append([MEANINGS[tolerance], column, count, example * values])
-                continue
-            for place, found in enumerate(examples[: (3 if limit <= 30 else _EXAMPLES) if values else 1]):
-                lead: list[Cell] = ["", ""] if place else [column, Bar(count, self.changed, "bad")]
-                mismatches.append([*lead, *[_key(found), *contrasted(found.source, found.target)] * values])
-        page.add_table("Mismatches", ("Column", "Cells", *("Key", "Source", "Target") * values), mismatches, 3 * limit)
-        page.add_table("Tolerances applied", ("Tolerance", "Column", "Cells", "Example" * values), tolerated, limit)
 
     def report(self) -> str:
         """The sign-off report: one HTML page that needs no other file."""
-        page = self.page(limit=10_000)
-        files = ((n.capitalize(), v.name, v.table.sha256 if v.table else "") for n, v in self._sides.items())
+        page = self.page(limit=_ROWS_IN_REPORT)
+        files = [
+            (side, view.name, view.table.sha256 if view.table else "")
+            for side, view in (("Source", self._source), ("Target", self._target))
+        ]
         page.add_table("What was compared", ("Side", "Name", "SHA-256 of the file"), files)
-        page.add_table("Columns", ("Source", "Target"), self._plan.pairs, 10_000)
-        page.add_line(f"Compared on {self._at:%Y-%m-%d at %H:%M} UTC, by CodeLoop {__version__}.")
+        page.add_table("Columns", ("Source", "Target"), self._plan.pairs, _ROWS_IN_REPORT)
+        page.add_line(f"Compared on {self._compared_at:%Y-%m-%d at %H:%M} UTC, by CodeLoop {__version__}.")
         return _REPORT.format(title=html.escape(one_line(page.title)), body=page.html())
 
     def inputs(self) -> list[Path | None]:
-        return [view.table.origin for view in self._sides.values() if view.table]
+        return [table.origin for table in self._tables()]
 
     def outputs(self) -> Iterator[Output]:
         yield Output("sign-off.html", self.report().encode(), f"sign-off report: {self.summary()}")
-        yield from report_files("differences", self._columns(), self._rows())
+        yield from report_files("differences", self._difference_columns(), self._difference_rows())
+
+    def _problems(self) -> dict[str, int]:
+        return {
+            "changed": self.changed,
+            "missing": self.missing,
+            "extra": self.extra,
+            "duplicate_keys": self.duplicate_keys,
+            "blank_keys": self.blank_keys,
+            "rejected": self.rejected,
+        }
+
+    def _tables(self) -> list[Table]:
+        return [view.table for view in (self._source, self._target) if view.table]
+
+    def _examples_of(self, count: CellCount) -> list[Difference]:
+        return [
+            example
+            for tolerance, example in self._cell_examples
+            if example.column == count.column and tolerance == count.tolerance
+        ]
+
+    def _cells_dict(self, count: CellCount) -> dict[str, Any]:
+        examples = [_difference_dict(example) for example in self._examples_of(count)]
+        return {"column": count.column, "count": count.cells, "examples": examples}
+
+    def _totals(self) -> list[dict[str, Any]]:
+        totals = zip(self._plan.summed, self._comparison.source.totals, self._comparison.target.totals, strict=True)
+        return [
+            {
+                "column": self._plan.pairs[place].source,
+                "source": _amount(source.amount),
+                "target": _amount(target.amount),
+                "difference": _amount(_EXACT.subtract(target.amount, source.amount)),
+                "not_numbers": source.not_numbers + target.not_numbers,
+            }
+            for place, source, target in totals
+        ]
+
+    def _difference_columns(self) -> list[str]:
+        keys = [f"key: {name}" for name in self._plan.key_names]
+        return ["difference", *keys, "column", "source", "target", "source_line", "target_line"]
+
+    def _difference_rows(self) -> Iterator[list[Any]]:
+        for kind, key, *rest in itertools.chain(self._comparison.differences(), self._rejected_rows()):
+            yield [kind, *key, *rest]
+
+    def _rejected_rows(self) -> Iterator[Difference]:
+        """Each with its reason in the place of a column."""
+        no_key = tuple(None for _ in self._plan.key_names)
+        if self._source.table:
+            for row in self._source.table.rejects:
+                yield Difference("rejected", no_key, row.reason, source=row.text, source_line=row.line)
+        if self._target.table:
+            for row in self._target.table.rejects:
+                yield Difference("rejected", no_key, row.reason, target=row.text, target_line=row.line)
+
+    def _add_verdict(self, page: Page) -> None:
+        compared = plural(len(self._plan.compared_names), "column")
+        details = f"{self.summary()}. {compared} compared, beside the key."
+        if self.ok:
+            page.add_line(f"Reconciled: {details}", "good")
+        else:
+            page.add_line(f"Not reconciled: {details}", "bad")
+        if self._plan.source_only:
+            page.add_line(f"Not compared, in the source: {', '.join(self._plan.source_only)}.", "warning")
+        if self._plan.target_only:
+            page.add_line(f"Not compared, in the target: {', '.join(self._plan.target_only)}.")
+
+    def _row_counts(self) -> list[list[Cell]]:
+        """Where each side's rows went. Each column adds up to its last line."""
+        source_rows = self._source.rows + self._source.rejected
+        target_rows = self._target.rows + self._target.rejected
+
+        def line(name: str, in_source: int, in_target: int, tone: Tone = "bad") -> list[Cell]:
+            return [name, Bar(in_source, source_rows, tone), Bar(in_target, target_rows, tone)]
+
+        lines = [
+            line("Matched", self.matched, self.matched, "good"),
+            line("Changed", self.changed, self.changed),
+            line("Missing", self.missing, 0),
+            line("Extra", 0, self.extra),
+        ]
+        if self.duplicate_keys:
+            lines.append(
+                line("Duplicate key", self._source_counts["duplicate_key"], self._target_counts["duplicate_key"])
+            )
+        if self.blank_keys:
+            lines.append(line("Blank key", self._source_counts["blank_key"], self._target_counts["blank_key"]))
+        if self.rejected:
+            lines.append(line("Rejected on reading", self._source.rejected, self._target.rejected))
+        lines.append(line("All", source_rows, target_rows, "plain"))
+        return lines
+
+    def _add_mismatches(self, page: Page, values: bool, limit: int) -> None:
+        if not values:
+            examples_shown = 1
+        elif limit <= _ROWS_ON_SCREEN:
+            examples_shown = _EXAMPLES_ON_SCREEN
+        else:
+            examples_shown = _EXAMPLES
+        rows: list[list[Cell]] = []
+        for count in self._cell_counts:
+            if count.tolerance:
+                continue
+            # The column and its count stand beside its first example only.
+            lead: list[Cell] = [count.column, Bar(count.cells, self.changed, "bad")]
+            for example in self._examples_of(count)[:examples_shown]:
+                rows.append([*lead, _key_text(example), *contrasted(example.source, example.target)])
+                lead = ["", ""]
+        columns = ("Column", "Cells", "Key", "Source", "Target")
+        add_data_table(page, "Mismatches", columns, rows, 3 * limit, values=values, data_columns=columns[2:])
+
+    def _add_tolerances(self, page: Page, values: bool, limit: int) -> None:
+        rows = []
+        for count in self._cell_counts:
+            if count.tolerance:
+                first = self._examples_of(count)[0]
+                example = " = ".join(contrasted(first.source, first.target))
+                rows.append((MEANINGS[count.tolerance], count.column, count.cells, example))
+        columns = ("Tolerance", "Column", "Cells", "Example")
+        add_data_table(page, "Tolerances applied", columns, rows, limit, values=values, data_columns=["Example"])
+
+    def _add_totals(self, page: Page, limit: int) -> None:
+        rows = [
+            (total["column"], total["source"], total["target"], total["difference"], total["not_numbers"] or "")
+            for total in self._totals()
+        ]
+        page.add_table("Control totals", ("Column", "Source", "Target", "Difference", "Not numbers"), rows, limit)
+
+    def _add_unpaired(self, page: Page, kind: str, values: bool) -> None:
+        rows = [(_key_text(row), row.source_line or "", row.target_line or "") for row in self._row_examples[kind]]
+        title = _UNPAIRED_TITLES[kind]
+        count = self._source_counts[kind] + self._target_counts[kind]
+        if count > len(rows):
+            title += f" ({len(rows)} of {count:,})"
+        add_data_table(page, title, ("Key", "Source line", "Target line"), rows, values=values, data_columns=["Key"])

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from string import ascii_lowercase, ascii_uppercase
+from string import ascii_lowercase, ascii_uppercase, digits
 
 from .. import patterns
 from ..describe import NUMBER_TYPES
@@ -14,17 +14,32 @@ _MOMENT = (
     rf"^({patterns.ISO_DATE})?(?:(?:^|[T ])([0-9]{{2}}:[0-9]{{2}})(:[0-9]{{2}})?(\.[0-9]{{1,9}})?"
     r" ?(?:Z|UTC|([-+])([0-9]{2}):?([0-9]{2})?)?)?$"
 )
+# Its groups, each with its number and what stands for it where it is missing.
+_MOMENT_PARTS = {
+    "date": (1, "1970-01-01"),
+    "clock": (2, "00:00"),
+    "seconds": (3, ":00"),
+    "fraction": (4, "."),
+    "offset_sign": (5, "+"),
+    "offset_hours": (6, "0"),
+    "offset_minutes": (7, "0"),
+}
 
 
 def id_suffix(record_id: str) -> str:
     """The last three characters of an 18-character id, which spell the letter case of the first 15."""
-    chunks = (record_id[start : start + 5] for start in (0, 5, 10))
-    return "".join(_SUFFIX_LETTERS[sum(c.isupper() << bit for bit, c in enumerate(chunk))] for chunk in chunks)
+    suffix = ""
+    for start in (0, 5, 10):
+        number = sum(2**bit for bit, character in enumerate(record_id[start : start + 5]) if character.isupper())
+        suffix += _SUFFIX_LETTERS[number]
+    return suffix
 
 
 def _suffix(value: str) -> str:
-    cases = f"translate({value}, '{ascii_uppercase}{ascii_lowercase}0123456789', '{'1' * 26}{'0' * 36}')"
-    # Each pattern of five cases, with its letter behind it.
+    """`id_suffix` in SQL."""
+    others = ascii_lowercase + digits
+    cases = f"translate({value}, '{ascii_uppercase}{others}', '{'1' * len(ascii_uppercase)}{'0' * len(others)}')"
+    # Each pattern of five cases, with its letter behind it: 00000:A,10000:B,…
     table = "".join(f"{number:05b}"[::-1] + f":{letter}," for number, letter in enumerate(_SUFFIX_LETTERS))
     letters = (f"substr('{table}', instr('{table}', substr({cases}, {start}, 5)) + 6, 1)" for start in (1, 6, 11))
     return f"({' || '.join(letters)})"
@@ -37,18 +52,18 @@ def _id(value: str) -> str:
 
 def _number(sql: Engine, value: str) -> str:
     """Sign, digits and exponent, as text. A cast would round, and make unequal numbers equal."""
-    mantissa = sql.group(value, "^-?([0-9.]+)")
-    digits = f"replace({mantissa}, '.', '')"
-    exponent = f"coalesce(TRY_CAST({sql.group(value, '[eE]([-+]?[0-9]+)')} AS INTEGER), 0)"
-    decimals = f"length({sql.group(value, '[.]([0-9]+)')})"
-    scale = f"length({sql.trimmed(digits, '0', 'LEADING')}) - {decimals} + {exponent}"
-    return (
-        f"CASE WHEN {sql.trimmed(digits, '0')} = '' THEN '0' ELSE {sql.group(value, '^(-?)')} || "
-        f"{sql.trimmed(digits, '0')} || 'e' || CAST({scale} AS STRING) END"
-    )
+    sign = sql.extract(value, "^(-?)")
+    mantissa = sql.extract(value, "^-?([0-9.]+)")
+    decimals = sql.extract(value, "[.]([0-9]+)")
+    exponent = f"coalesce(TRY_CAST({sql.extract(value, '[eE]([-+]?[0-9]+)')} AS INTEGER), 0)"
+    all_digits = f"replace({mantissa}, '.', '')"
+    significant = sql.trimmed(all_digits, "0")
+    scale = f"length({sql.trimmed(all_digits, '0', 'LEADING')}) - length({decimals}) + {exponent}"
+    return f"CASE WHEN {significant} = '' THEN '0' ELSE {sign} || {significant} || 'e' || CAST({scale} AS STRING) END"
 
 
 def _both(sql: Engine, pattern: str, condition: str) -> str:
+    """The condition, where both x and y match the pattern."""
     return f"CASE WHEN {sql.matches('x', pattern)} AND {sql.matches('y', pattern)} THEN {condition} END"
 
 
@@ -58,32 +73,57 @@ def _same_id(sql: Engine) -> str:
     return _both(sql, patterns.RECORD_ID, f"({proven}) AND {_id('x')} = {_id('y')}")
 
 
+def _same_number(sql: Engine) -> str:
+    return _both(sql, patterns.PLAIN_NUMBER, f"{_number(sql, 'x')} = {_number(sql, 'y')}")
+
+
+def _same_email(sql: Engine) -> str:
+    return f"CASE WHEN lower(x) = lower(y) THEN {sql.matches('x', patterns.EMAIL)} END"
+
+
+def _moment_part(sql: Engine, value: str, name: str) -> str:
+    group, default = _MOMENT_PARTS[name]
+    return f"coalesce(nullif({sql.extract(value, _MOMENT, group)}, ''), '{default}')"
+
+
+def _utc_seconds(sql: Engine, value: str) -> str:
+    part = {name: _moment_part(sql, value, name) for name in _MOMENT_PARTS}
+    local = sql.utc_seconds(f"{part['date']} || ' ' || {part['clock']} || {part['seconds']}")
+    sign = f"CASE WHEN {part['offset_sign']} = '-' THEN -1 ELSE 1 END"
+    offset = f"(CAST({part['offset_hours']} AS INTEGER) * 3600 + CAST({part['offset_minutes']} AS INTEGER) * 60)"
+    return f"{local} - {sign} * {offset}"
+
+
+def _fraction(sql: Engine, value: str) -> str:
+    """Of a second, as in ".75". It is "." where there is none."""
+    return sql.trimmed(_moment_part(sql, value, "fraction"), "0", "TRAILING")
+
+
 def _same_moment(sql: Engine) -> str:
-    def part(value: str, number: int, missing: str) -> str:
-        return f"coalesce(nullif({sql.group(value, _MOMENT, number)}, ''), '{missing}')"
+    both_or_neither_dated = f"({sql.extract('x', _MOMENT)} = '') = ({sql.extract('y', _MOMENT)} = '')"
+    same_second = f"{_utc_seconds(sql, 'x')} = {_utc_seconds(sql, 'y')}"
+    fraction_kept_or_dropped = f"({_fraction(sql, 'x')} = {_fraction(sql, 'y')} OR {_fraction(sql, 'y')} = '.')"
+    conditions = ["x <> ''", "y <> ''", both_or_neither_dated, same_second, fraction_kept_or_dropped]
+    return _both(sql, _MOMENT, " AND ".join(conditions))
 
-    def seconds(v: str) -> str:
-        local = f"{part(v, 1, '1970-01-01')} || ' ' || {part(v, 2, '00:00')} || {part(v, 3, ':00')}"
-        offset = f"(CAST({part(v, 6, '0')} AS INTEGER) * 3600 + CAST({part(v, 7, '0')} AS INTEGER) * 60)"
-        return f"{sql.utc_seconds(local)} - CASE WHEN {part(v, 5, '+')} = '-' THEN -1 ELSE 1 END * {offset}"
 
-    x, y = (sql.trimmed(part(value, 4, "."), "0", "TRAILING") for value in "xy")
-    dated = f"x <> '' AND y <> '' AND ({part('x', 1, '')} = '') = ({part('y', 1, '')} = '')"
-    return _both(sql, _MOMENT, f"{dated} AND {seconds('x')} = {seconds('y')} AND ({x} = {y} OR {y} = '.')")
+def _sorted_choices(sql: Engine, value: str) -> str:
+    without_spaces = sql.replace_all(value, " *; *", ";")
+    return sql.sorted_parts(sql.trimmed(without_spaces, ";"), ";")
 
 
 def _same_choices(sql: Engine) -> str:
-    x, y = (sql.sorted_parts(sql.trimmed(sql.replace_all(value, " *; *", ";"), ";"), ";") for value in "xy")
-    return f"CASE WHEN instr(x, ';') > 0 OR instr(y, ';') > 0 THEN {x} = {y} END"
+    same = f"{_sorted_choices(sql, 'x')} = {_sorted_choices(sql, 'y')}"
+    return f"CASE WHEN instr(x, ';') > 0 OR instr(y, ';') > 0 THEN {same} END"
 
 
 def _same_truth(sql: Engine) -> str:
-    pairs = (("true", patterns.TRUE_WORDS), ("false", patterns.FALSE_WORDS))
-    return " OR ".join(
-        f"(lower({one}) = '{word}' AND lower({other}) IN {words})"
-        for word, words in pairs
-        for one, other in ("xy", "yx")
-    )
+    """One side must say true or false in so many words."""
+    conditions = []
+    for word, spellings in (("true", patterns.TRUE_WORDS), ("false", patterns.FALSE_WORDS)):
+        conditions.append(f"(lower(x) = '{word}' AND lower(y) IN {spellings})")
+        conditions.append(f"(lower(y) = '{word}' AND lower(x) IN {spellings})")
+    return " OR ".join(conditions)
 
 
 def _same_lines(sql: Engine) -> str:
@@ -92,6 +132,8 @@ def _same_lines(sql: Engine) -> str:
 
 @dataclass(frozen=True)
 class Tolerance:
+    """One way in which two different texts may be the same value."""
+
     name: str
     meaning: str
     # Of the trimmed source and target values, x and y.
@@ -99,23 +141,16 @@ class Tolerance:
     # The field types that it applies to, where None is a column of unknown type. Empty for all.
     types: Sequence[str | None] = ()
 
+    def applies_to(self, field_type: str | None) -> bool:
+        return not self.types or field_type in self.types
+
 
 TOLERANCES = (
     Tolerance("space", "Space at the ends is trimmed", lambda sql: "x = y"),
     Tolerance("line_ends", "CRLF and LF are one line break", _same_lines),
-    Tolerance(
-        "email",
-        "Email addresses are lower-cased",
-        lambda sql: f"CASE WHEN lower(x) = lower(y) THEN {sql.matches('x', patterns.EMAIL)} END",
-        (None, "email"),
-    ),
+    Tolerance("email", "Email addresses are lower-cased", _same_email, (None, "email")),
     Tolerance("id", "15- and 18-character forms of one id", _same_id, (None, "id", "reference")),
-    Tolerance(
-        "number",
-        "One number, written two ways",
-        lambda sql: _both(sql, patterns.PLAIN_NUMBER, f"{_number(sql, 'x')} = {_number(sql, 'y')}"),
-        (None, "name", *NUMBER_TYPES),
-    ),
+    Tolerance("number", "One number, written two ways", _same_number, (None, "name", *NUMBER_TYPES)),
     Tolerance(
         "time",
         "One moment, to the second; UTC where no zone is given",
@@ -139,32 +174,44 @@ def tolerance_of(sql: Engine, types: Sequence[str | None], allowed: Sequence[str
     """Names the first tolerance under which x and y of the column numbered `col` are equal, or is NULL."""
     cases = []
     for tolerance in TOLERANCES:
-        columns = [str(n) for n, kind in enumerate(types) if not tolerance.types or kind in tolerance.types]
+        columns = [str(number) for number, field_type in enumerate(types) if tolerance.applies_to(field_type)]
         if columns and tolerance.name in allowed:
-            applies = f"CASE WHEN col IN ({', '.join(columns)}) THEN {tolerance.holds(sql)} END"
-            cases.append(f"WHEN {applies} THEN '{tolerance.name}'")
-    return f"CASE {' '.join(cases)} END" if cases else "CAST(NULL AS STRING)"
+            holds = f"CASE WHEN col IN ({', '.join(columns)}) THEN {tolerance.holds(sql)} END"
+            cases.append(f"WHEN {holds} THEN '{tolerance.name}'")
+    if not cases:
+        return "CAST(NULL AS STRING)"
+    return f"CASE {' '.join(cases)} END"
 
 
-def key_tolerance(kind: str | None, source: Sequence[str], target: Sequence[str]) -> str:
+def _mostly_match(pattern: str, values: Sequence[str]) -> bool:
+    return sum(bool(re.fullmatch(pattern, value)) for value in values) > len(values) / 2
+
+
+def _are_record_ids(values: Sequence[str]) -> bool:
+    """Of values that look like ids. Where nearly all have 18 characters, their suffixes must prove it."""
+    long = [value for value in values if len(value) == 18]
+    # By chance, one text in 32,768 has the right suffix.
+    right_suffixes = sum(value[15:] == id_suffix(value) for value in long)
+    return len(long) <= 0.9 * len(values) or right_suffixes > len(long) / 4
+
+
+def tolerance_for_key(field_type: str | None, source: Sequence[str], target: Sequence[str]) -> str:
     """The tolerance that suits a key column, by its type or else by samples of its values."""
-    if kind:
-        return next((t.name for t in TOLERANCES if kind in t.types and t.name in ("email", "id", "number")), "space")
+    if field_type:
+        for tolerance in TOLERANCES:
+            if tolerance.name in ("email", "id", "number") and tolerance.applies_to(field_type):
+                return tolerance.name
+        return "space"
     values = [*source, *target]
-
-    def mostly(pattern: str, among: Sequence[str] = values) -> bool:
-        return sum(bool(re.fullmatch(pattern, value)) for value in among) > len(among) / 2
-
-    if mostly(patterns.EMAIL):
+    if _mostly_match(patterns.EMAIL, values):
         return "email"
-    if mostly(patterns.RECORD_ID):
-        long = [value for value in values if len(value) == 18]
-        # By chance, one text in 32,768 has the right suffix.
-        proven = sum(value[15:] == id_suffix(value) for value in long) > len(long) / 4
-        return "id" if proven or len(long) <= 0.9 * len(values) else "space"
+    if _mostly_match(patterns.RECORD_ID, values):
+        return "id" if _are_record_ids(values) else "space"
     # A number field's 7 comes back as 7.0. But where both sides have decimals, 1.1 and 1.10 may be two keys.
-    whole = [mostly(patterns.INTEGER, side) for side in (source, target)]
-    return "number" if mostly(patterns.PLAIN_NUMBER) and whole[0] != whole[1] else "space"
+    one_side_is_whole = _mostly_match(patterns.INTEGER, source) != _mostly_match(patterns.INTEGER, target)
+    if _mostly_match(patterns.PLAIN_NUMBER, values) and one_side_is_whole:
+        return "number"
+    return "space"
 
 
 def canonical_key(sql: Engine, value: str, tolerance: str) -> str:
@@ -172,11 +219,11 @@ def canonical_key(sql: Engine, value: str, tolerance: str) -> str:
     if not tolerance:
         return f"CASE WHEN {sql.trimmed(value)} <> '' THEN {value} END"
     value = f"nullif({sql.trimmed(value)}, '')"
-    forms = {
+    if tolerance == "space":
+        return value
+    pattern, canonical = {
         "email": (patterns.EMAIL, f"lower({value})"),
         "id": (patterns.RECORD_ID, _id(value)),
         "number": (patterns.PLAIN_NUMBER, f"'#' || {_number(sql, value)}"),
-    }
-    if tolerance not in forms:
-        return value
-    return f"CASE WHEN {sql.matches(value, forms[tolerance][0])} THEN {forms[tolerance][1]} ELSE {value} END"
+    }[tolerance]
+    return f"CASE WHEN {sql.matches(value, pattern)} THEN {canonical} ELSE {value} END"
