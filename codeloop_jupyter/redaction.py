@@ -3,7 +3,7 @@
 import functools
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -28,6 +28,8 @@ def _is_literal(value: str) -> bool:
 
 @dataclass(frozen=True)
 class _Rule:
+    """One kind of secret: patterns for it and for what stands around it, and a last test of a match."""
+
     # Lower-case words of which one must occur, so that most text is never scanned.
     hints: tuple[str, ...]
     before: str
@@ -92,7 +94,7 @@ def _rules() -> tuple[_Rule, ...]:
     return (*_RULES, *_known.values())
 
 
-def _spans(text: str) -> Iterator[tuple[int, int]]:
+def _spans(text: str) -> list[tuple[int, int]]:
     """Where the secrets are, in order, with overlaps joined."""
     lowered = text.lower()
     found = sorted(
@@ -102,15 +104,14 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
         for match in rule.pattern.finditer(text)
         if rule.confirm(match[1])
     )
-    start = end = 0
-    for next_start, next_end in found:
-        if next_start >= end:
-            if end:
-                yield start, end
-            start = next_start
-        end = max(end, next_end)
-    if end:
-        yield start, end
+    joined: list[tuple[int, int]] = []
+    for start, end in found:
+        if joined and start < joined[-1][1]:
+            earlier_start, earlier_end = joined.pop()
+            joined.append((earlier_start, max(earlier_end, end)))
+        else:
+            joined.append((start, end))
+    return joined
 
 
 def _replace(text: str, begin: int, stop: int) -> str:
@@ -163,13 +164,20 @@ class StreamRedactor:
         self._held = ""
 
     def feed(self, chunk: str) -> str:
-        text, begin = self._shown + self._held + chunk, len(self._shown)
+        text = self._shown + self._held + chunk
+        begin = len(self._shown)
         cut = _start_of_unfinished_secret(text, begin)
-        cut = max(begin, next((start for start, end in _spans(text) if start < cut < end), cut))
-        self._shown, self._held = text[:cut][-self._CONTEXT :], text[cut:]
+        for start, end in _spans(text):
+            if start < cut < end:
+                cut = max(begin, start)
+                break
+        self._shown = text[:cut][-self._CONTEXT :]
+        self._held = text[cut:]
         return _replace(text, begin, cut)
 
     def flush(self) -> str:
-        text, begin = self._shown + self._held, len(self._shown)
-        self._shown = self._held = ""
+        text = self._shown + self._held
+        begin = len(self._shown)
+        self._shown = ""
+        self._held = ""
         return _replace(text, begin, len(text))

@@ -222,7 +222,8 @@ def environment_layer() -> Layer:
 
 def needing_trust(workspace_file: Layer, user_file: Layer) -> list[str]:
     """The keys of a workspace file that a stranger must not be able to set."""
-    own, theirs = Settings(**user_file.values), workspace_file.values
+    own = Settings(**user_file.values)
+    theirs = workspace_file.values
     order = get_args(Approval)
     risky = {
         "base_url": "base_url" in theirs,

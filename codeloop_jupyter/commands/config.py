@@ -14,8 +14,6 @@ from ..safety.store import open_store
 from ..text import decode
 from .base import Call, Command, Done
 
-_WORDS_AFTER = {"set": 2, "unset": 1}
-
 
 def _config_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
@@ -26,7 +24,7 @@ def _config_arguments(parser: ArgumentParser) -> None:
         help="change your own settings file, or trust this workspace's",
     )
     parser.add_argument("key", metavar="KEY", nargs="?")
-    parser.add_argument("value", metavar="VALUE", nargs="?")
+    parser.add_argument("value", metavar="VALUE", nargs="*")
 
 
 def _change_user_file(name: str, value: str | None) -> None:
@@ -55,20 +53,29 @@ def _change_user_file(name: str, value: str | None) -> None:
         write_state(path, FileState(document.as_string().encode(), mode), path.with_suffix(".tmp"))
 
 
+def _change(call: Call) -> tuple[str | None, str | None]:
+    """The setting to change, if any, and its new value."""
+    match call.arguments.action, call.arguments.key, call.arguments.value:
+        case None | "trust", None, []:
+            return None, None
+        case "unset", str(key), []:
+            return settings.canonical_name(key, "config"), None
+        case "set", str(key), [value]:
+            return settings.canonical_name(key, "config"), value
+        case "set", "headers", [_, *_] as words:  # `Name: value`, typed without quotes.
+            return "headers", " ".join(words)
+    raise UsageError("Use `config`, `config set KEY VALUE`, `config unset KEY` or `config trust`.")
+
+
 def _config(call: Call) -> Done:
     action = call.arguments.action
-    words = [word for word in (call.arguments.key, call.arguments.value) if word is not None]
-    if len(words) != _WORDS_AFTER.get(action, 0):
-        raise UsageError("Use `config`, `config set KEY VALUE`, `config unset KEY` or `config trust`.")
-    changed = None
-    if words:
-        changed = settings.canonical_name(call.arguments.key, "config")
-        _change_user_file(changed, call.arguments.value)
-    if action == "set" and changed == "headers":
-        words[1] = MARKER
+    changed, value = _change(call)
+    if changed:
+        _change_user_file(changed, value)
     with call.session.work("config", call.flags, call.front_end, access="look") as context:
         if changed:
-            context.gate.log("config", " ".join([action, *words]).strip(), "consent", "ordered")
+            logged = MARKER if changed == "headers" and value else value
+            context.gate.log("config", f"{action} {call.arguments.key} {logged or ''}".strip(), "consent", "ordered")
         setup = call.session.configure(call.flags)
         if action == "trust" and setup.untrusted and ask_trust(context.gate, setup):
             setup = call.session.configure(call.flags)

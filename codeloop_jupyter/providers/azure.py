@@ -86,7 +86,8 @@ class Azure(HttpProvider):
 
         from .transports.sdk import NO_KEY, SdkTransport, client_options
 
-        options = client_options(self.endpoint) | {"api_version": self._target.version}
+        options = client_options(self.endpoint)
+        options["api_version"] = self._target.version
         omit = []
         if self.endpoint.key_variable == TOKEN_VARIABLE:
             options["azure_ad_token"] = key

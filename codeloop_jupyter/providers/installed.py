@@ -9,6 +9,7 @@ from ..events import FrontEnd
 from ..settings import Settings
 from .background import Unattended
 from .base import Capabilities
+from .endpoint import Endpoint
 from .http_provider import LOOK_UP_SECONDS, HttpProvider
 
 # A server on this machine that takes longer to list its models does not count as running.
@@ -34,6 +35,12 @@ class InstalledModels(HttpProvider):
     if_empty: str
     hosting = "self"
     has_grammars = True
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings, self._endpoint(settings))
+
+    @abstractmethod
+    def _endpoint(self, settings: Settings) -> Endpoint: ...
 
     @abstractmethod
     def _names(self, front_end: FrontEnd, seconds: float) -> list[str]:

@@ -21,8 +21,8 @@ class LMStudio(InstalledModels):
     if_empty = "Download one in LM Studio, or with `lms get`."
     cuts_silently = True
 
-    def __init__(self, settings: Settings) -> None:
-        endpoint = Endpoint(
+    def _endpoint(self, settings: Settings) -> Endpoint:
+        return Endpoint(
             "LM Studio",
             configured_url(settings, self.url_variable, "/v1") or DEFAULT_URL,
             "LM_API_TOKEN",
@@ -30,7 +30,6 @@ class LMStudio(InstalledModels):
             if_no_model="Run `lms get MODEL`, or name another with --model.",
             if_overflow="Run `%codeloop reset`, or load the model in LM Studio with a longer context.",
         )
-        super().__init__(settings, endpoint)
 
     def _names(self, front_end: FrontEnd, seconds: float) -> list[str]:
         return [model.name for model in self._look_up("/api/v1/models", _models, front_end, seconds=seconds)]

@@ -31,13 +31,13 @@ class Ollama(InstalledModels):
     if_empty = "Run `ollama pull qwen3.5:4b`."
     surely_fits = 0
 
-    def __init__(self, settings: Settings) -> None:
+    def _endpoint(self, settings: Settings) -> Endpoint:
         address = settings.base_url or from_environment(self.url_variable)
         source = "base_url" if settings.base_url else self.url_variable
         key_variable = "OLLAMA_API_KEY"
         if _CLOUD_NAME.fullmatch(settings.model or "") and "ollama.com" not in address:
             key_variable = ""  # A server signs in to Ollama's cloud by itself.
-        endpoint = Endpoint(
+        return Endpoint(
             "Ollama",
             checked_url(_as_url(address), source, "/v1", "/api"),
             key_variable,
@@ -46,7 +46,6 @@ class Ollama(InstalledModels):
             if_no_model="Run `ollama pull MODEL`, or name another with --model.",
             if_overflow="Run `%codeloop reset`, or raise the setting context_window.",
         )
-        super().__init__(settings, endpoint)
 
     @property
     def remote_host(self) -> str | None:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from codeloop_jupyter.errors import TransientError
 from codeloop_jupyter.messages import ToolResult, ToolResults, Usage
 from codeloop_jupyter.providers.tool_calls import CallPart, Calls
-from tests.providers.helpers import HELLO, only
+from tests.providers.helpers import CLOUDS, HELLO, only
 from tests.support.model_server import Turn
 
 A, B = '{"path": "a"}', '{"path": "b"}'
@@ -181,6 +181,6 @@ class Plan(BaseModel):
 def test_a_json_schema_is_sent_in_the_form_that_the_api_enforces(api, server):
     server.script("{}")
     api.reply(replace(HELLO, tools=(), json_schema=Plan.model_json_schema()))
-    sent, is_hosted = json.dumps(server.requests[0]), api.name in ("claude", "responses")
+    sent, is_hosted = json.dumps(server.requests[0]), api.name in ("claude", "responses", *CLOUDS)
     assert ['"#/$defs/Step"' in sent, "maxLength" in sent, "pattern" in sent] == [True, False, False]
     assert ("maxItems" not in sent, '"required": ["title"], "additionalProperties": false' in sent) == (is_hosted,) * 2

@@ -299,6 +299,23 @@ def test_doctor_names_the_cure_for_a_missing_runtime(monkeypatch, tmp_path, prog
     assert cure in check.detail
 
 
+def test_its_own_server_gets_the_headers_and_the_api(model, user):
+    values = {"provider": "copilot", "model": "scripted", "headers": {"X-Team": "data"}}
+    chosen = choose(Settings(**values, base_url=f"{model.url}/v1", api="responses"))
+    model.script(Turn(status=400, error="far enough"))
+    try:
+        chosen.open(user)
+        with pytest.raises(ProviderError, match="far enough"):
+            chosen.reply(HELLO, len, user)
+    finally:
+        chosen.close()
+    assert (model.paths[-1], model.headers[-1]["x-team"]) == ("/v1/responses", "data")
+    with pytest.raises(ProviderError, match="headers only to a base_url"):
+        choose(Settings(**values))
+    with pytest.raises(ProviderError, match="cannot keep a query"):
+        choose(Settings(**values, base_url=f"{model.url}/v1?tenant=a"))
+
+
 def test_another_program_of_that_name_is_one_line(user, monkeypatch):
     monkeypatch.setenv("COPILOT_CLI_PATH", sys.executable)
     with pytest.raises(ProviderError, match=r"^Copilot's runtime failed"):

@@ -156,6 +156,23 @@ def test_stop_ends_a_load(tiny, user):
     assert workers() == []
 
 
+def test_doctor_notices_a_truncated_file_or_shard(tiny, tmp_path):
+    whole = tiny.read_bytes()
+    first = tmp_path / "m-00001-of-00002.gguf"
+    second = tmp_path / "m-00002-of-00002.gguf"
+    first.write_bytes(whole)
+    assert "00002.gguf cannot be read" in diagnose(settings(first))[-1].detail
+    for length in (5, 200, len(whole) // 2, len(whole) - 32):
+        second.write_bytes(whole[:length])
+        for model in (first, second):
+            check = diagnose(settings(model))[-1]
+            assert check.status == "error"
+            assert "truncated" in check.detail
+            assert "download it again" in check.detail
+    second.write_bytes(whole)
+    assert "error" not in [check.status for check in diagnose(settings(first))]
+
+
 @pytest.mark.parametrize(("length", "cure"), [(0, "is not a GGUF file"), (9000, "could not be loaded")])
 def test_a_damaged_file(tiny, tmp_path, user, length, cure):
     damaged = tmp_path / "damaged.gguf"

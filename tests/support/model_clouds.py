@@ -111,7 +111,8 @@ class Azure(Direct):
         return 404, "The API deployment for this resource does not exist."
 
     def error_body(self, status, message):
-        code = "DeploymentNotFound" if "API deployment" in message else str(status)
+        codes = {"API deployment": "DeploymentNotFound", "content management policy": "content_filter"}
+        code = next((code for sign, code in codes.items() if sign in message), str(status))
         return {"error": {"code": code, "message": message}}
 
 

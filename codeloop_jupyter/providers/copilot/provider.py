@@ -160,6 +160,8 @@ def _endpoint(settings: Settings) -> Endpoint:
     if not settings.model:
         raise ProviderError("Copilot cannot choose a model at base_url. Name one with --model.")
     url = checked_url(settings.base_url, "base_url")
+    if "?" in url:
+        raise ProviderError("Copilot's runtime cannot keep a query in base_url. Use --provider openai for this server.")
     return Endpoint("Copilot's model server", url, "COPILOT_PROVIDER_API_KEY", headers=settings.headers)
 
 

@@ -1,6 +1,5 @@
 """Runs a job in a child process, where it can be killed at once, and where a crash or a log harms nobody."""
 
-import atexit
 import json
 import os
 import queue
@@ -25,7 +24,7 @@ _COMPLAINT = re.compile(r"error|failed", re.IGNORECASE)
 
 
 class Child:
-    """A running job, whose output is read on threads of its own."""
+    """A running job, whose output is read on threads of its own. It ends by itself when this process does."""
 
     def __init__(self, job: str, arguments: dict[str, Any]) -> None:
         self._process = subprocess.Popen(
@@ -38,7 +37,6 @@ class Child:
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
-        atexit.register(self.kill)
         stdin, stdout, stderr = (
             cast(IO[bytes], pipe) for pipe in (self._process.stdin, self._process.stdout, self._process.stderr)
         )
@@ -57,7 +55,6 @@ class Child:
         self._process.kill()
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(0.5)
-        atexit.unregister(self.kill)
 
     def result(self, front_end: FrontEnd, if_it_dies: str) -> Any:
         """Wait for the job's answer, showing its progress. Any other outcome kills it."""

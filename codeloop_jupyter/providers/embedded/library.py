@@ -43,7 +43,8 @@ def downloaded() -> list[str]:
 
 def obtain(model: str, front_end: FrontEnd) -> Path:
     """The model's file, downloaded with the user's consent if need be."""
-    if path := on_disk(model):
+    path = on_disk(model)
+    if path:
         return path
     name = _hub_name(model)
     plan = run_job("plan", vars(name), front_end)
@@ -58,7 +59,8 @@ def obtain(model: str, front_end: FrontEnd) -> Path:
 
 
 def _hub_name(model: str) -> HubName:
-    if name := HubName.parse(model):
+    name = HubName.parse(model)
+    if name:
         return name
     raise ProviderError(
         f"{one_line(model, 200)} is neither a file nor a Hugging Face name. "
