@@ -12,7 +12,19 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-OUTSIDE_SETTINGS = ("CODELOOP_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "LMSTUDIO_", "LM_API_", "JPY_")
+OUTSIDE_SETTINGS = (
+    "CODELOOP_",
+    "OPENAI_",
+    "ANTHROPIC_",
+    "OLLAMA_",
+    "LMSTUDIO_",
+    "LM_API_",
+    "JPY_",
+    "AWS_",
+    "AZURE_",
+    "GOOGLE_",
+    "CLOUD_ML_",
+)
 
 # The slow tests are the property tests and those that start a large program. Others can be marked slow by hand.
 SLOW_MARKERS = {"browser", "packaging", "real_model"}
