@@ -78,7 +78,7 @@ def _impact(call: Call) -> Done:
     from ..analysis import impact
 
     project = call.arguments.project or call.flags.get("workspace")
-    result = impact(*call.arguments.names, project=project, scope=_scope(call))
+    result = impact(*call.arguments.names, project=str(project) if project else None, scope=_scope(call))
     _show(call, result)
     return Done(result.to_dict(), value=result)
 

@@ -193,7 +193,7 @@ class ExpressionReader:
         return Expr("choice", "?", node.start_byte, outer, condition, tuple(options))
 
     def _parenthesized(self, node: Node) -> Expr:
-        inner = node.named_child(0)
+        inner: Node | None = node.named_child(0)
         if inner and inner.is_extra:  # A comment comes first.
             inner = next(iter(parts(node)), None)
         return self.expression(inner)
