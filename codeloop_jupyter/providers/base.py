@@ -60,7 +60,7 @@ class Provider(ABC):
     # Its id in genai-prices. Without one, the host and the model's name decide.
     price_list = ""
     # For a provider that cannot list its models.
-    how_to_find_models = ""
+    how_to_find_models = "CodeLoop cannot list this provider's models. See its own documentation."
     # Why CodeLoop picked this provider; empty where a setting named it.
     chosen_because: str = ""
     # A regular expression for model names that can only mean this provider.
@@ -94,9 +94,9 @@ class Provider(ABC):
             return []
         return [self.model]
 
-    def list_models(self, front_end: FrontEnd) -> list[str]:
-        """All that can be named with --model, as far as the provider can tell. It may ask for a key."""
-        return self.model_names()
+    def list_models(self, front_end: FrontEnd) -> list[str] | None:
+        """All that can be named with --model, or None where the provider cannot tell. It may ask for a key."""
+        return None
 
     def checks(self, contact_remote: bool) -> list[Check]:
         """What would stand in a run's way, found without asking, downloading or generating."""

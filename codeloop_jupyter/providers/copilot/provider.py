@@ -59,9 +59,9 @@ class Copilot(Provider):
             raise
         return Capabilities(images=self._images)
 
-    def list_models(self, front_end: FrontEnd) -> list[str]:
+    def list_models(self, front_end: FrontEnd) -> list[str] | None:
         if self._has_own_server:
-            return [self.model]
+            return None
         return [DEFAULT_MODEL, *self._signed_in(front_end).models(front_end)]
 
     def context_window(self, front_end: FrontEnd) -> int | None:
