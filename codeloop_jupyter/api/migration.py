@@ -39,8 +39,12 @@ def prepare(
 
     with user_work("migrate prepare", settings) as context:
         folder = Folder(context.gate, "migrate_prepare", user_path(out), ordered=True)
-        target = context.settings.target_org if settings.get("target_org") else None
-        return migrate.prepare(context.gate, source, mapping, folder, describe, parents or {}, target)
+        target = None
+        if settings.get("target_org"):  # Named in this call, and not only in a file or the environment.
+            target = context.settings.target_org
+        return migrate.prepare(
+            context.gate, source, mapping, folder, describe=describe, parents=parents or {}, target=target
+        )
 
 
 def load(
@@ -55,12 +59,12 @@ def load(
 
     `resend` also sends the rows that an interrupted insert may or may not have created.
     """
-    from ..operations import migrate
     from ..operations.files import Folder, user_path
+    from ..operations.load import perform_load
 
     with user_work("migrate load", settings) as context:
         folder = Folder(context.gate, "migrate_load", user_path(out), ordered=True)
-        loaded = migrate.load(context.gate, source, mapping, folder, resend=resend)
+        loaded = perform_load(context.gate, source, mapping, folder, resend=resend)
         if not loaded.ok:  # The caller may not look at the result.
             context.front_end.show(Notice(f"{loaded.summary()}.", "warning"))
         return loaded
@@ -75,10 +79,8 @@ def save(result: "Mapping | Reconciliation", path: "str | os.PathLike[str]", **s
     with user_work("migrate save", settings) as context:
         place = user_path(path)
         if isinstance(result, Mapping):
-            folder = Folder(context.gate, "migrate_map", place.parent, ordered=True)
-            return [migrate.save_mapping(context.gate, result, folder, place.name)]
+            return [migrate.save_mapping(context.gate, result, place, ordered=True)]
         if isinstance(result, Reconciliation):
-            return migrate.save_report(
-                context.gate, result, Folder(context.gate, "migrate_reconcile", place, ordered=True)
-            )
+            folder = Folder(context.gate, "migrate_reconcile", place, ordered=True)
+            return migrate.save_report(context.gate, result, folder)
         raise UsageError(f"save takes a mapping or a reconciliation, and not a {type(result).__name__}.")

@@ -33,10 +33,9 @@ def _write(tool: str, settings: dict[str, object], plan: "Callable[[Gate], Actio
 
 
 def _rows(operation: "Operation", sobject: str, rows: Any, settings: dict[str, object], **options: Any) -> "Report":
-    from ..operations.data import plan_rows
+    from ..operations.data import plan_rows, tool_name
 
-    tool = "org_delete" if operation == "delete" else "org_data"
-    return _write(tool, settings, lambda gate: plan_rows(gate, operation, sobject, rows, **options))
+    return _write(tool_name(operation), settings, lambda gate: plan_rows(gate, operation, sobject, rows, **options))
 
 
 def deploy(
@@ -49,10 +48,12 @@ def deploy(
 ) -> "Report":
     """Deploy source files or folders, saving the org's version first. With `check_only`, validate and save nothing."""
     from ..operations.deploy import plan_deploy
-    from ..operations.fetch import user_paths
+    from ..operations.files import user_paths
 
-    options: dict[str, Any] = {"check_only": check_only, "tests": tests, "test_level": test_level}
-    return _write("org_deploy", settings, lambda gate: plan_deploy(gate, user_paths(paths), **options))
+    def plan(gate: "Gate") -> "Action":
+        return plan_deploy(gate, user_paths(paths), check_only=check_only, tests=tests, test_level=test_level)
+
+    return _write("org_deploy", settings, plan)
 
 
 def retrieve(what: PathLike | Iterable[PathLike], **settings: object) -> "Report":

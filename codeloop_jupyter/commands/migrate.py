@@ -11,6 +11,8 @@ _READING = ("sheet", "separator", "encoding", "header_line", "pad_short_rows")
 
 @dataclass(frozen=True)
 class _Step:
+    """How one step is written, and which flags it takes."""
+
     usage: str
     summary: str
     # How many words it takes, at least and at most.
@@ -76,20 +78,24 @@ def _arguments(parser: ArgumentParser) -> None:
 
 
 def _run(call: Call) -> Done:
-    name, arguments = call.arguments.step, call.arguments
+    arguments = call.arguments
+    name = arguments.step
     step = _STEPS[name]
-    if not step.words[0] <= len(arguments.words) <= step.words[1]:
+    fewest, most = step.words
+    if not fewest <= len(arguments.words) <= most:
         raise UsageError(f"Write it as `codeloop migrate {name} {step.usage}`.")
-    if stray := next((o for o in _OPTIONS if o not in step.options and getattr(arguments, o) is not None), None):
-        raise UsageError(f"`migrate {name}` takes no --{stray.replace('_', '-')}.")
-    from .migrate_steps import carry_out
+    given = {option: getattr(arguments, option) for option in _OPTIONS if getattr(arguments, option) is not None}
+    for option in given:
+        if option not in step.options:
+            raise UsageError(f"`migrate {name}` takes no --{option.replace('_', '-')}.")
+    from .migrate_steps import run_step
 
+    reading = {option: value for option, value in given.items() if option in _READING}
     writes = name in ("prepare", "load") or arguments.out
     with call.session.work(
         f"migrate {name}", call.flags, call.front_end, access="write" if writes else "look"
     ) as context:
-        reading = {option: value for option in _READING if (value := getattr(arguments, option)) is not None}
-        return carry_out(context.gate, arguments, reading)
+        return run_step(context.gate, arguments, reading)
 
 
 COMMANDS = (

@@ -11,58 +11,80 @@ from ..migration.describe import read_describe
 from ..migration.id_table import DEFAULT_FOLDER
 from ..migration.mappings import Mapping, read_mapping
 from ..migration.progress import reporting_to
+from ..migration.reading import Source
 from ..migration.reconciling import ReconcileOptions, compare
 from ..operations import migrate
 from ..operations.files import Folder, user_path
+from ..operations.load import perform_load
 from ..report import Page
 from ..safety.gate import Gate
 from .base import Done
 
-Reading = dict[str, Any]
+# The flags that say how to read the source, such as sheet and encoding.
+ReadOptions = dict[str, Any]
 
 
 def _show(gate: Gate, page: Page) -> None:
     gate.front_end.show(Display(page.text(), page.html()))
 
 
-def _profile(gate: Gate, arguments: Namespace, reading: Reading) -> Done:
-    found = migration.profile(migration.read(arguments.words[0], **reading), engine=arguments.engine or "duckdb")
-    _show(gate, found.page())
-    return Done(found.to_dict(), 1 if found.rejected else 0)
+def _second_word(arguments: Namespace) -> str | None:
+    if len(arguments.words) < 2:
+        return None
+    return str(arguments.words[1])
 
 
-def _map(gate: Gate, arguments: Namespace, reading: Reading) -> Done:
-    file, sobject = arguments.words[0], "".join(arguments.words[1:])
+def _status(is_clean: bool) -> int:
+    return 0 if is_clean else 1
+
+
+def _profile(gate: Gate, arguments: Namespace, reading: ReadOptions) -> Done:
+    profile = migration.profile(migration.read(arguments.words[0], **reading), engine=arguments.engine or "duckdb")
+    _show(gate, profile.page())
+    return Done(profile.to_dict(), _status(not profile.rejected), profile)
+
+
+def _proposed_or_converted(gate: Gate, arguments: Namespace, reading: ReadOptions) -> Mapping:
+    file = arguments.words[0]
+    sobject = _second_word(arguments) or ""
+    if file.lower().endswith((".yaml", ".yml")):
+        return read_mapping(file)
+    if not (sobject or arguments.describe):
+        raise UsageError("Name the target object, or give its saved describe with --describe.")
+    table = None
+    if not file.lower().endswith(".sdl"):
+        table = migration.read(file, **reading)
+    if arguments.describe:
+        describe = read_describe(arguments.describe, sobject)
+    else:
+        describe = migrate.org_of(gate).target(sobject)
+    if table is None:
+        return read_mapping(file, describe)
+    return migration.propose(table, describe=describe, parents=arguments.parent or ())
+
+
+def _map(gate: Gate, arguments: Namespace, reading: ReadOptions) -> Done:
     out = user_path(arguments.out) if arguments.out else None
     if out and out.exists() and not arguments.overwrite:
         raise UsageError(f"{arguments.out} exists, and may hold your edits. Add --overwrite to replace it.")
-    if file.lower().endswith((".yaml", ".yml")):
-        mapping = read_mapping(file)
-    elif not (sobject or arguments.describe):
-        raise UsageError("Name the target object, or give its saved describe with --describe.")
-    else:
-        table = None if file.lower().endswith(".sdl") else migration.read(file, **reading)
-        describe = (
-            read_describe(arguments.describe, sobject) if arguments.describe else migrate.org_of(gate).target(sobject)
-        )
-        parents = arguments.parent or ()
-        mapping = (
-            migration.propose(table, describe=describe, parents=parents) if table else read_mapping(file, describe)
-        )
+    mapping = _proposed_or_converted(gate, arguments, reading)
     _show(gate, mapping.page())
+    file = None
     if out:
-        migrate.save_mapping(gate, mapping, Folder(gate, "migrate_map", out.parent, ordered=True), out.name)
-    gate.front_end.show(Notice(f"Wrote {arguments.out}." if out else "Add --out NAME.yaml to save it."))
-    return Done(mapping.to_dict() | {"questions": mapping.questions, "file": out and str(out)})
+        file = str(migrate.save_mapping(gate, mapping, out, ordered=True))
+        gate.front_end.show(Notice(f"Wrote {arguments.out}."))
+    else:
+        gate.front_end.show(Notice("Add --out NAME.yaml to save it."))
+    return Done(mapping.to_dict() | {"questions": mapping.questions, "file": file}, value=mapping)
 
 
-def _order(gate: Gate, arguments: Namespace, reading: Reading) -> Done:
+def _order(gate: Gate, arguments: Namespace, reading: ReadOptions) -> Done:
     order = migration.load_order(*arguments.words)
     _show(gate, order.page())
-    return Done(order.to_dict(), 1 if order.to_defer else 0)
+    return Done(order.to_dict(), _status(not order.to_defer), order)
 
 
-def _mapping(path: str, arguments: Namespace, reading: Reading) -> Mapping:
+def _read_mapping(path: str, arguments: Namespace, reading: ReadOptions) -> Mapping:
     """The reading options of the command beat those of the mapping."""
     mapping = read_mapping(path, arguments.describe)
     for name, value in reading.items():
@@ -70,54 +92,77 @@ def _mapping(path: str, arguments: Namespace, reading: Reading) -> Mapping:
     return mapping
 
 
-def _job(gate: Gate, arguments: Namespace, reading: Reading) -> tuple[str, Mapping, Folder]:
-    file, mappings = arguments.words[0], arguments.words[1:] + ([arguments.mapping] if arguments.mapping else [])
-    if len(mappings) != 1:
+def _mapping_and_folder(gate: Gate, arguments: Namespace, reading: ReadOptions) -> tuple[Mapping, Folder]:
+    """For prepare and load, whose mapping is either the second word or a flag."""
+    paths = arguments.words[1:]
+    if arguments.mapping:
+        paths.append(arguments.mapping)
+    if len(paths) != 1:
         raise UsageError(f"Write it as `codeloop migrate {arguments.step} FILE MAPPING`.")
     folder = Folder(gate, f"migrate_{arguments.step}", user_path(arguments.out or DEFAULT_FOLDER), ordered=True)
-    return file, _mapping(mappings[0], arguments, reading), folder
+    return _read_mapping(paths[0], arguments, reading), folder
 
 
-def _prepare(gate: Gate, arguments: Namespace, reading: Reading) -> Done:
+def _prepare(gate: Gate, arguments: Namespace, reading: ReadOptions) -> Done:
     parents: dict[str, list[str]] = {}
-    for name, _, path in (word.partition("=") for word in arguments.parent or ()):
+    for word in arguments.parent or ():
+        sobject, _, path = word.partition("=")
         if not path:
             raise UsageError("Write --parent as OBJECT=FILE, such as Account=migration/Account-001.csv.")
-        parents.setdefault(name, []).append(path)
-    found = migrate.prepare(gate, *_job(gate, arguments, reading), arguments.describe, parents, arguments.target_org)
-    _show(gate, found.page())
-    return Done(found.to_dict(), 0 if found.ok else 1)
+        parents.setdefault(sobject, []).append(path)
+    source = arguments.words[0]
+    mapping, folder = _mapping_and_folder(gate, arguments, reading)
+    prepared = migrate.prepare(
+        gate, source, mapping, folder, describe=arguments.describe, parents=parents, target=arguments.target_org
+    )
+    _show(gate, prepared.page())
+    return Done(prepared.to_dict(), _status(prepared.ok), prepared)
 
 
-def _load(gate: Gate, arguments: Namespace, reading: Reading) -> Done:
-    loaded = migrate.load(gate, *_job(gate, arguments, reading), resend=bool(arguments.resend))
+def _load(gate: Gate, arguments: Namespace, reading: ReadOptions) -> Done:
+    mapping, folder = _mapping_and_folder(gate, arguments, reading)
+    loaded = perform_load(gate, arguments.words[0], mapping, folder, resend=bool(arguments.resend))
     _show(gate, loaded.page())
-    return Done(loaded.to_dict(), 0 if loaded.ok else 1)
+    return Done(loaded.to_dict(), _status(loaded.ok), loaded)
 
 
-def _reconcile(gate: Gate, arguments: Namespace, reading: Reading) -> Done:
-    source, target = arguments.words[0], next(iter(arguments.words[1:]), None)
-    mapping = _mapping(arguments.mapping, arguments, reading) if arguments.mapping else None
-    folder = Folder(gate, "migrate_reconcile", user_path(arguments.out), ordered=True) if arguments.out else None
-    terms = ReconcileOptions(
+def _reconcile(gate: Gate, arguments: Namespace, reading: ReadOptions) -> Done:
+    mapping = None
+    if arguments.mapping:
+        mapping = _read_mapping(arguments.mapping, arguments, reading)
+    folder = None
+    if arguments.out:
+        folder = Folder(gate, "migrate_reconcile", user_path(arguments.out), ordered=True)
+    strict = arguments.strict or ()
+    if arguments.strict == []:  # The flag alone.
+        strict = ["all"]
+    options = ReconcileOptions(
         arguments.key or (),
         mapping,
         arguments.ignore or (),
-        ["all"] if arguments.strict == [] else arguments.strict or (),
+        strict,
         arguments.engine or "duckdb",
         arguments.ids or DEFAULT_FOLDER,
     )
-    source = source if mapping else migration.read(source, **reading)
-    target = migration.read(target, sheet=arguments.target_sheet) if target and arguments.target_sheet else target
-    found = compare(source, target, terms, lambda: migrate.org_of(gate))
-    _show(gate, found.page())
-    files = migrate.save_report(gate, found, folder) if folder else []
-    wrote = f"Wrote {' and '.join(path.name for path in files)} in {arguments.out}."
-    gate.front_end.show(Notice(wrote if files else "Add --out FOLDER for the sign-off report and every difference."))
-    return Done(found.to_dict() | {"files": list(map(str, files))}, 0 if found.ok else 1)
+    source = arguments.words[0]
+    if not mapping:  # A mapping says itself how to read it.
+        source = migration.read(source, **reading)
+    target: Source | None = _second_word(arguments)
+    if target and arguments.target_sheet:
+        target = migration.read(target, sheet=arguments.target_sheet)
+
+    result = compare(source, target, options, lambda: migrate.org_of(gate))
+    _show(gate, result.page())
+    files = []
+    if folder:
+        files = migrate.save_report(gate, result, folder)
+        gate.front_end.show(Notice(f"Wrote {' and '.join(path.name for path in files)} in {arguments.out}."))
+    else:
+        gate.front_end.show(Notice("Add --out FOLDER for the sign-off report and every difference."))
+    return Done(result.to_dict() | {"files": [str(path) for path in files]}, _status(result.ok), result)
 
 
-_STEPS: dict[str, Callable[[Gate, Namespace, Reading], Done]] = {
+_STEPS: dict[str, Callable[[Gate, Namespace, ReadOptions], Done]] = {
     "profile": _profile,
     "map": _map,
     "order": _order,
@@ -127,6 +172,6 @@ _STEPS: dict[str, Callable[[Gate, Namespace, Reading], Done]] = {
 }
 
 
-def carry_out(gate: Gate, arguments: Namespace, reading: Reading) -> Done:
+def run_step(gate: Gate, arguments: Namespace, reading: ReadOptions) -> Done:
     with reporting_to(gate.front_end):
         return _STEPS[arguments.step](gate, arguments, reading)

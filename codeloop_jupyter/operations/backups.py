@@ -8,6 +8,7 @@ from ..errors import RefusedError, UsageError
 from ..redaction import redact
 from ..safety.gate import Gate
 from ..safety.store import now
+from ..salesforce.bulk import BulkJob
 from ..salesforce.orgs import Org
 from ..salesforce.report import Report, Table
 from ..text import byte_size, plural
@@ -21,6 +22,8 @@ def change_name(change: int) -> str:
 
 @dataclass(frozen=True)
 class Change:
+    """One approved write to an org, which may take several jobs."""
+
     id: int
     workspace: str
     at: str
@@ -37,30 +40,58 @@ class Change:
 
 @dataclass(frozen=True)
 class Step:
+    """One job of a change."""
+
     id: int
+    # "deploy", "undelete", or a bulk operation.
     kind: str
+    # The object. For a deploy, the tests that it ran.
     subject: str
+    # The field by which rows were matched.
     key: str
     job_id: str | None
+    # The rows as they were, or the package that undoes the deploy.
     backup: bytes | None
     sent: bytes | None
+    # The successful rows, or the org's copy after the deploy, which may be empty. None until the job is seen to end.
     result: bytes | None
 
 
+def bulk_result(job: BulkJob) -> bytes | None:
+    """What to store of a job that has ended. None where it changed nothing."""
+    if not job.successes:
+        return None
+    return job.successes.data
+
+
+def deploy_result(report: Report) -> bytes | None:
+    """The same for a deploy."""
+    if not report.facts["changed_org"]:
+        return None
+    return b""
+
+
 def _packed(data: bytes | None) -> bytes | None:
-    return None if data is None else zlib.compress(data, 1)
+    if data is None:
+        return None
+    return zlib.compress(data, 1)
 
 
 def _unpacked(data: Any) -> bytes | None:
+    if data is None:
+        return None
     try:
-        return None if data is None else zlib.decompress(data)
+        return zlib.decompress(data)
     except (zlib.error, TypeError):
         raise RefusedError("The stored backup is damaged.") from None
 
 
 class Backups:
+    """The changes that were made from one workspace."""
+
     def __init__(self, gate: Gate) -> None:
-        self._store, self._workspace = gate.journal.store, str(gate.workspace.root)
+        self._store = gate.journal.store
+        self._workspace = str(gate.workspace.root)
 
     def begin(self, org: Org, title: str, undoes: int | None) -> int:
         about = {"title": redact(title), "username": org.username, "org_id": org.id, "undoes": undoes}
@@ -71,23 +102,28 @@ class Backups:
         with self._store.transaction(durable=True):
             return self._store.insert("org_steps", change=change, kind=kind, subject=subject, key=key, **blobs)
 
-    def started(self, step: int, job_id: str) -> None:
+    def record_job_id(self, step: int, job_id: str) -> None:
         self._store.rows("UPDATE org_steps SET job_id = ? WHERE id = ?", job_id, step)
 
-    def finished(self, step: int, result: bytes) -> None:
-        self._store.rows("UPDATE org_steps SET result = ? WHERE id = ?", _packed(result), step)
+    def record_result(self, step: int, result: bytes | None) -> None:
+        """None is the result of a job that changed nothing."""
+        if result is None:
+            self.drop_step(step)
+        else:
+            self._store.rows("UPDATE org_steps SET result = ? WHERE id = ?", _packed(result), step)
 
     def drop_step(self, step: int) -> None:
         """For a job that changed nothing."""
         self._store.rows("DELETE FROM org_steps WHERE id = ?", step)
 
-    def settle(self, job_id: str, result: bytes | None) -> None:
-        """Give a job that nobody waited for its result: None if it changed nothing."""
+    def record_late_result(self, job_id: str, result: bytes | None) -> None:
+        """The same for a job that nobody waited for."""
         sql = "SELECT id FROM org_steps WHERE result IS NULL AND substr(job_id, 1, 15) = ?"
-        if step := self._store.value(sql, job_id[:15]):
-            self.drop_step(step) if result is None else self.finished(step, result)
+        step = self._store.value(sql, job_id[:15])
+        if step:
+            self.record_result(step, result)
 
-    def has_steps(self, change: int | None) -> bool:
+    def has_steps(self, change: int) -> bool:
         return bool(self._store.value("SELECT 1 FROM org_steps WHERE change = ?", change))
 
     def mark_undone(self, change: Change, by: int) -> None:
@@ -102,9 +138,10 @@ class Backups:
 
     def find(self, name: str) -> Change:
         word = str(name).strip().lower()
+        number = word.removeprefix("o")
         if word == "last":
             found = self._changes("undone_by IS NULL AND undoes IS NULL")
-        elif (number := word.removeprefix("o")).isdecimal() and len(number) < 18:
+        elif number.isdecimal() and len(number) < 18:
             found = self._changes("id = ?", int(number))
         else:
             raise UsageError(f"{name!r} is not an org change (like o3) or `last`.")
@@ -122,11 +159,14 @@ class Backups:
 
     def files(self, change: Change) -> dict[str, bytes]:
         """What the change overwrote, by file name."""
-        files = {
-            f"{change.name}.zip" if step.kind == "deploy" else f"{change.name}-{number}-{step.subject}.csv": step.backup
-            for number, step in enumerate(self.steps(change), 1)
-            if step.backup
-        }
+        files = {}
+        for number, step in enumerate(self.steps(change), 1):
+            if not step.backup:
+                continue
+            if step.kind == "deploy":
+                files[f"{change.name}.zip"] = step.backup
+            else:
+                files[f"{change.name}-{number}-{step.subject}.csv"] = step.backup
         if not files:
             raise RefusedError(f"{change.name} has no backup.")
         return files
@@ -137,8 +177,12 @@ class Backups:
             sql = """SELECT group_concat(job_id, ' '), total(length(backup)), min(result NOT NULL)
                 FROM org_steps WHERE change = ?"""
             jobs, size, ended = self._store.rows(sql, change.id)[0]
-            state = "applied" if ended else "result not seen"
-            state = f"rolled back by {change_name(change.undone_by)}" if change.undone_by else state
+            if change.undone_by:
+                state = f"rolled back by {change_name(change.undone_by)}"
+            elif ended:
+                state = "applied"
+            else:
+                state = "result not seen"
             rows.append((change.name, change.at[:19] + "Z", change.title, state, jobs, byte_size(size)))
         table = Table(("change", "at", "what", "state", "jobs", "backup"), rows)
         return Report(f"{plural(len(rows), 'org change')} from this workspace", tables={"changes": table})

@@ -14,21 +14,22 @@ from ..safety.actions import Action
 from ..safety.diffs import text_diff
 from ..safety.gate import Gate
 from ..salesforce import bulk, reads, saved_rows
-from ..salesforce.cli import checked
+from ..salesforce.cli import Cli, checked
+from ..salesforce.report import Report
 from ..salesforce.rows import CLEAR, Rows
 from ..salesforce.saved_rows import Field, field_for, key_of
 from ..text import one_line, plural
-from .writer import AUTOMATION, OrgWriter
+from .writer import AUTOMATION_WARNING, OrgWriter
 
 if TYPE_CHECKING:
     from ..migration.reading import Table
 
 PREVIEW_ROWS = 20
-DELETION = "Child records go with their parents. The Recycle Bin holds them for 15 days at most."
+DELETION_WARNING = "Child records go with their parents. The Recycle Bin holds them for 15 days at most."
 _NUMBER = (re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"), "1234.5")
-# Only these spellings mean the same in every org.
+# By field type, a pattern and an example. Only these spellings mean the same in every org.
 _SPELLINGS = {
-    **dict.fromkeys(("int", "long", "double", "currency", "percent"), _NUMBER),
+    **dict.fromkeys(saved_rows.NUMBER_TYPES, _NUMBER),
     "date": (re.compile(r"\d{4}-\d\d-\d\d(Z|[+-]\d\d:?\d\d|T.+)?"), "2026-01-31"),
     "datetime": (re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:?\d\d)?)?"), "2026-01-31T09:00:00Z"),
     "boolean": (re.compile(r"(?i)true|false|[01]"), "true or false"),
@@ -36,23 +37,50 @@ _SPELLINGS = {
     "multipicklist": (re.compile(r"""(?s)(?!\[["'\]]).+"""), "Red;Green"),
     "id": (saved_rows.RECORD_ID, "an id of 15 or 18 characters"),
 }
+# A record before and after a write. None where it does not exist.
+RowChange = tuple[Mapping[str, str] | None, Mapping[str, str] | None]
 
 
 def _read(source: Any) -> "Table":
     from ..migration.reading import read
 
+    no_rows = UsageError("There are no rows to send.")
+    if source is None:
+        raise no_rows
     if isinstance(source, list | tuple):
         import pandas as pd
 
+        if not source:
+            raise no_rows
         if not all(isinstance(record, Mapping) for record in source):
             raise UsageError("A list of records holds one dict for each.")
-        source = pd.DataFrame(list(source), dtype=object) if source else None
-    if source is None or not ((table := read(source)).rows or table.rejects):
-        raise UsageError("There are no rows to send.")
+        source = pd.DataFrame(list(source), dtype=object)
+    table = read(source)
     if table.rejects:
-        first, count = table.rejects[0], plural(len(table.rejects), "row")
+        first = table.rejects[0]
+        count = plural(len(table.rejects), "row")
         raise UsageError(f"{count} of {table.name} cannot be read, so none was sent. Line {first.line}: {first.reason}")
+    if not table.rows:
+        raise no_rows
     return table
+
+
+def _key_field(described: dict[str, Any], operation: str, external_id: str) -> Field | None:
+    """The field by which the rows find their records."""
+    if operation == "insert":
+        return None
+    key = field_for(described, external_id or "Id")
+    if not (key["idLookup"] or key["externalId"]):
+        raise UsageError(f"{described['name']}.{key['name']} is not an external id field.")
+    return key
+
+
+def _is_writable(field: Field, operation: str) -> bool:
+    if operation == "insert":
+        return bool(field["createable"])
+    if operation == "update":
+        return bool(field["updateable"])
+    return bool(field["createable"] or field["updateable"])
 
 
 def _fields(described: dict[str, Any], operation: str, table: "Table", key: Field | None) -> dict[str, Field]:
@@ -61,74 +89,142 @@ def _fields(described: dict[str, Any], operation: str, table: "Table", key: Fiel
     fields = {column: field_for(described, column) for column in columns}
     if key and not any(column.lower() == key["name"].lower() for column in fields):
         raise UsageError(f"{table.name} needs a column {key['name']}, to find its records by.")
-    rights = {"insert": ("createable",), "update": ("updateable",)}.get(operation, ("createable", "updateable"))
     for column, field in fields.items():
-        if field is not key and not any(field[right] for right in rights):
+        if field is not key and not _is_writable(field, operation):
             raise UsageError(f"An {operation} cannot write {described['name']}.{field['name']}. Leave that column out.")
-        if first := next((other for other in fields if fields[other] is field and other != column), None):
-            raise UsageError(f"The columns {column} and {first} both write {field['name']}. Leave one out.")
+        for other in fields:
+            if fields[other] is field and other != column:
+                raise UsageError(f"The columns {column} and {other} both write {field['name']}. Leave one out.")
     return fields
 
 
+def _cell_to_send(field: Field, cell: str) -> str | None:
+    """None where an org might misread it."""
+    text = cell.strip()
+    if not text:  # An org trims text, so a cell that only looks empty would clear its field.
+        return ""
+    if field["type"] not in _SPELLINGS:
+        return cell
+    if field["type"] == "datetime":
+        text = text.replace(" ", "T", 1)
+    pattern, _ = _SPELLINGS[field["type"]]
+    if text == CLEAR or pattern.fullmatch(text):
+        return text
+    return None
+
+
+def _misspelled(where: str, field: Field, cell: str, quote_values: bool) -> UsageError:
+    subject = field["name"]
+    if quote_values:
+        subject += f" {one_line(cell, 40)!r}"
+    _, example = _SPELLINGS[field["type"]]
+    return UsageError(
+        f"{where}: {subject} is not written like {example}. `codeloop migrate prepare` converts other spellings."
+    )
+
+
 def _checked_rows(
-    table: "Table", fields: dict[str, Field], key: Field | None, shares_data: bool
+    table: "Table", fields: dict[str, Field], key: Field | None, quote_values: bool
 ) -> Iterator[list[str]]:
-    places = [table.columns.index(column) for column in fields]
-    seen: dict[str, int] = {}
-    for line, row in zip(table.stored.lines, (row for batch in table.batches() for row in batch), strict=True):
-        # An org trims text, so a cell that only looks empty would clear its field.
-        cells = [cell if (cell := row[place] or "").strip() else "" for place in places]
-        for place, field in enumerate(fields.values()):
-            text = cells[place].strip()
-            if (spelling := _SPELLINGS.get(field["type"])) and (
-                text := text.replace(" ", "T", field["type"] == "datetime")
-            ):
-                if text != CLEAR and not spelling[0].fullmatch(text):
-                    value = f" {one_line(cells[place], 40)!r}" * shares_data
-                    raise UsageError(
-                        f"Line {line} of {table.name}: {field['name']}{value} is not written like {spelling[1]}. "
-                        "`codeloop migrate prepare` converts other spellings."
-                    )
-                cells[place] = text
-            if field is key and text and (earlier := seen.setdefault(key_of(field, text), line)) != line:
-                raise UsageError(f"Lines {earlier} and {line} of {table.name} have the same {field['name']}.")
+    columns = [(table.columns.index(column), field) for column, field in fields.items()]
+    rows = (row for batch in table.batches() for row in batch)
+    line_by_key: dict[str, int] = {}
+    for line, row in zip(table.stored.lines, rows, strict=True):
+        cells = []
+        for index, field in columns:
+            given = row[index] or ""
+            cell = _cell_to_send(field, given)
+            if cell is None:
+                raise _misspelled(f"Line {line} of {table.name}", field, given, quote_values)
+            if field is key and cell:
+                first_line = line_by_key.setdefault(key_of(field, cell), line)
+                if first_line != line:
+                    raise UsageError(f"Lines {first_line} and {line} of {table.name} have the same {field['name']}.")
+            cells.append(cell)
         yield cells
 
 
-def rows_diff(
-    sobject: str, total: int, pairs: Iterable[tuple[Mapping[str, str] | None, Mapping[str, str] | None]]
-) -> FileDiff:
+def _records_text(records: Iterable[Mapping[str, str] | None]) -> str:
+    lines = []
+    for record in records:
+        if record:
+            line = " · ".join(f"{name}: {value or '∅'}" for name, value in record.items())
+            lines.append(f"{one_line(line)}\n")
+    return "".join(lines)
+
+
+def rows_diff(sobject: str, total: int, changes: Iterable[RowChange]) -> FileDiff:
     """The first records before and after. As a diff they are shown on the card, and kept out of the audit log."""
-
-    def text(records: Iterable[Mapping[str, str] | None]) -> str:
-        lines = (
-            " · ".join(f"{name}: {value or '∅'}" for name, value in record.items()) for record in records if record
-        )
-        return "".join(f"{one_line(line)}\n" for line in lines)
-
-    shown = list(islice(pairs, PREVIEW_ROWS))
-    note = f"The first {len(shown)} of {total:,} rows." if total > len(shown) else ""
-    diff = text_diff(sobject, text(old for old, _ in shown), text(new for _, new in shown), note)
-    return diff if diff.hunks else replace(diff, note=f"{note} They change no value.".strip())
+    shown = list(islice(changes, PREVIEW_ROWS))
+    note = ""
+    if total > len(shown):
+        note = f"The first {len(shown)} of {total:,} rows."
+    diff = text_diff(sobject, _records_text(old for old, _ in shown), _records_text(new for _, new in shown), note)
+    if diff.hunks:
+        return diff
+    return replace(diff, note=f"{note} They change no value.".strip())
 
 
-def _preview(writer: OrgWriter, operation: str, sobject: str, rows: Rows, key: Field | None) -> FileDiff:
-    first = Rows.of(rows.columns, islice(rows.values(), PREVIEW_ROWS))
+def _row_change(
+    described: dict[str, Any], operation: str, row: dict[str, str], old: dict[str, str] | None
+) -> RowChange:
+    if operation == "delete":
+        return {name: value for name, value in (old or row).items() if value}, None
+    new = {column: "" if value.strip() == CLEAR else value for column, value in row.items() if value}
+    if old is None:
+        return None, new
+    names = [field_for(described, column)["name"] for column in new]
+    return {name: old.get(name, "") for name in names}, new
+
+
+def _preview(cli: Cli, described: dict[str, Any], operation: str, rows: Rows, key: Field | None) -> FileDiff:
+    first_rows = Rows.of(rows.columns, islice(rows.values(), PREVIEW_ROWS))
     existing = {}
     if key:
-        saved = saved_rows.overwritten(writer.cli, operation, sobject, first, key["name"])
+        saved = saved_rows.overwritten(cli, operation, described["name"], first_rows, key["name"])
         existing = {key_of(key, record[key["name"]]): record for record in saved}
-    described = reads.describe(writer.cli, sobject)
+    changes = []
+    for row in first_rows:
+        old = None
+        if key:
+            old = existing.get(key_of(key, row[key["name"]]))
+        changes.append(_row_change(described, operation, row, old))
+    return rows_diff(described["name"], len(rows), changes)
 
-    def pair(row: dict[str, str]) -> tuple[dict[str, str] | None, dict[str, str] | None]:
-        old = existing.get(key_of(key, row[key["name"]])) if key else None
-        if operation == "delete":
-            return {name: value for name, value in (old or row).items() if value}, None
-        new = {column: "" if value.strip() == CLEAR else value for column, value in row.items() if value}
-        names = [field_for(described, column)["name"] for column in new]
-        return old and {name: old.get(name, "") for name in names}, new
 
-    return rows_diff(sobject, len(rows), map(pair, first))
+def _warnings(described: dict[str, Any], operation: str, rows: Rows, backup: bool) -> list[str]:
+    warnings = [AUTOMATION_WARNING]
+    if operation == "insert":
+        return warnings
+    if operation == "delete" and described.get("undeletable"):
+        warnings.append(DELETION_WARNING)
+    elif operation == "delete":
+        warnings.append(f"{described['name']} records skip the Recycle Bin, so this cannot be rolled back.")
+    else:
+        # A spreadsheet's failed look-up is spelled the same way.
+        cleared = Counter(name for row in rows for name, cell in row.items() if cell.strip() == CLEAR)
+        if cleared:
+            counts = ", ".join(f"{name} in {plural(count, 'row')}" for name, count in cleared.items())
+            warnings.append(f"{CLEAR} clears {counts}.")
+    if not backup:
+        warnings.append("No backup is saved, so the old values cannot be restored.")
+    return warnings
+
+
+def _explanation(operation: str, backup: bool) -> str:
+    sentences = []
+    if backup and operation != "insert":
+        sentences.append("The rows' present values are saved first.")
+    if operation in ("update", "upsert"):
+        sentences.append(f"An empty cell leaves a field as it is; {CLEAR} clears it.")
+    return " ".join(sentences)
+
+
+def tool_name(operation: bulk.Operation) -> str:
+    """The name under which the audit log has such a write, whoever ordered it."""
+    if operation == "delete":
+        return "org_delete"
+    return "org_data"
 
 
 def plan_rows(
@@ -149,35 +245,36 @@ def plan_rows(
     table = _read(source)
     writer = OrgWriter(gate, target)
     described = reads.describe(writer.cli, sobject)
-    sobject, key = described["name"], None if operation == "insert" else field_for(described, external_id or "Id")
-    if key and not (key["idLookup"] or key["externalId"]):
-        raise UsageError(f"{sobject}.{key['name']} is not an external id field.")
+    sobject = described["name"]
+    key = _key_field(described, operation, external_id)
+    if key and external_id:
+        external_id = key["name"]
     fields = _fields(described, operation, table, key)
+    # A column such as Account.Ext__c names a parent by its external id.
     header = [column if "." in column else field["name"] for column, field in fields.items()]
     rows = Rows.of(header, _checked_rows(table, fields, key, quote_values))
     bulk.check_size(rows)
-    matched_by = key["name"] if key and external_id else ""
 
-    literal = [f"{operation} {plural(len(rows), f'{sobject} row')} from {table.name}", f"Columns: {', '.join(header)}"]
-    literal += [f"Matched by: {matched_by}"] * bool(matched_by) + [f"SHA-256: {hashlib.sha256(rows.data).hexdigest()}"]
-    warnings = [AUTOMATION, *[DELETION] * (operation == "delete")]
-    if operation == "delete" and not described.get("undeletable"):
-        warnings[1] = f"{sobject} records skip the Recycle Bin, so this cannot be rolled back."
-    # A spreadsheet's failed look-up is spelled the same way.
-    cleared = Counter(name for row in rows for name, cell in row.items() if cell.strip() == CLEAR) if key else {}
-    if cleared and operation != "delete":
-        counts = ", ".join(f"{name} in {plural(count, 'row')}" for name, count in cleared.items())
-        warnings.append(f"{CLEAR} clears {counts}.")
-    warnings += ["No backup is saved, so the old values cannot be restored."] * bool(key and not backup)
-    warnings += [f"Line {left.line} is not sent: {left.reason}" for left in table.skipped[:10]]
-    explanation = "The rows' present values are saved first." if key and backup else ""
-    explanation += f" An empty cell leaves a field as it is; {CLEAR} clears it." * (operation in ("update", "upsert"))
+    counted = plural(len(rows), f"{sobject} row")
+    lines = [f"{operation} {counted} from {table.name}", f"Columns: {', '.join(header)}"]
+    if external_id:
+        lines.append(f"Matched by: {external_id}")
+    lines.append(f"SHA-256: {hashlib.sha256(rows.data).hexdigest()}")
+    warnings = _warnings(described, operation, rows, backup)
+    warnings += [f"Line {skipped.line} is not sent: {skipped.reason}" for skipped in table.skipped[:10]]
+    diffs = []
+    if backup or operation == "insert":  # Without a backup, the org's records are not read at all.
+        diffs.append(_preview(writer.cli, described, operation, rows, key))
+
+    def run() -> Report:
+        return bulk.job_report(writer.bulk(operation, sobject, rows.data, external_id=external_id, backup=backup))
+
     return writer.action(
-        f"{operation.capitalize()} {plural(len(rows), f'{sobject} row')}",
-        lambda: bulk.job_report(writer.bulk(operation, sobject, rows.data, external_id=matched_by, backup=backup)),
+        f"{operation.capitalize()} {counted}",
+        run,
         risk="destructive" if operation == "delete" else "org-write",
-        literal="\n".join(literal),
-        explanation=explanation.strip(),
+        literal="\n".join(lines),
+        explanation=_explanation(operation, backup),
         warnings=warnings,
-        diffs=[_preview(writer, operation, sobject, rows, key)] if backup or not key else (),
+        diffs=diffs,
     )

@@ -11,7 +11,7 @@ from ..safety.diffs import file_diff, text_diff
 from ..safety.files import FileState
 from ..safety.gate import Gate
 from ..salesforce import apex, deploys, projects, snapshots
-from ..salesforce.package import Package
+from ..salesforce.package import Component, Package
 from ..salesforce.report import Report
 from ..text import decode, plural, with_newlines
 from .writer import OrgWriter
@@ -39,19 +39,34 @@ def comparable(data: bytes) -> str | bytes:
 
 
 def differences(old: dict[str, bytes], new: dict[str, bytes]) -> Iterator[FileDiff]:
-    # Names in an org have no case.
+    """Between two packages' files. Names in an org have no case."""
     paths = {path.lower(): path for path in (*old, *new)}
-    sides = [{path.lower(): data for path, data in files.items()} for files in (old, new)]
+    old = {path.lower(): data for path, data in old.items()}
+    new = {path.lower(): data for path, data in new.items()}
     for key, path in sorted(paths.items()):
-        if sides[0].get(key) == sides[1].get(key):
+        if old.get(key) == new.get(key):
             continue
-        # A file that is merged into is neither created nor deleted for the parts that it holds here.
-        lacking = "" if snapshots.is_merged(key) else None
-        before, after = (comparable(side[key]) if key in side else lacking for side in sides)
+        before = _content(old, key)
+        after = _content(new, key)
         if isinstance(before, bytes) or isinstance(after, bytes):
-            yield file_diff(path, *(FileState(side[key]) if key in side else None for side in sides))
+            yield file_diff(path, _state(old, key), _state(new, key))
         elif before != after:
             yield text_diff(path, before, after)
+
+
+def _content(files: dict[str, bytes], path: str) -> str | bytes | None:
+    if path in files:
+        return comparable(files[path])
+    # A file that is merged into is neither created nor deleted for the parts that it holds here.
+    if snapshots.is_merged(path):
+        return ""
+    return None
+
+
+def _state(files: dict[str, bytes], path: str) -> FileState | None:
+    if path not in files:
+        return None
+    return FileState(files[path])
 
 
 def _caveats(package: Package, snapshot: snapshots.Snapshot) -> list[str]:
@@ -62,15 +77,22 @@ def _caveats(package: Package, snapshot: snapshots.Snapshot) -> list[str]:
     return caveats + [f"Not in the backup: {problem}" for problem in snapshot.problems[:20]]
 
 
-def _listing(package: Package, snapshot: snapshots.Snapshot | None, tests: Sequence[str], level: str) -> str:
-    new = set(snapshot.absent if snapshot else ())
-    verbs = dict.fromkeys(snapshots.MERGED, "merge into")
-    lines = [
-        f"{'check' if not snapshot else 'create' if part in new else verbs.get(part.type, 'replace')} {part}"
-        for part in package.components
-    ]
+def _verb(component: Component, snapshot: snapshots.Snapshot | None, absent: set[Component]) -> str:
+    if snapshot is None:
+        return "check"
+    if component in absent:
+        return "create"
+    if component.type in snapshots.MERGED:
+        return "merge into"
+    return "replace"
+
+
+def _card_text(package: Package, snapshot: snapshots.Snapshot | None, tests: Sequence[str], level: str) -> str:
+    absent = set(snapshot.absent if snapshot else ())
+    lines = [f"{_verb(part, snapshot, absent)} {part}" for part in package.components]
     lines += [f"DELETE {part}" for part in package.deletions]
-    return "\n".join([*lines, f"Tests: {', '.join(tests) or level or 'as the org requires'}"])
+    lines.append(f"Tests: {', '.join(tests) or level or 'as the org requires'}")
+    return "\n".join(lines)
 
 
 def plan_package(
@@ -85,26 +107,31 @@ def plan_package(
 ) -> Action:
     """With no snapshot, a check-only deploy. Notes go on the card and under the result."""
     deploys.check_size(package)
-    level, diffs = "RunSpecifiedTests" if tests else level, []
+    if tests:
+        level = "RunSpecifiedTests"
+    diffs = []
     explanation = "Compiles and tests in the org, and saves nothing there."
     if snapshot:
         diffs = list(differences(snapshot.present.files, package.files))
         warnings = [*warnings, *notes, *_caveats(package, snapshot)]
-        explanation = (
-            f"{plural(len(diffs), 'file differs', 'files differ')} from the org's version, which is saved first."
-        )
-        explanation += f" The first {_MAX_DIFFS} are shown in full." * (len(diffs) > _MAX_DIFFS)
-        diffs[_MAX_DIFFS:] = [replace(diff, hunks=()) for diff in diffs[_MAX_DIFFS:]]
+        differing = plural(len(diffs), "file differs", "files differ")
+        explanation = f"{differing} from the org's version, which is saved first."
+        if len(diffs) > _MAX_DIFFS:
+            explanation += f" The first {_MAX_DIFFS} are shown in full."
+            diffs[_MAX_DIFFS:] = [replace(diff, hunks=()) for diff in diffs[_MAX_DIFFS:]]
 
     def run() -> Report:
-        report = writer.deploy(package, snapshot, tests, level)
+        if snapshot:
+            report = writer.deploy(package, snapshot, tests, level)
+        else:
+            report = writer.validate(package, tests, level)
         return replace(report, notes=(*report.notes, *notes))
 
     return writer.action(
         title,
         run,
         risk="destructive" if package.deletions else "org-write",
-        literal=_listing(package, snapshot, tests, level),
+        literal=_card_text(package, snapshot, tests, level),
         explanation=explanation,
         warnings=warnings,
         diffs=diffs,
@@ -112,11 +139,14 @@ def plan_package(
 
 
 def _test_level(given: str | None, tests: Sequence[str]) -> str:
+    """In the org's spelling. Empty leaves it to the org."""
+    if not given:
+        return ""
     levels = {level.lower(): level for level in deploys.TEST_LEVELS}
-    if given and given.lower() not in levels:
+    if given.lower() not in levels:
         raise UsageError(f"The test level cannot be {given!r}. It is one of: {', '.join(levels.values())}.")
-    level = levels[given.lower()] if given else ""
-    if level and (level == "RunSpecifiedTests") != bool(tests):
+    level = levels[given.lower()]
+    if (level == "RunSpecifiedTests") != bool(tests):
         raise UsageError("Test names go with the level RunSpecifiedTests, and with no other.")
     return level
 
@@ -138,9 +168,19 @@ def plan_deploy(
     projects.source_flags(project, paths)  # A bad path is refused before the org is asked anything.
     writer = OrgWriter(gate, target, project)
     package = projects.pack(writer.cli, paths)
-    title = f"{'Validate' if check_only else 'Deploy'} {plural(len(package.components), 'component')}"
-    snapshot = None if check_only else snapshots.snapshot(writer.cli, package)
-    replaced = f"{projects.PROJECT_FILE} has `replacements`, which put other files or variables into what is sent."
-    warnings = [replaced] * projects.has_replacements(project)
-    warnings += [f"{' and '.join(files)} differ, and only one is sent." for files in projects.rivals(paths, package)]
+    components = plural(len(package.components), "component")
+    if check_only:
+        title = f"Validate {components}"
+        snapshot = None
+    else:
+        title = f"Deploy {components}"
+        snapshot = snapshots.snapshot(writer.cli, package)
+
+    warnings = []
+    if projects.has_replacements(project):
+        warnings.append(
+            f"{projects.PROJECT_FILE} has `replacements`, which put other files or variables into what is sent."
+        )
+    for files in projects.conflicting_files(paths, package):
+        warnings.append(f"{' and '.join(files)} differ, and only one is sent.")
     return plan_package(writer, title, package, snapshot, names, level, warnings)

@@ -1,87 +1,98 @@
-"""Writes a step's files through the gate, so that they are journalled."""
+"""The one way in which an operation writes files: through the gate, so that they are audited and journalled."""
 
 import os
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ..errors import RefusedError, UsageError
+from ..errors import UsageError
 from ..events import Notice
-from ..migration.outputs import Output
+from ..quoting import quote
 from ..safety import policy
-from ..safety.actions import FileWrite
+from ..safety.actions import FileWrite, Outcome
 from ..safety.files import MAX_JOURNALLED_BYTES, FileState, read_state
 from ..safety.gate import Gate, SessionGrants
 from ..safety.workspace import Workspace
 
-
-class DeniedError(RefusedError):
-    """The user said no."""
+UserPath = str | os.PathLike[str]
 
 
-def user_path(given: "str | os.PathLike[str]") -> Path:
+def _resolved(name: UserPath) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(name)))  # noqa: PTH111 - never raises
+
+
+def user_path(given: UserPath) -> Path:
+    """Where a path that the user gave leads. Unlike a model's, it may be anywhere."""
     if not isinstance(given, str | os.PathLike) or "\0" in os.fspath(given):
         raise UsageError(f"{given!r:.80} is not a path.")
-    return Path(os.path.realpath(os.path.expanduser(given)))  # noqa: PTH111 - never raises
+    return _resolved(given)
+
+
+def names_in(given: UserPath | Iterable[UserPath]) -> list[str]:
+    """One name or several, as a list."""
+    if isinstance(given, str | os.PathLike):
+        given = [given]
+    try:
+        return [os.fspath(name) for name in given]
+    except TypeError:
+        raise UsageError("That should be a path, or a list of paths.") from None
+
+
+def user_paths(given: UserPath | Iterable[UserPath]) -> list[Path]:
+    names = names_in(given)
+    if any("\0" in name or not name for name in names):
+        raise UsageError("A path is empty, or holds a NUL character.")
+    return [_resolved(name) for name in names]
 
 
 class Folder:
-    """Where one step's files go. Those that the user `ordered` by name need no card."""
+    """Where one operation's files go. Those that the user `ordered` by name need no card.
+
+    A folder outside the workspace is journalled as a workspace of its own.
+    """
 
     def __init__(self, gate: Gate, tool: str, path: Path, *, ordered: bool) -> None:
-        self.path, self._tool, self._ordered, self._gate = path, tool, ordered, gate
-        # Files that the step reads, and must not replace.
-        self.inputs: list[Path | None] = []
+        self.path = path
+        self.ordered = ordered
+        self._tool = tool
+        self._gate = gate
         nearest = next(place for place in (path, *path.parents) if place.exists())
         if not nearest.is_dir():
             raise UsageError(f"{nearest.name} is a file, and not a folder.")
-        if not path.is_relative_to(gate.workspace.root):
+        self._is_outside = not path.is_relative_to(gate.workspace.root)
+        if self._is_outside:
             self._gate = Gate(
                 gate.journal.store, Workspace(nearest), gate.settings, gate.front_end, SessionGrants(), tool, gate.host
             )
 
-    def _write(self, output: Output) -> FileWrite:
+    def prepare(self, name: str, data: bytes, description: str = "", inputs: Sequence[Path | None] = ()) -> FileWrite:
+        """The write of one file in or below the folder. A description is shown in place of its diff.
+
+        `inputs` are the files that the operation reads, and must not replace.
+        """
         workspace = self._gate.workspace
-        name = workspace.relative(self.path / output.name)
-        if (real := workspace.resolve(name)) in self.inputs or real.is_dir():
-            raise UsageError(f"{name} is a folder, or an input of this step. Choose another place, with out (--out).")
+        asked_as = workspace.relative(self.path / name)
+        real = workspace.resolve(asked_as)
+        if real in inputs or real.is_dir():
+            raise UsageError(
+                f"{asked_as} is a folder, or an input of this step. Choose another place, with out (--out)."
+            )
         before = read_state(real, MAX_JOURNALLED_BYTES)
-        after = FileState(output.data, before.mode if before else None)
-        return FileWrite(workspace.relative(real), before, after, self._tool, (name,), description=output.description)
+        after = FileState(data, before.mode if before else None)
+        return FileWrite(workspace.relative(real), before, after, self._tool, (asked_as,), description=description)
 
-    def _apply(self, writes: Sequence[FileWrite], ordered: bool) -> None:
-        changes = [write for write in writes if not write.after.matches(write.before)]
-        for outcome in (self._gate.write(changes, ordered=ordered) if changes else {}).values():
-            if outcome.status != "ok":
-                raise (DeniedError if outcome.status == "denied" else RefusedError)(outcome.summary)
-
-    def _with_leftovers(self, outputs: Iterable[Output], parts: str) -> Iterator[Output]:
-        """An earlier, longer run's last parts are emptied, or somebody would load them."""
-        names = set()
-        for output in outputs:
-            names.add(output.name)
-            yield output
-        for path in sorted(self.path.iterdir()) if parts and self.path.is_dir() else ():
-            if re.fullmatch(parts, path.name) and path.name not in names and path not in self.inputs:
-                with path.open("rb") as file:
-                    yield Output(path.name, file.readline(), "emptied: it is from an earlier run")
-
-    def save(self, outputs: Iterable[Output], parts: str = "", *, approved: bool = False) -> list[Path]:
-        """`parts` matches the names of all the files that such a step can make."""
-        paths, waiting = [], []
-        for output in self._with_leftovers(outputs, parts):
-            paths += [self.path / output.name] * (not output.description.startswith("emptied"))
-            if self._ordered or approved:  # One at a time, as each may have 100 MB.
-                self._apply([self._write(output)], ordered=True)
-            else:
-                waiting.append(self._write(output))
-        self._apply(waiting, ordered=False)
-        return paths
+    def write(self, writes: Sequence[FileWrite], approved_with: str = "") -> dict[str, Outcome]:
+        """`approved_with` is the title of a card that named this folder, and that the user has approved."""
+        if not writes:
+            return {}
+        return self._gate.write(writes, ordered=self.ordered, approved_with=approved_with)
 
     def warnings(self) -> tuple[str, ...]:
-        return () if self._ordered else policy.write_warnings(self._gate.workspace.relative(self.path))
+        """For a card that stands in for those of the files."""
+        if self.ordered:
+            return ()
+        return policy.write_warnings(self._gate.workspace.relative(self.path))
 
-    def say_how_to_undo(self, gate: Gate) -> None:
-        if self._gate is not gate and self._gate.entries():
-            undo = f"`codeloop revert --workspace {self._gate.workspace.root}`"
-            gate.front_end.show(Notice(f"That is outside the workspace. {undo} undoes it."))
+    def say_how_to_undo(self) -> None:
+        if self._is_outside and self._gate.entries():
+            command = f"codeloop revert --workspace {quote(self._gate.workspace.root)}"
+            self._gate.front_end.show(Notice(f"That is outside the workspace. `{command}` undoes it."))

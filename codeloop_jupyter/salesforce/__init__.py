@@ -6,7 +6,7 @@
 from typing import TYPE_CHECKING
 
 from . import orgs, reads
-from .cli import Cli, OrgError, configured, scratch
+from .cli import Cli, OrgError, notebook_settings, temp_folder
 from .report import Report
 
 if TYPE_CHECKING:
@@ -17,12 +17,12 @@ __all__ = ["OrgError", "Report", "describe", "export", "get_log", "list_logs", "
 
 def list_orgs() -> Report:
     """The CLI's logins. Contacts no org."""
-    return orgs.list_report(Cli(), configured().protected_orgs)
+    return orgs.list_report(Cli(), notebook_settings().protected_orgs)
 
 
 def show_org(target_org: str | None = None) -> Report:
     """An org's username, address and kind, as the org itself gives it."""
-    return orgs.display_report(Cli(target_org), configured().protected_orgs)
+    return orgs.display_report(Cli(target_org), notebook_settings().protected_orgs)
 
 
 def query(soql: str, target_org: str | None = None, *, tooling: bool = False) -> "pd.DataFrame":
@@ -34,9 +34,12 @@ def export(soql: str, target_org: str | None = None) -> "pd.DataFrame":
     """All rows, through the Bulk API. Values are the org's text, and empty where a field is."""
     import pandas as pd
 
-    with scratch() as folder:
-        reads.export(Cli(target_org), soql, file := folder / "rows.csv")
-        return pd.read_csv(file, dtype=str, na_filter=False) if file.stat().st_size else pd.DataFrame()
+    with temp_folder() as folder:
+        file = folder / "rows.csv"
+        reads.export(Cli(target_org), soql, file)
+        if not file.stat().st_size:
+            return pd.DataFrame()
+        return pd.read_csv(file, dtype=str, na_filter=False)
 
 
 def describe(sobject: str, target_org: str | None = None) -> Report:

@@ -1,45 +1,67 @@
-"""Apex tests and anonymous Apex. `start_tests`, `execute` and `undelete` are raw writes."""
+"""Apex tests and anonymous Apex. Only an approved action may call `start_tests`, `execute` and `undelete`."""
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import groupby
 
 from ..events import Progress
 from ..redaction import redact
 from ..text import plural
 from . import reads, saved_rows
-from .cli import Cli, OrgError, checked, scratch
+from .cli import Cli, OrgError, checked, temp_folder
 from .polling import Status, poll, resumable
 from .report import Report, Table
 
 _MAX_TESTS = 1000
 _UNDELETED_AT_ONCE = 1000
+_TEST_NAME = r"[A-Za-z]\w*(\.\w+){0,2}"
 
 
 def test_names(names: str | Iterable[str]) -> list[str]:
-    words = [word for name in ([names] if isinstance(names, str) else names) for word in re.split(r"[,\s]+", name)]
+    """Each class or method once, from names that may be joined by commas or spaces."""
+    if isinstance(names, str):
+        names = [names]
+    words = [word for name in names for word in re.split(r"[,\s]+", name)]
     if len(words) > _MAX_TESTS:
         raise OrgError(f"That is more than {_MAX_TESTS:,} test names. Run all local tests instead.")
-    pattern = r"[A-Za-z]\w*(\.\w+){0,2}"
-    return list(dict.fromkeys(checked(w.removesuffix(".cls"), "a test's name", pattern) for w in words if w))
+    tests = [checked(word.removesuffix(".cls"), "a test's name", _TEST_NAME) for word in words if word]
+    return list(dict.fromkeys(tests))
 
 
-def _exception(message: object) -> str:
+def text_of_element(value: object) -> str:
+    """An empty XML element arrives as an object."""
+    if isinstance(value, str):
+        return value
+    return ""
+
+
+def _exception_type(message: object) -> str:
     """The type alone, since the rest of a message may quote data."""
     found = re.match(r"[\w.]+Exception\b", str(message))
-    return found[0] if found else ""
+    if not found:
+        return ""
+    return found[0]
+
+
+def _failure_cells(message: object, stack: object) -> tuple[str, str, str]:
+    text = text_of_element(message)
+    return _exception_type(text), redact(text), text_of_element(stack)
 
 
 def failure_table(failures: Iterable[tuple[str, object, object]]) -> Table:
-    # An empty XML element arrives as an object.
-    texts = [(test, *(part if isinstance(part, str) else "" for part in parts)) for test, *parts in failures]
-    rows = [(test, _exception(message), redact(message), stack) for test, message, stack in texts]
+    """From each test's name, message and stack trace."""
+    rows = [(test, *_failure_cells(message, stack)) for test, message, stack in failures]
     return Table(("test", "exception", "message", "stack"), rows, private=("message",))
 
 
 def _ranges(lines: Iterable[int]) -> str:
-    runs = [[line for _, line in run] for _, run in groupby(enumerate(sorted(lines)), lambda pair: pair[1] - pair[0])]
-    return ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
+    """Such as "3-5, 9"."""
+    runs: list[list[int]] = []
+    for line in sorted(lines):
+        if runs and line == runs[-1][-1] + 1:
+            runs[-1].append(line)
+        else:
+            runs.append([line])
+    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 
 
 def coverage_table(units: Iterable[tuple[str, int, list[int]]]) -> Table:
@@ -51,61 +73,76 @@ def coverage_table(units: Iterable[tuple[str, int, list[int]]]) -> Table:
 
 
 def start_tests(cli: Cli, tests: Sequence[str]) -> str:
-    chosen = [f"--tests={name}" for name in tests] or ["--test-level=RunLocalTests"]
-    return str(cli.run("apex run test", *chosen, "--code-coverage")["testRunId"])
+    flags = [f"--tests={name}" for name in tests]
+    if not tests:
+        flags.append("--test-level=RunLocalTests")
+    return str(cli.run("apex run test", *flags, "--code-coverage")["testRunId"])
+
+
+def _test_run_status(cli: Cli, job_id: str) -> Status:
+    soql = f"SELECT Status, MethodsCompleted, MethodsEnqueued FROM ApexTestRunResult WHERE AsyncApexJobId = '{job_id}'"
+    runs = reads.query_table(cli, soql, tooling=True).records()
+    if not runs:
+        raise OrgError(f"The org has no test run {job_id}.", "NOT_FOUND")
+    run = runs[0]
+    finished = run["Status"] in ("Completed", "Failed", "Aborted")
+    return Status(finished, run["MethodsCompleted"] or 0, run["MethodsEnqueued"] or 0, "tests", run["Status"])
 
 
 def finish_tests(cli: Cli, job_id: str) -> Report:
-    soql = f"SELECT Status, MethodsCompleted, MethodsEnqueued FROM ApexTestRunResult WHERE AsyncApexJobId = '{job_id}'"
-
-    def look() -> Status:
-        if not (runs := reads.records(cli, soql, tooling=True)):
-            raise OrgError(f"The org has no test run {job_id}.", "NOT_FOUND")
-        run = runs[0]
-        finished = run["Status"] in ("Completed", "Failed", "Aborted")
-        return Status(finished, run["MethodsCompleted"] or 0, run["MethodsEnqueued"] or 0, "tests", run["Status"])
-
+    """Wait for a test run, and report on it."""
     with resumable(cli, job_id):
-        state = poll(cli, f"Test run {job_id}", look)
+        state = poll(cli, f"Test run {job_id}", lambda: _test_run_status(cli, job_id))
         result = cli.run("apex get test", f"--test-run-id={job_id}", "--code-coverage", note="Fetching the results")
-    tests, totals = result["tests"], result["summary"]
+    tests = result["tests"]
     passed = sum(test["Outcome"] == "Pass" for test in tests)
-    failures = [(t["FullName"], t["Message"], t["StackTrace"]) for t in tests if t["Outcome"] not in ("Pass", "Skip")]
+    failures = [
+        (test["FullName"], test["Message"], test["StackTrace"])
+        for test in tests
+        if test["Outcome"] not in ("Pass", "Skip")
+    ]
     coverage = [
         (unit["name"], unit["totalLines"], [int(line) for line, covered in unit["lines"].items() if not covered])
         for unit in (result.get("coverage") or {}).get("coverage", ())
     ]
+
     summary = f"{passed:,} of {plural(len(tests), 'test')} passed"
-    summary += f", covering {totals.get('testRunCoverage')} (org-wide {totals.get('orgWideCoverage')})" * bool(coverage)
-    summary += ". The run was cancelled" * (state == "Aborted")
+    if coverage:
+        totals = result["summary"]
+        summary += f", covering {totals.get('testRunCoverage')} (org-wide {totals.get('orgWideCoverage')})"
+    if state == "Aborted":
+        summary += ". The run was cancelled"
+    outcomes = [(test["FullName"], test["Outcome"], test["RunTime"]) for test in tests]
     tables = {
         "test_failures": failure_table(failures),
         "coverage": coverage_table(coverage),
-        "tests": Table(("test", "outcome", "ms"), [(t["FullName"], t["Outcome"], t["RunTime"]) for t in tests]),
+        "tests": Table(("test", "outcome", "ms"), outcomes),
     }
     facts = {"job_id": job_id, "state": state, "passed": passed, "failed": len(failures)}
     return Report(summary, state == "Completed" and passed > 0 and not failures, facts, tables)
 
 
 def execute(cli: Cli, code: str) -> Report:
-    with scratch() as folder:
-        (folder / "code.apex").write_bytes(code.encode(errors="replace"))
+    with temp_folder() as folder:
+        file = folder / "code.apex"
+        file.write_bytes(code.encode(errors="replace"))
         try:
-            result = cli.run("apex run", f"--file={folder / 'code.apex'}", seconds=900, note="Running the Apex")
+            result = cli.run("apex run", f"--file={file}", seconds=900, note="Running the Apex")
         except OrgError as error:
             if not error.code.startswith("execute"):
                 raise
             result = error.data
     if not result["compiled"]:
         return Report(f"It did not compile, so nothing ran. Line {result['line']}: {result['compileProblem']}", False)
-    log = redact(result["logs"] if isinstance(result.get("logs"), str) else "")
+    log = redact(text_of_element(result.get("logs")))
     if result["success"]:
         return Report("The Apex ran", text=log)
-    table = failure_table([("anonymous", result["exceptionMessage"], result["exceptionStackTrace"])])
-    summary = f"The Apex threw {_exception(result['exceptionMessage']) or 'an exception'}"
+
+    summary = f"The Apex threw {_exception_type(result['exceptionMessage']) or 'an exception'}"
+    row = _failure_cells(result["exceptionMessage"], result["exceptionStackTrace"])
+    table = Table(("exception", "message", "stack"), [row], private=("message",))
     note = "The org rolled its data changes back. Callouts that it had made are not undone."
-    tables = {"exceptions": Table(table.columns[1:], [row[1:] for row in table.rows], table.private)}
-    return Report(summary, False, tables=tables, text=log, notes=(note,))
+    return Report(summary, False, tables={"exceptions": table}, text=log, notes=(note,))
 
 
 def undelete(cli: Cli, sobject: str, ids: Sequence[str]) -> tuple[list[str], Report]:
@@ -115,14 +152,15 @@ def undelete(cli: Cli, sobject: str, ids: Sequence[str]) -> tuple[list[str], Rep
     for start in range(0, len(ids), _UNDELETED_AT_ONCE):
         chunk = ids[start : start + _UNDELETED_AT_ONCE]
         listed = ",".join(f"'{checked(id_, 'an id', saved_rows.RECORD_ID.pattern)}'" for id_ in chunk)
-        code = (
-            f"Database.undelete([SELECT Id FROM {name} WHERE IsDeleted = true AND Id IN ({listed}) ALL ROWS], false);"
-        )
-        tables |= execute(cli, code).tables
+        query = f"SELECT Id FROM {name} WHERE IsDeleted = true AND Id IN ({listed}) ALL ROWS"
+        tables |= execute(cli, f"Database.undelete([{query}], false);").tables
         cli.show(Progress(f"Undeleting {name}", start + len(chunk), len(ids), "rows"))
+
     key = saved_rows.field_for(reads.describe(cli, name), "Id")
-    back = [record["Id"] for record in saved_rows.current(cli, name, key, ids, ())]
-    summary = f"Undeleted {plural(len(back), f'{name} row')}"
-    if lost := sorted(set(ids) - set(back)):
+    restored = [record["Id"] for record in saved_rows.current(cli, name, key, ids, ())]
+    lost = sorted(set(ids) - set(restored))
+    summary = f"Undeleted {plural(len(restored), f'{name} row')}"
+    if lost:
         summary += f"; {len(lost):,} did not come back, and `codeloop org backup` has their values"
-    return back, Report(summary, not lost, tables=tables | {"not_restored": Table(("Id",), [(id_,) for id_ in lost])})
+    tables["not_restored"] = Table(("Id",), [(id_,) for id_ in lost])
+    return restored, Report(summary, not lost, tables=tables)

@@ -1,24 +1,32 @@
-"""Bulk API 2.0 writes. `start` and `cancel` are raw writes."""
+"""Bulk API 2.0 writes. `start` and `cancel` change an org, so only an approved action may call them."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from ..errors import UsageError
 from ..text import byte_size, plural
 from . import orgs
-from .cli import Cli, checked, scratch
+from .cli import Cli, checked, temp_folder
 from .polling import Status, poll, resumable
 from .report import Report, Table
 from .rows import Rows
 
 Operation = Literal["insert", "update", "upsert", "delete"]
 MAX_JOB_BYTES = 100_000_000
-_DONE = {"insert": "Inserted", "update": "Updated", "upsert": "Upserted", "delete": "Deleted"}
+_COMMANDS = {
+    "insert": "data import bulk",
+    "update": "data update bulk",
+    "upsert": "data upsert bulk",
+    "delete": "data delete bulk",
+}
+_PAST_TENSES = {"insert": "Inserted", "update": "Updated", "upsert": "Upserted", "delete": "Deleted"}
 
 
 @dataclass(frozen=True)
 class BulkJob:
+    """A job that has ended, and what became of its rows."""
+
     id: str
     operation: str
     sobject: str
@@ -37,7 +45,8 @@ class BulkJob:
 
 def check_size(rows: Rows) -> None:
     if len(rows.data) > MAX_JOB_BYTES:
-        size, limit = byte_size(len(rows.data)), byte_size(MAX_JOB_BYTES)
+        size = byte_size(len(rows.data))
+        limit = byte_size(MAX_JOB_BYTES)
         raise UsageError(f"The rows take {size}, and a job takes {limit}. `codeloop migrate prepare` splits them.")
 
 
@@ -47,60 +56,89 @@ def start(cli: Cli, operation: Operation, sobject: str, rows: Rows, external_id:
         flags.append("--column-delimiter=COMMA")  # Or the CLI guesses it.
     if operation == "upsert":
         flags.append("--external-id=" + checked(external_id, "a field's API name"))
-    with scratch() as folder:
-        (folder / "rows.csv").write_bytes(rows.data)
-        command = f"data {'import' if operation == 'insert' else operation} bulk"
-        result = cli.run(command, f"--file={folder / 'rows.csv'}", *flags, seconds=3600, note="Uploading")
-    # An upsert and a delete answer in an older form.
-    return str(result["jobInfo"]["id"] if "jobInfo" in result else result["jobId"])
+    with temp_folder() as folder:
+        file = folder / "rows.csv"
+        file.write_bytes(rows.data)
+        result = cli.run(_COMMANDS[operation], f"--file={file}", *flags, seconds=3600, note="Uploading")
+    if "jobInfo" in result:  # An upsert and a delete answer in an older form.
+        return str(result["jobInfo"]["id"])
+    return str(result["jobId"])
 
 
 def cancel(cli: Cli, job_id: str) -> None:
-    with scratch() as folder:
-        (folder / "body.json").write_text('{"state": "Aborted"}')
-        flags = ("--method=PATCH", "--header=Content-Type:application/json", f"--body=@{folder / 'body.json'}")
-        cli.rest(f"jobs/ingest/{job_id}", *flags)
+    with temp_folder() as folder:
+        body = folder / "body.json"
+        body.write_text('{"state": "Aborted"}')
+        cli.rest(f"jobs/ingest/{job_id}", "--method=PATCH", "--header=Content-Type:application/json", f"--body=@{body}")
 
 
 def finish(cli: Cli, job_id: str, sent: Rows | None = None) -> BulkJob:
+    """Wait for a job, and fetch its results."""
     job_id = checked(job_id, "a bulk job's id", r"750\w{12}(\w{3})?")
-    # The results are fetched in another folder, where the default org may be another.
-    cli = cli if cli.target else cli.at(orgs.login(cli).username)
+    cli = orgs.with_named_target(cli)
+    sent = sent or Rows()
 
-    def look() -> Status:
-        job = cli.rest(f"jobs/ingest/{job_id}")
-        finished = job["state"] in ("JobComplete", "Failed", "Aborted")
-        return Status(finished, job.get("numberRecordsProcessed") or 0, len(sent or ()), "rows", job)
+    def get_status() -> Status:
+        info = cli.rest(f"jobs/ingest/{job_id}")
+        finished = info["state"] in ("JobComplete", "Failed", "Aborted")
+        return Status(finished, info.get("numberRecordsProcessed") or 0, len(sent), "rows", info)
 
-    with resumable(cli, job_id), scratch() as folder:
-        job = poll(cli, f"Bulk job {job_id}", look)
-        names = (job_id, job["operation"], job["object"], job["state"], job.get("errorMessage") or "")
-        if not job.get("numberRecordsProcessed"):
-            return BulkJob(*names, unprocessed=sent or Rows())
+    with resumable(cli, job_id), temp_folder() as folder:
+        info = poll(cli, f"Bulk job {job_id}", get_status)
+        job = BulkJob(job_id, info["operation"], info["object"], info["state"], info.get("errorMessage") or "")
+        if not info.get("numberRecordsProcessed"):
+            return replace(job, unprocessed=sent)
         files = cli.run("data bulk results", f"--job-id={job_id}", folder=folder, note="Fetching the results")
-        successes, failures, unprocessed = (
-            Rows((folder / files[name]).read_bytes() if files.get(name) else b"")
-            for name in ("successFilePath", "failedFilePath", "unprocessedFilePath")
+
+        def rows_in(name: str) -> Rows:
+            if not files.get(name):
+                return Rows()
+            return Rows((folder / files[name]).read_bytes())
+
+        return replace(
+            job,
+            successes=rows_in("successFilePath"),
+            failures=rows_in("failedFilePath"),
+            unprocessed=rows_in("unprocessedFilePath"),
         )
-    return BulkJob(*names, successes, failures, unprocessed)
+
+
+def _summary(job: BulkJob) -> str:
+    summary = f"{_PAST_TENSES.get(job.operation, job.operation)} {plural(len(job.successes), f'{job.sobject} row')}"
+    if job.operation == "upsert":
+        created = sum(row["sf__Created"] == "true" for row in job.successes)
+        summary += f" ({created:,} new)"
+    if job.failures:
+        summary += f", {len(job.failures):,} failed"
+    if job.unprocessed:
+        summary += f", {len(job.unprocessed):,} not processed"
+    if job.state == "Aborted":
+        summary += ". The job was cancelled"
+    elif job.state != "JobComplete":
+        summary += ". The job failed"
+    return summary
 
 
 def job_report(job: BulkJob) -> Report:
-    counts = {"succeeded": len(job.successes), "failed": len(job.failures), "not_processed": len(job.unprocessed)}
-    summary = f"{_DONE.get(job.operation, job.operation)} {plural(counts['succeeded'], f'{job.sobject} row')}"
-    if job.operation == "upsert":
-        summary += f" ({sum(row['sf__Created'] == 'true' for row in job.successes):,} new)"
-    summary += "".join(f", {counts[n]:,} {n.replace('_', ' ')}" for n in ("failed", "not_processed") if counts[n])
-    if job.state != "JobComplete":
-        summary += f". The job {'was cancelled' if job.state == 'Aborted' else 'failed'}"
+    job_errors = []
+    if job.error:
+        code, _, message = job.error.partition(" : ")
+        job_errors.append((code, message))
     # After its code, an error may quote a value.
     causes = Counter(row["sf__Error"].partition(":")[0] for row in job.failures)
     tables = {
-        "job_error": Table(("code", "message"), [job.error.partition(" : ")[::2]] * bool(job.error), ("message",)),
+        "job_error": Table(("code", "message"), job_errors, private=("message",)),
         "causes": Table(("cause", "rows"), causes.most_common()),
         "failures": job.failures.table(),
         "unprocessed": job.unprocessed.table(),
         "successes": job.successes.table(),
     }
+    facts = {
+        "job_id": job.id,
+        "state": job.state,
+        "succeeded": len(job.successes),
+        "failed": len(job.failures),
+        "not_processed": len(job.unprocessed),
+    }
     notes = ("The rows that succeeded stay written.",) if job.successes and not job.ok else ()
-    return Report(summary, job.ok, {"job_id": job.id, "state": job.state, **counts}, tables, notes=notes)
+    return Report(_summary(job), job.ok, facts, tables, notes=notes)

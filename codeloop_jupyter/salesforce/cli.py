@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -54,7 +54,8 @@ class OrgError(UsageError):
     def __init__(self, message: str, code: str = "", data: Any = None) -> None:
         super().__init__(one_line(redact(" ".join(message.split())), _MAX_MESSAGE))
         # The CLI's or the org's name for it; or "expired"; or "no answer", where a request may still have arrived.
-        self.code, self.data = code, data
+        self.code = code
+        self.data = data
 
     @property
     def is_refusal(self) -> bool:
@@ -83,12 +84,12 @@ def checked(name: str, what: str, pattern: str = r"[A-Za-z]\w{0,254}") -> str:
 
 
 @contextmanager
-def scratch() -> Iterator[Path]:
+def temp_folder() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="codeloop-", ignore_cleanup_errors=True) as folder:
         yield Path(folder).resolve()
 
 
-def configured() -> settings.Settings:
+def notebook_settings() -> settings.Settings:
     """The settings, for a call that comes straight from a notebook."""
     here = Path.cwd()
     root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
@@ -96,22 +97,46 @@ def configured() -> settings.Settings:
     return settings.merge([*files, settings.environment_layer()])[0]
 
 
+def _json_document(output: bytes) -> dict[str, Any] | None:
+    # A plugin may print a line of its own before the document.
+    from_first_brace = re.split(rb"(?m)^(?=\{)", output, maxsplit=1)[-1]
+    try:
+        document, _ = json.JSONDecoder().raw_decode(from_first_brace.decode())
+    except ValueError:
+        return None
+    if not isinstance(document, dict):
+        return None
+    return document
+
+
 @dataclass(frozen=True)
 class Cli:
+    """The `sf` program, pointed at one org."""
+
     # An alias or username. None: the target_org setting. Empty: the CLI's own default.
     target: str | None = None
     # The CLI looks for a project, and for that project's default org, from here upwards.
     folder: Path = field(default_factory=Path.cwd)
     check_stop: Callable[[], None] = lambda: None
     show: Callable[[Event], None] = lambda event: None
-    described: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # The describes fetched so far, by the object's name in lower case.
+    describes: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        target = (configured().target_org or "") if self.target is None else self.target
-        object.__setattr__(self, "target", target and checked(target, "an org's alias or username", r"[^-\0][^\0\n]*"))
+        target = self.target
+        if target is None:
+            target = notebook_settings().target_org or ""
+        if target:
+            target = checked(target, "an org's alias or username", r"[^-\0][^\0\n]*")
+        object.__setattr__(self, "target", target)
+
+    @property
+    def target_name(self) -> str:
+        """For messages."""
+        return self.target or "the default org"
 
     def at(self, target: str) -> "Cli":
-        return replace(self, target=target, described={})
+        return replace(self, target=target, describes={})
 
     def local(self, command: str, *arguments: str, **options: Any) -> Any:
         """Run a command that names no org."""
@@ -126,48 +151,55 @@ class Cli:
         note: str = "",
     ) -> Any:
         """The command's result. A failed deploy or test run has one too. `note` is shown while it takes long."""
-        if not (program := shutil.which("sf")):
-            raise OrgError(MISSING)
-        argv = [program, *command.split(), *arguments, *([f"--target-org={self.target}"] if self.target else [])]
-        if program.lower().endswith((".cmd", ".bat")) and re.search(r'[&|<>^%"!]', "".join(argv[1:])):
-            raise OrgError('Windows would read a & | < > ^ % " or ! in this name or path as part of a command.')
+        argv = self._argv(command, arguments)
         with (
-            self._watching(note) as watch,
+            self._progress(note) as on_tick,
             tempfile.TemporaryFile() as errors,
-            Child([*argv, "--json"], folder or self.folder, environment=_ENVIRONMENT, stderr=errors.fileno()) as child,
+            Child(argv, folder or self.folder, environment=_ENVIRONMENT, stderr=errors.fileno()) as child,
         ):
-            output = b"".join(child.output(seconds, watch))
+            output = b"".join(child.output(seconds, on_tick))
             if child.timed_out:
                 raise OrgError(f"sf {command} gave no answer in {seconds / 60:g} minutes.", "no answer")
-            try:
-                # A plugin may print a line of its own before the document.
-                document = json.JSONDecoder().raw_decode(re.split(rb"(?m)^(?=\{)", output, maxsplit=1)[-1].decode())[0]
-                failed = "result" not in document or "message" in document
-            except (ValueError, TypeError):
+            document = _json_document(output)
+            if document is None:
                 errors.seek(0)
                 said = redact((errors.read() or output).decode(errors="replace"))[:_MAX_MESSAGE]
-                raise OrgError(f"sf {command} failed; `sf update` may help. It said: {said}", "no answer") from None
-        if failed:
+                raise OrgError(f"sf {command} failed; `sf update` may help. It said: {said}", "no answer")
+        if "result" not in document or "message" in document:
             raise self.failure(str(document.get("name", "")), str(document.get("message", "")), document.get("data"))
         return document["result"]
 
-    @contextmanager
-    def _watching(self, note: str) -> Iterator[Callable[[], None]]:
-        started, shown = time.monotonic(), 0
+    def _argv(self, command: str, arguments: Sequence[str]) -> list[str]:
+        program = shutil.which("sf")
+        if not program:
+            raise OrgError(MISSING)
+        words = [*command.split(), *arguments]
+        if self.target:
+            words.append(f"--target-org={self.target}")
+        if program.lower().endswith((".cmd", ".bat")) and re.search(r'[&|<>^%"!]', "".join(words)):
+            raise OrgError('Windows would read a & | < > ^ % " or ! in this name or path as part of a command.')
+        return [program, *words, "--json"]
 
-        def watch() -> None:
+    @contextmanager
+    def _progress(self, note: str) -> Iterator[Callable[[], None]]:
+        """Gives a function to call while waiting. It checks for Stop, and shows the note every few seconds."""
+        started = time.monotonic()
+        shown = 0
+
+        def on_tick() -> None:
             nonlocal shown
             self.check_stop()
-            if note and (seconds := int(time.monotonic() - started)) >= shown + _QUIET_SECONDS:
+            seconds = int(time.monotonic() - started)
+            if note and seconds >= shown + _QUIET_SECONDS:
                 shown = seconds
                 self.show(Progress(note, seconds, 0, "seconds"))
 
-        yield watch
+        yield on_tick
         if shown:  # Or its bar would go on moving.
             self.show(Progress(note, shown, shown, "seconds"))
 
     def failure(self, code: str, message: str, data: Any = None) -> OrgError:
-        name = self.target or "the default org"
+        name = self.target_name
         if code == "NoDefaultEnvError":
             return no_default_org()
         if code == "NamedOrgNotFoundError":
@@ -178,7 +210,9 @@ class Cli:
             return OrgError(f"The login to {name} has expired. Log in again in a terminal: sf org login web", "expired")
         if _UNREACHABLE.search(f"{code} {message}") and not code.startswith("execute"):
             return OrgError(f"The connection to {name} failed: {message}", "no answer")
-        return OrgError(f"{code}: {message}" if code.isupper() and code not in message else message, code, data)
+        if code.isupper() and code not in message:
+            message = f"{code}: {message}"
+        return OrgError(message, code, data)
 
     def rest(self, path: str, *arguments: str) -> Any:
         """For what the CLI has no command of its own."""
@@ -203,4 +237,8 @@ def diagnose() -> tuple[bool, str]:
 
 def as_list(value: Any) -> list[Any]:
     """What came as XML is no list where it had one item."""
-    return value if isinstance(value, list) else [value] if value else []
+    if isinstance(value, list):
+        return value
+    if value:
+        return [value]
+    return []

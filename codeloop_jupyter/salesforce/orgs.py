@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from ..errors import RefusedError
@@ -16,13 +16,15 @@ _IDENTITY = "SELECT Id, Name, OrganizationType, IsSandbox, TrialExpirationDate F
 
 @dataclass(frozen=True)
 class Org:
+    """One of the CLI's logins and, once it has been asked, what the org says of itself."""
+
     username: str
     id: str
     url: str
     aliases: tuple[str, ...]
     is_default: bool
     # What the CLI noted at login, which decides nothing.
-    noted_as: str
+    kind_at_login: str
     # The aliases and usernames of every login to this org.
     all_names: tuple[str, ...] = ()
     kind: Kind = "unknown"
@@ -31,58 +33,77 @@ class Org:
 
     @property
     def name(self) -> str:
-        return self.aliases[0] if self.aliases else self.username
+        if self.aliases:
+            return self.aliases[0]
+        return self.username
 
     @property
     def label(self) -> str:
         return f"{self.name} ({self.kind})"
 
     def is_among(self, names: Iterable[str]) -> bool:
-        own = {
-            name.casefold() for name in (*self.all_names, self.id, self.id[:15], self.url, urlsplit(self.url).netloc)
-        }
+        own_names = (*self.all_names, self.id, self.id[:15], self.url, urlsplit(self.url).netloc)
+        own = {name.casefold() for name in own_names}
         return any(name.strip().rstrip("/").casefold() in own for name in names)
+
+
+def _as_org(entry: dict[str, Any]) -> Org:
+    kind = "production"
+    if entry.get("isScratchOrg"):
+        kind = "scratch"
+    elif entry.get("isSandbox"):
+        kind = "sandbox"
+    return Org(
+        username=entry["username"],
+        id=entry.get("orgId") or "",
+        url=(entry.get("instanceUrl") or "").rstrip("/"),
+        aliases=tuple(alias for alias in (entry.get("alias") or "").split(",") if alias),
+        is_default="target-org" in (entry.get("configs") or ()),
+        kind_at_login=kind,
+    )
 
 
 def logins(cli: Cli) -> list[Org]:
     """Reads the CLI's own files, and contacts no org."""
-    found = [
-        Org(
-            login["username"],
-            login.get("orgId") or "",
-            (login.get("instanceUrl") or "").rstrip("/"),
-            tuple(filter(None, (login.get("alias") or "").split(","))),
-            "target-org" in (login.get("configs") or ()),
-            "scratch" if login.get("isScratchOrg") else "sandbox" if login.get("isSandbox") else "production",
-        )
-        for login in cli.local("org list auth")
-    ]
-    return [
-        replace(org, all_names=tuple(name for o in found if o.id == org.id for name in (o.username, *o.aliases)))
-        for org in found
-    ]
+    orgs = [_as_org(entry) for entry in cli.local("org list auth")]
+    names_by_id: dict[str, list[str]] = {}
+    for org in orgs:
+        names_by_id.setdefault(org.id, []).extend((org.username, *org.aliases))
+    return [replace(org, all_names=tuple(names_by_id[org.id])) for org in orgs]
 
 
 def _chosen(orgs: list[Org], target: str | None) -> Org | None:
     if not target:
         return next((org for org in orgs if org.is_default), None)
     # As in the CLI, an alias comes before a username.
-    if org := next((org for org in orgs if target in org.aliases), None):
-        return replace(org, aliases=tuple(dict.fromkeys((target, *org.aliases))))
+    for org in orgs:
+        if target in org.aliases:
+            # The alias that was asked for goes first, and so becomes the org's name.
+            return replace(org, aliases=tuple(dict.fromkeys((target, *org.aliases))))
     return next((org for org in orgs if org.username == target), None)
 
 
 def login(cli: Cli) -> Org:
-    if org := _chosen(logins(cli), cli.target):
+    org = _chosen(logins(cli), cli.target)
+    if org:
         return org
-    raise no_such_org(cli.target) if cli.target else no_default_org()
+    if cli.target:
+        raise no_such_org(cli.target)
+    raise no_default_org()
+
+
+def with_named_target(cli: Cli) -> Cli:
+    """For a command that runs in another folder, where the default org may be another."""
+    if cli.target:
+        return cli
+    return cli.at(login(cli).username)
 
 
 def identify(cli: Cli) -> Org:
     """The org, with the kind that it gives itself."""
     org = login(cli)
     try:
-        rows = reads.records(cli.at(org.username), _IDENTITY)
+        rows = reads.query_table(cli.at(org.username), _IDENTITY).records()
     except OrgError as error:
         if error.code in ("expired", "no answer"):
             raise
@@ -90,9 +111,13 @@ def identify(cli: Cli) -> Org:
     if len(rows) != 1 or str(rows[0]["Id"])[:15] != org.id[:15]:
         return replace(org, detail="It did not answer with the id that the CLI has for it.")
     (row,) = rows
-    kind: Kind = (
-        "production" if row["IsSandbox"] is not True else "scratch" if row["TrialExpirationDate"] else "sandbox"
-    )
+    kind: Kind
+    if row["IsSandbox"] is not True:
+        kind = "production"
+    elif row["TrialExpirationDate"]:
+        kind = "scratch"
+    else:
+        kind = "sandbox"
     return replace(org, kind=kind, detail=f"{row['Name']}, {row['OrganizationType']}")
 
 
@@ -109,31 +134,24 @@ def red_reason(org: Org, protected: Iterable[str]) -> str:
         return f"{org.name} is a production org."
     if org.kind == "unknown":
         return f"{org.name} has not said that it is a sandbox, so it counts as production. {org.detail}"
-    return f"{org.name} is listed in protected_orgs." if org.is_among(protected) else ""
+    if org.is_among(protected):
+        return f"{org.name} is listed in protected_orgs."
+    return ""
 
 
 def list_report(cli: Cli, protected: Iterable[str] = ()) -> Report:
     orgs = logins(cli)
     chosen = _chosen(orgs, cli.target)
-    rows = [
-        (
-            ", ".join(o.aliases),
-            o.username,
-            o.noted_as,
-            o.id,
-            o.url,
-            o.username == (chosen and chosen.username),
-            o.is_among(protected),
-        )
-        for o in orgs
-    ]
-    table = Table(("alias", "username", "kind", "id", "url", "target", "protected"), rows)
+    rows = []
+    for org in orgs:
+        is_target = chosen is not None and org.username == chosen.username
+        aliases = ", ".join(org.aliases)
+        rows.append((aliases, org.username, org.kind_at_login, org.id, org.url, is_target, org.is_among(protected)))
+    tables = {"orgs": Table(("alias", "username", "kind", "id", "url", "target", "protected"), rows)}
     if not orgs:
-        return Report(
-            "The Salesforce CLI has no logins. Log in, in a terminal: sf org login web", tables={"orgs": table}
-        )
+        return Report("The Salesforce CLI has no logins. Log in, in a terminal: sf org login web", tables=tables)
     summary = f"The target is {chosen.name}." if chosen else "No org is the target."
-    return Report(f"{summary} Kinds are as the CLI noted them; a write asks the org itself.", tables={"orgs": table})
+    return Report(f"{summary} Kinds are as the CLI noted them; a write asks the org itself.", tables=tables)
 
 
 def display_report(cli: Cli, protected: Iterable[str] = ()) -> Report:

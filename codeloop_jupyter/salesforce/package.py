@@ -8,10 +8,13 @@ from itertools import groupby
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-_MANIFEST, _DELETIONS = "package.xml", "destructiveChangesPost.xml"
+_MANIFEST = "package.xml"
+_DELETIONS = "destructiveChangesPost.xml"
 
 
 class Component(NamedTuple):
+    """One entry of a manifest, such as ApexClass:Invoice."""
+
     type: str
     name: str
 
@@ -45,6 +48,8 @@ def unzip(data: bytes) -> dict[str, bytes]:
 
 @dataclass(frozen=True)
 class Package:
+    """What one deploy sends."""
+
     # By path, without the manifests.
     files: dict[str, bytes]
     components: tuple[Component, ...]
@@ -64,7 +69,8 @@ class Package:
         files = self.files | {_MANIFEST: manifest(self.components, self.version)}
         if self.deletions:
             files[_DELETIONS] = manifest(self.deletions, self.version)
-        with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
             for path, data in files.items():
                 archive.writestr(path, data)
         return buffer.getvalue()

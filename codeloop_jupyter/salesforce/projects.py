@@ -11,7 +11,7 @@ from pathlib import Path
 from ..errors import CodeLoopError, UsageError
 from ..text import decode
 from . import orgs
-from .cli import Cli, OrgError, as_list, checked, scratch
+from .cli import Cli, OrgError, as_list, checked, temp_folder
 from .package import Package
 
 PROJECT_FILE = "sfdx-project.json"
@@ -21,8 +21,9 @@ _NOT_SOURCE = ("node_modules", ".git", ".sf", ".sfdx", ".venv")
 
 
 def project_of(path: Path) -> Path:
-    if root := next((folder for folder in (path, *path.parents) if (folder / PROJECT_FILE).is_file()), None):
-        return root
+    for folder in (path, *path.parents):
+        if (folder / PROJECT_FILE).is_file():
+            return folder
     raise UsageError(f"{path} is in no Salesforce project: there is no {PROJECT_FILE} in or above it.")
 
 
@@ -42,6 +43,13 @@ def has_replacements(project: Path) -> bool:
     return bool(re.search(r'"replacements"\s*:\s*\[\s*\{', decode((project / PROJECT_FILE).read_bytes()).text))
 
 
+def _sources(project: Path, path: Path) -> list[Path]:
+    """The project itself stands for its package folders."""
+    if path == project:
+        return package_folders(project)
+    return [path]
+
+
 def source_flags(project: Path, paths: Sequence[Path]) -> list[str]:
     sources = []
     for path in paths:
@@ -49,7 +57,7 @@ def source_flags(project: Path, paths: Sequence[Path]) -> list[str]:
             raise UsageError(f"There is no file or folder {path}.")
         if project_of(path) != project:
             raise UsageError(f"{path} and {paths[0]} are in different Salesforce projects.")
-        sources += package_folders(project) if path == project else [path]
+        sources += _sources(project, path)
     return [f"--source-dir=./{source.relative_to(project).as_posix()}" for source in sources]
 
 
@@ -57,32 +65,43 @@ def pack(cli: Cli, paths: Sequence[Path]) -> Package:
     """The source at these paths, in the form in which it is sent. Later edits to the files do not reach it."""
     project = project_of(paths[0])
     flags = [flag.replace(",", "\\,") for flag in source_flags(project, paths)]  # This command splits at commas.
-    with scratch() as folder:
+    with temp_folder() as folder:
         cli.local("project convert source", *flags, f"--output-dir={folder}", folder=project, note="Packing the source")
-        paths = [path for path in sorted(folder.rglob("*")) if path.is_file()]
-        if len(paths) > _MAX_FILES:
-            raise UsageError(f"That is {len(paths):,} files, and a deploy takes {_MAX_FILES:,}.")
-        files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
-    if "package.xml" not in files or not (package := Package.of(files)).components:
-        raise UsageError("Those paths hold nothing to deploy. See whether .forceignore leaves them out.")
-    return package
+        packed = [path for path in sorted(folder.rglob("*")) if path.is_file()]
+        if len(packed) > _MAX_FILES:
+            raise UsageError(f"That is {len(packed):,} files, and a deploy takes {_MAX_FILES:,}.")
+        files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in packed}
+    if "package.xml" in files:
+        package = Package.of(files)
+        if package.components:
+            return package
+    raise UsageError("Those paths hold nothing to deploy. See whether .forceignore leaves them out.")
 
 
-def rivals(paths: Sequence[Path], package: Package) -> list[list[str]]:
+def _place_in_package(file: Path, type_folders: set[str]) -> str:
+    """Equal for source files of which only one can be sent. Empty for a file that is not compared."""
+    if file.suffix in (".cls", ".trigger"):  # These may lie in any folder.
+        return file.name.lower()
+    if file.name.startswith(".") or file.name.endswith(_APEX_META):
+        return ""
+    for index, part in enumerate(file.parts):
+        if part in type_folders:
+            return "/".join(file.parts[index:]).lower()
+    return ""
+
+
+def conflicting_files(paths: Sequence[Path], package: Package) -> list[list[str]]:
     """Source files that differ and have the same place in the package. The CLI packs one, and says nothing."""
     project = project_of(paths[0])
     # The labels of all folders are joined.
-    kinds = {path.partition("/")[0] for path in package.files} - {"labels"}
+    type_folders = {path.partition("/")[0] for path in package.files} - {"labels"}
+    sources = [source for path in paths for source in _sources(project, path)]
     places: dict[str, set[Path]] = defaultdict(set)
-    for path in paths:
-        for source in package_folders(project) if path == project else [path]:
-            for file in filter(Path.is_file, (source, *source.rglob("*"))):
-                parts = file.relative_to(project).parts
-                start = next((number for number, part in enumerate(parts) if part in kinds), None)
-                if file.suffix in (".cls", ".trigger"):  # These may lie in any folder.
-                    places[file.name.lower()].add(file)
-                elif start is not None and not file.name.startswith(".") and not file.name.endswith(_APEX_META):
-                    places["/".join(parts[start:]).lower()].add(file)
+    for source in sources:
+        for file in (source, *source.rglob("*")):
+            place = _place_in_package(file.relative_to(project), type_folders)
+            if place and file.is_file():
+                places[place].add(file)
     return sorted(
         sorted(file.relative_to(project).as_posix() for file in files)
         for files in places.values()
@@ -99,7 +118,8 @@ def _copy(project: Path, copy: Path) -> None:
         if (project / name).is_file():
             shutil.copyfile(project / name, copy / name)
     for folder in package_folders(project):
-        (target := copy / folder.relative_to(project)).mkdir(parents=True, exist_ok=True)
+        target = copy / folder.relative_to(project)
+        target.mkdir(parents=True, exist_ok=True)
         if folder.is_dir():
             shutil.copytree(folder, target, ignore=left_out, copy_function=shutil.copyfile, dirs_exist_ok=True)
 
@@ -114,15 +134,16 @@ def fetch(
         "--metadata=" + checked(name, "a component, such as ApexClass:Invoice", r"\w+(:.+)?") for name in components
     ]
     flags += source_flags(project, paths)
-    cli = cli if cli.target else cli.at(orgs.login(cli).username)
-    with scratch() as copy:
+    cli = orgs.with_named_target(cli)
+    with temp_folder() as copy:
         _copy(project, copy)
         result = cli.run(
             "project retrieve start", *flags, "--ignore-conflicts", folder=copy, seconds=2400, note="Retrieving"
         )
         if result.get("status") == "Failed":
             raise OrgError(result.get("errorMessage") or "The retrieve failed.")
-        files, problems = {}, [message["problem"] for message in as_list(result.get("messages"))]
+        files = {}
+        problems = [message["problem"] for message in as_list(result.get("messages"))]
         for file in result["files"]:
             if file.get("filePath") and file["state"] != "Failed":
                 relative = (copy / file["filePath"]).relative_to(copy)

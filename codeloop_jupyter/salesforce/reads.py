@@ -7,7 +7,7 @@ from typing import Any
 from ..errors import UsageError
 from ..redaction import redact
 from ..text import byte_size, plural
-from .cli import MAX_QUERY_ROWS, Cli, OrgError, checked, scratch
+from .cli import MAX_QUERY_ROWS, Cli, OrgError, checked, temp_folder
 from .report import Report, Table
 from .rows import read_csv
 
@@ -21,42 +21,58 @@ def _query_file(soql: str, folder: Path) -> Path:
         raise UsageError("A SOQL query starts with SELECT.")
     if len(soql) > MAX_QUERY_LENGTH:
         raise UsageError(f"A SOQL query may have {MAX_QUERY_LENGTH:,} characters.")
+    file = folder / "query.soql"
     # As pasted from Apex or from a SQL console.
-    (file := folder / "query.soql").write_bytes(soql.strip("[]; \t\r\n").encode(errors="replace"))
+    file.write_bytes(soql.strip("[]; \t\r\n").encode(errors="replace"))
     return file
 
 
 def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """A record with its parents' fields under paths such as Account.Name."""
     flat: dict[str, Any] = {}
     for name, value in record.items():
         if isinstance(value, dict) and "records" in value:
             if len(value["records"]) < value.get("totalSize", 0):
                 raise OrgError(f"The org sent only some of the {name} of a record. Query that object by itself.")
             flat[prefix + name] = list(map(_flat, value["records"]))
-        elif name != "attributes":
-            flat |= _flat(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
+        elif name == "attributes":
+            continue
+        elif isinstance(value, dict):
+            flat |= _flat(value, f"{prefix}{name}.")
+        else:
+            flat[prefix + name] = value
     return flat
+
+
+def _selected_paths(soql: str) -> list[str]:
+    """What a query selects, if that is nothing but fields."""
+    selected = re.match(r"(?is)\W*SELECT\s+([\w.]+(?:\s*,\s*[\w.]+)*)\s+FROM\b", soql)
+    if not selected:
+        return []
+    return re.findall(r"[\w.]+", selected[1])
 
 
 def _columns(soql: str, rows: list[dict[str, Any]]) -> list[str]:
     """An empty lookup comes back as `Account: null`, and an empty result with no names, so the query is read too."""
-    found = {name.lower(): name for row in rows for name in row}
-    selected = re.match(r"(?is)\W*SELECT\s+([\w.]+(?:\s*,\s*[\w.]+)*)\s+FROM\b", soql)
-    paths = {path.lower(): path for path in re.findall(r"[\w.]+", selected[1])} if selected else {}
-    parents = {key[: dot.start()] for key in (*paths, *found) for dot in re.finditer(r"\.", key)}
-    asked = {
-        key: found.get(key, path)
-        for key, path in paths.items()
-        if not rows or key in found or any(key.startswith(f"{parent}.") for parent in parents & found.keys())
+    returned = {name.lower(): name for row in rows for name in row}
+    selected = {path.lower(): path for path in _selected_paths(soql)}
+    lookups = {key[: dot.start()] for key in (*selected, *returned) for dot in re.finditer(r"\.", key)}
+    empty_lookups = tuple(f"{lookup}." for lookup in lookups if lookup in returned)
+    columns = {
+        key: path for key, path in selected.items() if not rows or key in returned or key.startswith(empty_lookups)
     }
-    return [name for key, name in (asked | found).items() if key not in parents]
+    # In the query's order, and the org's spelling.
+    return [name for key, name in (columns | returned).items() if key not in lookups]
 
 
 def query_table(cli: Cli, soql: str, *, tooling: bool = False) -> Table:
-    with scratch() as folder:
-        flags = [f"--file={_query_file(soql, folder)}", *["--use-tooling-api"] * tooling]
+    with temp_folder() as folder:
+        flags = [f"--file={_query_file(soql, folder)}"]
+        if tooling:
+            flags.append("--use-tooling-api")
         result = cli.run("data query", *flags, note="Running the query")
-    rows, total = list(map(_flat, result["records"])), result["totalSize"]
+    rows = [_flat(record) for record in result["records"]]
+    total = result["totalSize"]
     if not rows and re.match(r"(?i)\W*SELECT\s+COUNT\(\s*\)", soql):
         return Table(("count",), [(total,)])
     # The CLI reports a result that it has cut as done.
@@ -66,19 +82,14 @@ def query_table(cli: Cli, soql: str, *, tooling: bool = False) -> Table:
     return Table(columns, [tuple(map(row.get, columns)) for row in rows], private=columns)
 
 
-def records(cli: Cli, soql: str, *, tooling: bool = False) -> list[dict[str, Any]]:
-    table = query_table(cli, soql, tooling=tooling)
-    return [dict(zip(table.columns, row, strict=True)) for row in table.rows]
-
-
 def query_report(cli: Cli, soql: str, *, tooling: bool = False) -> Report:
     table = query_table(cli, soql, tooling=tooling)
-    summary = f"{plural(len(table.rows), 'row')} from {cli.target or 'the default org'}"
+    summary = f"{plural(len(table.rows), 'row')} from {cli.target_name}"
     return Report(summary, facts={"rows": len(table.rows)}, tables={"records": table})
 
 
 def export(cli: Cli, soql: str, path: Path) -> int:
-    with scratch() as folder:
+    with temp_folder() as folder:
         flags = [f"--query-file={_query_file(soql, folder)}", f"--output-file={path.absolute()}"]
         result = cli.run(
             "data export bulk", *flags, f"--wait={_EXPORT_MINUTES}", seconds=_EXPORT_MINUTES * 60, note="Exporting"
@@ -92,19 +103,25 @@ def export(cli: Cli, soql: str, path: Path) -> int:
 
 def describe(cli: Cli, sobject: str) -> dict[str, Any]:
     name = checked(sobject, "an object's API name")
-    if name.lower() not in cli.described:
+    if name.lower() not in cli.describes:
         try:
-            cli.described[name.lower()] = cli.run("sobject describe", f"--sobject={name}")
+            cli.describes[name.lower()] = cli.run("sobject describe", f"--sobject={name}")
         except OrgError as error:
             if error.code != "NOT_FOUND":
                 raise
             raise OrgError(f"The org has no object named {name} that this user may see.") from None
-    return cli.described[name.lower()]
+    return cli.describes[name.lower()]
+
+
+def _type_with_size(field: dict[str, Any]) -> str:
+    if field["type"] not in ("string", "textarea", "double", "currency", "percent"):
+        return str(field["type"])
+    if field.get("precision"):
+        return f"{field['type']}({field['precision']},{field['scale']})"
+    return f"{field['type']}({field.get('length')})"
 
 
 def _field_row(field: dict[str, Any]) -> tuple[object, ...]:
-    size = f"({field['precision']},{field['scale']})" if field.get("precision") else f"({field.get('length')})"
-    sized = field["type"] in ("string", "textarea", "double", "currency", "percent")
     traits = {
         "required": field["createable"] and not field["nillable"] and not field["defaultedOnCreate"],
         "read-only": not (field["createable"] or field["updateable"]),
@@ -114,12 +131,16 @@ def _field_row(field: dict[str, Any]) -> tuple[object, ...]:
     }
     values = field.get("referenceTo") or [item["value"] for item in field.get("picklistValues") or () if item["active"]]
     marks = ", ".join(trait for trait, holds in traits.items() if holds)
-    return field["name"], field["label"], field["type"] + size * sized, marks, ", ".join(values)
+    return field["name"], field["label"], _type_with_size(field), marks, ", ".join(values)
 
 
 def describe_report(cli: Cli, sobject: str, match: str = "") -> Report:
     raw = describe(cli, sobject)
-    types = [(t["name"], t.get("developerName"), t["recordTypeId"]) for t in raw["recordTypeInfos"] if not t["master"]]
+    record_types = [
+        (info["name"], info.get("developerName"), info["recordTypeId"])
+        for info in raw["recordTypeInfos"]
+        if not info["master"]
+    ]
     children = [
         (child["childSObject"], child["field"], child["relationshipName"], child["cascadeDelete"])
         for child in raw["childRelationships"]
@@ -130,7 +151,7 @@ def describe_report(cli: Cli, sobject: str, match: str = "") -> Report:
     ]
     tables = {
         "fields": Table(("name", "label", "type", "traits", "values"), fields, shown_rows=1000),
-        "record_types": Table(("name", "developer_name", "id"), types),
+        "record_types": Table(("name", "developer_name", "id"), record_types),
         "children": Table(("object", "field", "relationship", "cascade_delete"), children),
     }
     return Report(f"{raw['name']} has {plural(len(raw['fields']), 'field')}", tables=tables, raw=raw)
@@ -146,9 +167,14 @@ def logs_report(cli: Cli) -> Report:
 
 
 def log_report(cli: Cli, log_id: str = "last") -> Report:
-    newest = log_id.lower() == "last"
-    which = "--number=1" if newest else "--log-id=" + checked(log_id, "a debug log's id", r"07L\w{12}(\w{3})?")
-    if not (logs := cli.run("apex get log", which, note="Fetching the log")):
+    if log_id.lower() == "last":
+        flag = "--number=1"
+        name = "The newest debug log"
+    else:
+        flag = "--log-id=" + checked(log_id, "a debug log's id", r"07L\w{12}(\w{3})?")
+        name = log_id
+    logs = cli.run("apex get log", flag, note="Fetching the log")
+    if not logs:
         raise OrgError("The org has no debug logs. It keeps them only for users with a trace flag (Setup, Debug Logs).")
     text = redact(logs[0]["log"])
-    return Report(f"{'The newest debug log' if newest else log_id}, {byte_size(len(text.encode()))}", text=text)
+    return Report(f"{name}, {byte_size(len(text.encode()))}", text=text)

@@ -6,27 +6,29 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from .. import csv_parser
 from .report import Table
 
 # In a bulk write this clears a field, where an empty cell leaves it as it is.
 CLEAR = "#N/A"
-# A long text area, with room for an error that quotes it.
-_MAX_CELL = 1_000_000
 
 
 def read_csv(lines: Iterable[str]) -> Iterator[list[str]]:
-    csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL))
-    return filter(None, csv.reader(lines))
+    """The rows, without blank lines."""
+    return (row for row in csv_parser.reader(lines) if row)
 
 
 @dataclass(frozen=True)
 class Rows:
+    """A whole CSV file, parsed each time that it is read, so that only its bytes are held."""
+
     data: bytes = b""
 
     @classmethod
     def of(cls, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> "Rows":
+        text = io.StringIO()
         # All quoted, since a bare carriage return would end a row.
-        writer = csv.writer(text := io.StringIO(), lineterminator="\n", quoting=csv.QUOTE_ALL)
+        writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL)
         writer.writerow(columns)
         writer.writerows(rows)
         return cls(text.getvalue().encode())
@@ -43,7 +45,8 @@ class Rows:
         return sum(1 for _ in self.values())
 
     def values(self) -> Iterator[list[str]]:
-        next(lines := self._lines(), None)
+        lines = self._lines()
+        next(lines, None)  # The header.
         return lines
 
     def table(self, shown_rows: int = 10) -> Table:

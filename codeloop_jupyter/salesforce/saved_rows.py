@@ -8,14 +8,15 @@ from typing import Any
 
 from ..errors import UsageError
 from . import reads
-from .cli import Cli, scratch
+from .cli import Cli, temp_folder
 from .rows import CLEAR, Rows, read_csv
 
 Field = dict[str, Any]
 RECORD_ID = re.compile(r"[A-Za-z0-9]{15}(?:[A-Za-z0-9]{3})?")
+_NUMBER = re.compile(r"-?\d+(\.\d*)?([eE][+-]?\d+)?")
 # Beyond this many queries, one export of the whole object is quicker.
 _MAX_QUERIES = 10
-_NUMBERS = ("int", "long", "double", "currency", "percent")
+NUMBER_TYPES = ("int", "long", "double", "currency", "percent")
 # The Bulk API cannot query these. The parts of an address or location are fields of their own.
 _NOT_EXPORTED = ("address", "location", "base64")
 
@@ -28,11 +29,14 @@ def find_field(described: dict[str, Any], column: str) -> Field | None:
 
 
 def field_for(described: dict[str, Any], column: str) -> Field:
-    if field := find_field(described, column):
+    field = find_field(described, column)
+    if field:
         return field
     names = {name.lower(): field["name"] for field in described["fields"] for name in (field["label"], field["name"])}
     close = difflib.get_close_matches(column.lower(), names, 1)
-    hint = f"Did you mean {names[close[0]]}?" if close else f"`codeloop org describe {described['name']}` lists them."
+    hint = f"`codeloop org describe {described['name']}` lists them."
+    if close:
+        hint = f"Did you mean {names[close[0]]}?"
     raise UsageError(f"{described['name']} has no field named {column!r}. {hint}")
 
 
@@ -40,8 +44,14 @@ def short_id(text: str) -> str:
     """The 15 characters whose case matters. An id of 18 may come all in one case, since its last three spell it."""
     if not (re.fullmatch(r"(?ai)[a-z0-9]{15}[a-z0-5]{3}", text) and (text.islower() or text.isupper())):
         return text[:15]
-    cases = [(ascii_uppercase + "012345").index(letter) for letter in text[15:].upper()]
-    return "".join(c.upper() if cases[n // 5] >> n % 5 & 1 else c.lower() for n, c in enumerate(text[:15]))
+    # Each of the three is five bits, one for each of five characters: set for upper case.
+    masks = [(ascii_uppercase + "012345").index(letter) for letter in text[15:].upper()]
+    characters = []
+    for position, character in enumerate(text[:15]):
+        group, bit = divmod(position, 5)
+        is_upper = masks[group] & (1 << bit)
+        characters.append(character.upper() if is_upper else character.lower())
+    return "".join(characters)
 
 
 def key_of(field: Field, text: str) -> str:
@@ -49,26 +59,42 @@ def key_of(field: Field, text: str) -> str:
     text = text.strip()
     if field["type"] in ("id", "reference"):
         return short_id(text)
-    if field["type"] in _NUMBERS:
-        return repr(float(text)) if re.fullmatch(r"-?\d+(\.\d*)?([eE][+-]?\d+)?", text) else ""
-    return text if field.get("caseSensitive") else text.lower()
+    if field["type"] in NUMBER_TYPES:
+        if not _NUMBER.fullmatch(text):
+            return ""
+        return repr(float(text))
+    if field.get("caseSensitive"):
+        return text
+    return text.lower()
 
 
 def _literal(field: Field, text: str) -> str:
-    """Empty for a value that can match no record, and would fail the whole query."""
+    """The value in SOQL. Empty for one that can match no record, and would fail the whole query."""
     if field["type"] == "id":
-        return f"'{short_id(text)}'" if RECORD_ID.fullmatch(text) else ""
-    if field["type"] in _NUMBERS:
-        return key_of(field, text) and (text if "e" not in text.lower() else f"{float(text):f}")
-    return "'" + re.sub(r"['\"\\]", r"\\\g<0>", text).replace("\n", r"\n").replace("\r", r"\r") + "'"
+        if not RECORD_ID.fullmatch(text):
+            return ""
+        return f"'{short_id(text)}'"
+    if field["type"] in NUMBER_TYPES:
+        if not _NUMBER.fullmatch(text):
+            return ""
+        if "e" in text.lower():  # SOQL has no exponents.
+            return f"{float(text):f}"
+        return text
+    escaped = re.sub(r"['\"\\]", r"\\\g<0>", text).replace("\n", r"\n").replace("\r", r"\r")
+    return f"'{escaped}'"
 
 
 def _queries(select: str, key: Field, values: Iterable[str]) -> list[str]:
+    """Queries for the records with these keys, each within the length limit. Or one for all records."""
     room = reads.MAX_QUERY_LENGTH - len(select) - len(key["name"]) - 20
     groups: list[list[str]] = []
-    used = room
-    for literal in filter(None, (_literal(key, value) for value in values)):
-        if (used := used + len(literal) + 1) > room:
+    used = 0
+    for value in values:
+        literal = _literal(key, value)
+        if not literal:
+            continue
+        used += len(literal) + 1
+        if not groups or used > room:
             if len(groups) == _MAX_QUERIES:
                 return [select]
             groups.append([])
@@ -85,10 +111,11 @@ def current(cli: Cli, sobject: str, key: Field, values: Iterable[str], names: Se
 
     def found() -> Iterator[list[str]]:
         for soql in _queries(f"SELECT {', '.join(columns)} FROM {sobject}", key, wanted.values()):
-            with scratch() as folder:
+            with temp_folder() as folder:
                 reads.export(cli, soql, folder / "rows.csv")
                 with (folder / "rows.csv").open(encoding="utf-8", newline="") as file:
-                    next(rows := read_csv(file), None)
+                    rows = read_csv(file)
+                    next(rows, None)  # The header.
                     yield from (row for row in rows if row[place] and key_of(key, row[place]) in wanted)
 
     return Rows.of(columns, found())
@@ -98,11 +125,13 @@ def overwritten(cli: Cli, operation: str, sobject: str, rows: Rows, external_id:
     """What an update or upsert of these rows would replace, or all that a delete would remove."""
     described = reads.describe(cli, sobject)
     key = field_for(described, external_id or "Id")
-    if (column := next((name for name in rows.columns if name.lower() == key["name"].lower()), None)) is None:
+    column = next((name for name in rows.columns if name.lower() == key["name"].lower()), None)
+    if column is None:
         raise UsageError(f"The rows need a column {key['name']}, to find their records by.")
     if operation == "delete":
         fields = [field for field in described["fields"] if field["createable"] or field.get("nameField")]
     else:
-        fields = [field for name in rows.columns if (field := field_for(described, name))["updateable"]]
+        written = [field_for(described, name) for name in rows.columns]
+        fields = [field for field in written if field["updateable"]]
     names = [field["name"] for field in fields if field["type"] not in _NOT_EXPORTED]
     return current(cli, described["name"], key, (row[column] for row in rows), names)

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 from xml.parsers import expat
 
 from ..errors import UsageError
-from .cli import Cli, OrgError, as_list, scratch
+from .cli import Cli, OrgError, as_list, temp_folder
 from .package import Component, Package, manifest, unzip
 
 _ABSENT = re.compile(r"Entity of type '(\w+)' named '(.+)' cannot be found")
@@ -22,7 +22,7 @@ MERGED = {
     "SharingRules": "sharingRules/{}.sharingRules",
 }
 # These are nothing but their parts, which are deleted one by one.
-_HOLDERS = (
+_CONTAINERS = (
     *("CustomLabels", "Workflow", "SharingRules"),
     *("AssignmentRules", "AutoResponseRules", "EscalationRules", "MatchingRules"),
 )
@@ -32,16 +32,16 @@ def is_merged(path: str) -> bool:
     return path.lower().startswith(tuple(place.partition("{")[0].lower() for place in MERGED.values()))
 
 
-def _plain(name: str) -> str:
+def _normalised(name: str) -> str:
     """A manifest and an org may spell a name differently."""
     return unquote(name).rstrip("/").lower()
 
 
 def _key(kind: str, name: str) -> tuple[str, str]:
-    return kind.removesuffix("Folder"), _plain(name)
+    return kind.removesuffix("Folder"), _normalised(name)
 
 
-def _inside(objects: Iterable[Component]) -> tuple[str, ...]:
+def _child_prefixes(objects: Iterable[Component]) -> tuple[str, ...]:
     """How the names of these objects' fields, rules and layouts start."""
     return tuple(part.name + mark for part in objects if part.type == "CustomObject" for mark in ".-")
 
@@ -52,20 +52,27 @@ def _parts(path: str, data: bytes) -> list[tuple[str, str]]:
         root = ElementTree.fromstring(data)
     except ElementTree.ParseError as error:
         raise UsageError(f"{path} is not valid XML: {error}.") from None
-    return [(part.tag.rpartition("}")[2], _plain(part.findtext("{*}fullName", ""))) for part in root]
+    return [(part.tag.rpartition("}")[2], _normalised(part.findtext("{*}fullName", ""))) for part in root]
 
 
 def _without(data: bytes, unwanted: list[bool]) -> bytes:
     """Cuts elements below the root out. Writing the XML anew would change the text of those that stay."""
-    parser, starts, depth = expat.ParserCreate(), [], 0
+    parser = expat.ParserCreate()
+    starts = []
+    depth = 0
 
-    def step(by: int) -> None:
+    def on_start(*_: object) -> None:
         nonlocal depth
-        if (depth, by) == (1, 1):
+        if depth == 1:
             starts.append(parser.CurrentByteIndex)
-        depth += by
+        depth += 1
 
-    parser.StartElementHandler, parser.EndElementHandler = lambda *_: step(1), lambda _: step(-1)
+    def on_end(_: object) -> None:
+        nonlocal depth
+        depth -= 1
+
+    parser.StartElementHandler = on_start
+    parser.EndElementHandler = on_end
     parser.Parse(data, True)
     # Each piece takes the white space before it along.
     cuts = [data.rindex(b">", 0, place) + 1 for place in (*starts, data.rindex(b"</"))]
@@ -81,7 +88,7 @@ def _narrowed(files: dict[str, bytes], package: Package) -> Iterator[tuple[str, 
     """An org sends all of an object's fields, and all labels. To restore those would undo other people's work."""
     whole = set(map(_file_of, package.components))
     sent = {path.lower(): set(_parts(path, data)) for path, data in package.files.items() if path.lower() in whole}
-    deleted = {_plain(part.name).rpartition(".")[2] for part in package.deletions}
+    deleted = {_normalised(part.name).rpartition(".")[2] for part in package.deletions}
     for path, data in files.items():
         if not is_merged(path):
             yield path, data
@@ -91,8 +98,11 @@ def _narrowed(files: dict[str, bytes], package: Package) -> Iterator[tuple[str, 
             ours is not None and name not in ("", *deleted) and (tag, name) not in ours
             for tag, name in _parts(path, data)
         ]
-        if not all(unwanted):  # An empty file would have no entry in the manifest.
-            yield path, _without(data, unwanted) if any(unwanted) else data
+        if all(unwanted):  # An empty file would have no entry in the manifest.
+            continue
+        if any(unwanted):
+            data = _without(data, unwanted)
+        yield path, data
 
 
 @dataclass(frozen=True)
@@ -106,39 +116,43 @@ class Snapshot:
 
     def undoing(self, deployed: Package) -> Package:
         """The package that brings this state back after `deployed`."""
-        sent = {part for part in deployed.components if part.type not in (*UNDELETABLE, *_HOLDERS)}
+        sent = {part for part in deployed.components if part.type not in (*UNDELETABLE, *_CONTAINERS)}
         new = [part for part in self.absent if part in sent]
         # An object takes its fields, rules and layouts with it, and the org refuses to delete those twice.
-        inside = _inside(new)
-        deletions = tuple(part for part in new if not part.name.startswith(inside))
+        prefixes = _child_prefixes(new)
+        deletions = tuple(part for part in new if not part.name.startswith(prefixes))
         return Package(self.present.files, self.present.components, deployed.version, deletions)
 
 
 def left_behind(deployed: Package, undo: Package) -> list[Component]:
-    covered, inside = {*undo.components, *undo.deletions}, _inside(undo.deletions)
+    """The deployed components that the undoing package neither restores nor deletes."""
+    covered = {*undo.components, *undo.deletions}
+    prefixes = _child_prefixes(undo.deletions)
     return [
         part
         for part in deployed.components
-        if not (part in covered or part.type in _HOLDERS or part.name.startswith(inside))
+        if not (part in covered or part.type in _CONTAINERS or part.name.startswith(prefixes))
     ]
 
 
 def snapshot(cli: Cli, package: Package) -> Snapshot:
     wanted = (*package.components, *package.deletions)
-    with scratch() as folder:
+    with temp_folder() as folder:
         (folder / "wanted.xml").write_bytes(manifest(wanted, package.version))
         flags = (f"--manifest={folder / 'wanted.xml'}", f"--target-metadata-dir={folder}", "--single-package")
         result = cli.run("project retrieve start", *flags, seconds=2400, note="Reading the org's version")
         if result.get("status") != "Succeeded":
             raise OrgError(f"The org's version could not be read: {result.get('errorMessage') or result.get('status')}")
-        files = dict(_narrowed(Package.of(unzip((folder / result["zipFilePath"]).read_bytes())).files, package))
+        retrieved = Package.of(unzip((folder / result["zipFilePath"]).read_bytes()))
+    files = dict(_narrowed(retrieved.files, package))
     messages = [message["problem"] for message in as_list(result.get("messages"))]
     missing = {_key(*found.groups()) for message in messages if (found := _ABSENT.match(message))}
-    inside = _inside(part for part in wanted if _key(*part) in missing)
-    absent = dict.fromkeys(part for part in wanted if _key(*part) in missing or part.name.startswith(inside))
+    prefixes = _child_prefixes(part for part in wanted if _key(*part) in missing)
+    absent = dict.fromkeys(part for part in wanted if _key(*part) in missing or part.name.startswith(prefixes))
     problems = tuple(message for message in messages if not _ABSENT.match(message))
     listed = {_key(item["type"], item["fullName"]) for item in as_list(result.get("fileProperties"))}
-    paths, reasons = {path.lower() for path in files}, "\n".join(problems)
+    paths = {path.lower() for path in files}
+    reasons = "\n".join(problems)
 
     def is_present(part: Component) -> bool:
         if part.type in MERGED:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from .rows import CLEAR, Rows
-from .saved_rows import Field, field_for, find_field, key_of, short_id
+from .saved_rows import NUMBER_TYPES, Field, field_for, find_field, key_of, short_id
 
 # By object, record id and field.
 Values = dict[str, dict[str, dict[str, str]]]
@@ -14,11 +14,12 @@ Values = dict[str, dict[str, dict[str, str]]]
 
 def _as_stored(definition: Field, text: str) -> object:
     """Equal for a value as it was sent, and as the org gives it back."""
-    kind, text = definition["type"], text.strip()
+    kind = definition["type"]
+    text = text.strip()
     if text == CLEAR:
-        text = "false" if kind == "boolean" else ""
+        text = ""
     try:
-        if kind in ("int", "long", "double", "currency", "percent"):
+        if kind in NUMBER_TYPES:
             return float(text)
         if kind == "datetime":
             moment = datetime.fromisoformat(text)
@@ -27,25 +28,33 @@ def _as_stored(definition: Field, text: str) -> object:
         return text
     if kind == "boolean":
         return text.lower() in ("true", "1", "yes")
-    if kind in ("reference", "date"):
-        return short_id(text) if kind == "reference" else text[:10]
-    return (
-        set(text.lower().split(";")) if kind.endswith("picklist") else text.lower() if kind == "email" else text.split()
-    )
+    if kind == "reference":
+        return short_id(text)
+    if kind == "date":
+        return text[:10]
+    if kind.endswith("picklist"):
+        return set(text.lower().split(";"))
+    if kind == "email":
+        return text.lower()
+    return text.split()
 
 
 @dataclass
 class Undo:
-    # By object, ids in order. The values mean nothing.
+    """The records that a change's jobs created, deleted and overwrote."""
+
+    # By object, an ordered set of ids.
     created: dict[str, dict[str, None]] = field(default_factory=dict)
     deleted: dict[str, dict[str, None]] = field(default_factory=dict)
+    # How many overwritten rows have no backup.
     unsaved: int = 0
     _old: Values = field(default_factory=dict)
     _sent: Values = field(default_factory=dict)
 
     def add(self, kind: str, described: dict[str, Any], written: Rows, saved: Rows, sent: Rows, key: str) -> None:
         """Take in a job's successful rows. Jobs come in the order in which they ran."""
-        sobject, changed = described["name"], set[str]()
+        sobject = described["name"]
+        changed = set()
         for row in written:
             id_ = row["sf__Id"]
             if kind == "delete":
@@ -64,7 +73,8 @@ class Undo:
         fields = {column: found["name"] for column in sent.columns if (found := find_field(described, column))}
         key_column = next(column for column in fields if column.lower() == key["name"].lower())
         by_key = {key_of(key, record[key["name"]]): record for record in before}
-        old, new = (values.setdefault(described["name"], {}) for values in (self._old, self._sent))
+        old = self._old.setdefault(described["name"], {})
+        new = self._sent.setdefault(described["name"], {})
         for row in sent:
             record = by_key.get(key_of(key, row[key_column]), {})
             for column, name in fields.items():
@@ -79,12 +89,14 @@ class Undo:
         return {sobject: records for sobject, records in self._old.items() if records}
 
     def count_changed_since(self, described: dict[str, Any], now: Mapping[str, Mapping[str, str]]) -> int:
+        """How many records no longer hold the values that were sent."""
         fields = {definition["name"]: definition for definition in described["fields"]}
-        return sum(
-            any(
-                _as_stored(fields[name], text) != _as_stored(fields[name], now[id_].get(name, text))
+
+        def has_changed(sent: Mapping[str, str], record: Mapping[str, str]) -> bool:
+            return any(
+                _as_stored(fields[name], text) != _as_stored(fields[name], record.get(name, text))
                 for name, text in sent.items()
             )
-            for id_, sent in self._sent.get(described["name"], {}).items()
-            if id_ in now
-        )
+
+        sent_by_id = self._sent.get(described["name"], {})
+        return sum(has_changed(sent, now[id_]) for id_, sent in sent_by_id.items() if id_ in now)

@@ -15,7 +15,9 @@ from .base import ToolContext
 
 UNKNOWN_ORG = "unknown org"
 _MAX_SCRIPT_BYTES = 1_000_000
-_MAX_SCRIPTS, _MAX_COMMANDS, _MAX_FOLDERS = 50, 1000, 10
+_MAX_SCRIPTS = 50
+_MAX_COMMANDS = 1000
+_MAX_FOLDERS = 10
 _LIBRARY = r"simple[_-]salesforce|@salesforce/cli\b|sfdx-cli\b"
 # Not sfdx-project.json, a .sf folder, or norm.sf().
 _CLI = r"(?:(?<![\w.-])|(?<=:-))(?:sf|sfdx)(?:\.(?:cmd|exe|ps1))?(?![\w/-]|\.\w)"
@@ -24,12 +26,13 @@ _MENTION = re.compile(f"{_CLI}|{_LIBRARY}")
 _CODE_MENTION = re.compile(rf"{_CLI}|{_LIBRARY}|(?<![\w./])sf\.")
 # In a Python or Node script, where `sf` is a common variable too.
 _CALL = re.compile(rf"""{_LIBRARY}|["'`]([^"'`\n]{{0,200}}[/;&|] ?)?(sf|sfdx)["' ]""")
-_PROGRAMS = (".py", ".js", ".mjs", ".cjs", ".ts")
+_SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts")
+_NPM_PROGRAMS = ("npm", "yarn", "pnpm")
 _SHELLS = ("sh", "bash", "zsh", "source", ".")
 _SEPARATORS = ";&|()`\n"
 _PREFIXES = ("if", "then", "else", "elif", "do", "while", "until", "time", "exec", "!", "{", "env", "nohup")
 # Programs that run none of their arguments, so that `grep sf README.md` is no alarm.
-_INERT = {
+_HARMLESS_PROGRAMS = {
     *("echo", "printf", "cat", "grep", "rg", "head", "tail", "wc", "sort", "uniq", "cut", "tr", "jq", "tee", "diff"),
     *("ls", "cd", "pwd", "mkdir", "cp", "mv", "rm", "touch", "chmod", "git", "which", "type", "test", "[", "true"),
     *("fi", "done", "}"),
@@ -52,18 +55,30 @@ _READS = {
 }
 
 
+def _is_prefix(word: str) -> bool:
+    """A keyword or an assignment, which may stand before a program's name."""
+    is_assignment = re.match(r"\w+=", word) is not None
+    return word in _PREFIXES or (is_assignment and not _MENTION.search(word))
+
+
+def _is_flag_or_redirection(word: str) -> bool:
+    return bool(re.match(r"-|\d?[<>]", word))
+
+
 def _commands(line: str) -> list[list[str]]:
     """The simple commands of a shell line, each from its program's name on. Raises ValueError on an open quote."""
     text = re.sub(r"(?m)^[ \t]*#.*$|\s\d?>&\d", "", line).replace("\\\n", "")
     lexer = shlex.shlex(text, posix=True, punctuation_chars=_SEPARATORS)
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    lexer.whitespace = " \t\r"
+    lexer.whitespace_split = True
+    lexer.commenters = ""
     commands: list[list[str]] = [[]]
     for word in lexer:
         if word and not word.strip(_SEPARATORS):
             commands.append([])
-        elif commands[-1] or not (word in _PREFIXES or (re.match(r"\w+=", word) and not _MENTION.search(word))):
+        elif commands[-1] or not _is_prefix(word):
             commands[-1].append(word)
-    return list(filter(None, commands))
+    return [command for command in commands if command]
 
 
 def _is_cli(command: list[str]) -> bool:
@@ -75,39 +90,55 @@ def _is_read(command: list[str]) -> bool:
         return False
     if "--help" in command or command[1:2] == ["help"]:
         return True
-    words = list(takewhile(lambda word: not re.match(r"-|\d?[<>]", word), command[1:]))
+    words = list(takewhile(lambda word: not _is_flag_or_redirection(word), command[1:]))
     if words[:2] == ["config", "get"]:
         return True
-    # With no words, a flag may come before the real command.
-    known = frozenset(":".join(words).split(":")) - {"force", ""} in _READS
-    return known and (bool(words) or all(re.match(r"-|\d?[<>]", word) for word in command[1:]))
+    if not words:  # A flag may come before the real command.
+        return all(map(_is_flag_or_redirection, command[1:]))
+    return frozenset(":".join(words).split(":")) - {"force", ""} in _READS
+
+
+def _script_names(command: list[str]) -> list[str]:
+    """The files that may hold what a command runs. Any word may be the folder of --prefix or -C, or the file of -f."""
+    words = command[:20]
+    folders = [".", *words]
+    if command[0] in _NPM_PROGRAMS:
+        return [f"{folder}/package.json" for folder in folders]
+    if command[0] == "make":
+        return [*words, *(f"{folder}/{file}" for folder in folders for file in ("Makefile", "makefile"))]
+    return words
+
+
+def _npm_scripts(package_json: str, words: list[str]) -> list[str]:
+    scripts = json.loads(package_json)["scripts"]
+    names = [stage + word for word in words for stage in ("pre", "", "post")]
+    return [str(scripts[name]) for name in names if name in scripts]
 
 
 def _scripts(command: list[str], folder: Path, root: Path) -> Iterator[tuple[Path, str]]:
     """The workspace's own scripts that a command may run from this folder: each one's file and text."""
-    is_npm, is_make = command[0] in ("npm", "yarn", "pnpm"), command[0] == "make"
-    words = command[:20]
-    # Any word may be the folder of --prefix or -C, or the file of -f.
-    names = [f"{word}/package.json" for word in (".", *words)] if is_npm else words
-    names = [*names, *(f"{word}/{file}" for word in (".", *words) for file in ("Makefile", "makefile") if is_make)]
-    for name in names:
+    program = command[0]
+    for name in _script_names(command):
         try:
             location = (folder / name).resolve()
-            if not (state := location.is_relative_to(root) and read_state(location, _MAX_SCRIPT_BYTES)):
+            if not location.is_relative_to(root):
+                continue
+            state = read_state(location, _MAX_SCRIPT_BYTES)
+            if not state:
                 continue
             text = state.data.decode(errors="replace")
-            if is_npm:
-                scripts = json.loads(text)["scripts"]
-                stages = (stage + word for word in command[1:] for stage in ("pre", "", "post"))
-                yield from ((location, str(scripts[script])) for script in stages if script in scripts)
-            elif is_make or command[0] in (name, *_SHELLS) or name.endswith((".sh", *_PROGRAMS)) or text[:2] == "#!":
+            is_script = name.endswith((".sh", *_SCRIPT_SUFFIXES)) or text.startswith("#!")
+            if program in _NPM_PROGRAMS:
+                for script in _npm_scripts(text, command[1:]):
+                    yield location, script
+            elif is_script or program in ("make", name, *_SHELLS):
                 yield location, text
         except (OSError, ValueError, KeyError, TypeError, RuntimeError, RefusedError):
             continue  # It is no script that can be read.
 
 
-def _is_active(command: list[str]) -> bool:
-    return command[0] not in _INERT and not _is_read(command)
+def _may_run_code(command: list[str]) -> bool:
+    return command[0] not in _HARMLESS_PROGRAMS and not _is_read(command)
 
 
 def _scripts_run(commands: list[list[str]], root: Path, folders: Sequence[Path]) -> Iterator[tuple[Path, str]]:
@@ -115,9 +146,21 @@ def _scripts_run(commands: list[list[str]], root: Path, folders: Sequence[Path])
     places = dict.fromkeys((root, *folders))
     for command in commands[:_MAX_COMMANDS]:
         if command[0] in ("cd", "pushd") and len(places) < _MAX_FOLDERS:
-            places |= dict.fromkeys(new for old in places if os.path.isdir(new := old / command[-1]))  # noqa: PTH112
-        for place in places if _is_active(command) else ():
-            yield from _scripts(command, place, root)
+            targets = [place / command[-1] for place in places]
+            places |= dict.fromkeys(target for target in targets if os.path.isdir(target))  # noqa: PTH112
+        if _may_run_code(command):
+            for place in places:
+                yield from _scripts(command, place, root)
+
+
+def _is_suspect(command: list[str], line_runs_code: bool) -> bool:
+    """A mention is harmless only where nothing on the line could run it, as `echo … | sh` would."""
+    is_read = _is_read(command)
+    words = command[1:] if is_read else command
+    mentions = [word for word in words if _MENTION.search(word)]
+    if any(re.search(r"\$\(|`", word) for word in mentions):
+        return True
+    return line_runs_code and not is_read and (bool(mentions) or _is_cli(command))
 
 
 def _suspects(line: str, root: Path, folders: Sequence[Path] = (), seen: set[str] | None = None) -> list[list[str]]:
@@ -125,31 +168,34 @@ def _suspects(line: str, root: Path, folders: Sequence[Path] = (), seen: set[str
     try:
         commands = _commands(line)
     except ValueError:
-        return [[line]] if _MENTION.search(line) else []
-    # A mention is harmless only where nothing on the line could run it, as `echo … | sh` would.
-    active = any(map(_is_active, commands))
-    suspects = []
-    for command in commands:
-        mentions = [word for word in command[_is_read(command) :] if _MENTION.search(word)]
-        may_run = active and (mentions or _is_cli(command)) and not _is_read(command)
-        if may_run or any(re.search(r"\$\(|`", word) for word in mentions):
-            suspects.append(command)
-    seen = set() if seen is None else seen
+        if _MENTION.search(line):
+            return [[line]]
+        return []
+    line_runs_code = any(map(_may_run_code, commands))
+    suspects = [command for command in commands if _is_suspect(command, line_runs_code)]
+    if seen is None:
+        seen = set()
     for file, text in _scripts_run(commands, root, folders):
-        if text not in seen and len(seen) < _MAX_SCRIPTS:
-            seen.add(text)
-            inner = [*folders, file.parent]
-            if _CALL.search(text) if file.suffix in _PROGRAMS else _suspects(text, root, inner, seen):
-                suspects.append([str(file)])
+        if text in seen or len(seen) >= _MAX_SCRIPTS:
+            continue
+        seen.add(text)
+        if file.suffix in _SCRIPT_SUFFIXES:
+            may_write = bool(_CALL.search(text))
+        else:
+            may_write = bool(_suspects(text, root, [*folders, file.parent], seen))
+        if may_write:
+            suspects.append([str(file)])
     return suspects
 
 
 def _named_org(command: list[str]) -> str:
     """Empty for the default org."""
     flag = r"(?:^| )(?:(?:--target-?org|--targetusername)[= ]|-[ou][= ]?)(\S+)"
+    # A NUL stands in for a space inside a word.
     names = set(re.findall(flag, " ".join(word.replace(" ", "\0") for word in command[1:])))
-    plain = _is_cli(command) and len(names) < 2 and not re.search(r"\$|--flags-dir", " ".join(command))
-    return "".join(names).replace("\0", " ") if plain else UNKNOWN_ORG
+    if not _is_cli(command) or len(names) > 1 or re.search(r"\$|--flags-dir", " ".join(command)):
+        return UNKNOWN_ORG
+    return "".join(names).replace("\0", " ")
 
 
 def _org_of(line: str, suspects: list[list[str]], context: ToolContext) -> str:
@@ -157,17 +203,22 @@ def _org_of(line: str, suspects: list[list[str]], context: ToolContext) -> str:
     from ..salesforce.cli import Cli
 
     name, *others = set(map(_named_org, suspects))
-    # Another folder or variable can bring another default.
-    if others or (not name and (suspects[1:] or re.search(r"\b(cd|pushd)\b|\b(SF|SFDX)_\w+=|HOME=", line))):
+    if others:
+        return UNKNOWN_ORG
+    if name:
+        return name
+    # Another command, folder or variable can bring another default.
+    if len(suspects) > 1 or re.search(r"\b(cd|pushd)\b|\b(SF|SFDX)_\w+=|HOME=", line):
         return UNKNOWN_ORG
     try:
-        return name or orgs.login(Cli("", context.workspace.root, context.check_stop)).name
+        return orgs.login(Cli("", context.workspace.root, context.check_stop)).name
     except UsageError:
         return UNKNOWN_ORG
 
 
 def red_gate_for_shell(command: str, context: ToolContext) -> RedGate | None:
-    if not (suspects := _suspects(command, context.workspace.root)):
+    suspects = _suspects(command, context.workspace.root)
+    if not suspects:
         return None
     why = "This command may write to a Salesforce org. CodeLoop cannot pin that org, save a backup or roll it back."
     return RedGate(_org_of(command, suspects, context), why)

@@ -1,4 +1,4 @@
-"""The books of a load are tested on an org in this process. Two tests, and the notebooks, go through the real CLI."""
+"""A load's bookkeeping is tested on an org in this process. The last tests go through the real CLI."""
 
 import json
 from decimal import Decimal
@@ -30,6 +30,12 @@ ACCOUNTS = Mapping(
     },
 )
 SOURCE = "No,Name,Sum,Parent\n1,Twin,1.50,\n2,Twin,1.50,1\n3, Bad,3,1\n4,Di,4,3\n"
+
+
+def refuse_bad_names(sobject, record):
+    if record["Name"] == "Bad":
+        return "FIELD_CUSTOM_VALIDATION_EXCEPTION:No.:Name --"
+    return None
 
 
 class PlainOrg:
@@ -205,7 +211,7 @@ fields:
   RecordTypeId: {column: Kind, lookup: {object: RecordType, by: Name}}
 """,
     )
-    org.fail_when = lambda sobject, record: "FIELD_CUSTOM_VALIDATION_EXCEPTION:No.:Name --" * (record["Name"] == "Bad")
+    org.fail_when = refuse_bad_names
 
     def stop(*_):
         raise StoppedError
@@ -220,3 +226,23 @@ fields:
     (id_table,) = (root / "migration/ids").glob("*/account.json")
     assert json.loads(id_table.read_text())["records"]["1"][0] == record["Id"]
     assert (root / "migration/Account-retry.csv").read_text() == "No,Name,Owner,Kind\n2,Bad,,\n"
+
+
+@pytest.mark.timeout(900)
+def test_the_audit_log_says_what_allowed_a_loads_files(user, org, write):
+    write("m.yaml", "version: 1\nobject: Account\nkey: No\nfields: {Name: Name}")
+    write("a.csv", "No,Name\n1,Acme\n2,Bad\n")
+    org.fail_when = refuse_bad_names
+
+    def file_decisions(folder):
+        entries = user.do("audit", "--risk", "local-write").data["entries"]
+        return {(e["tool"], e["decision"], e["reason"]) for e in entries if e["what"].startswith(f"{folder}/")}
+
+    user.will(YES).tool("migrate_load", path="a.csv", mapping="m.yaml", out="models")
+    (card,) = user.questions
+    assert card.literal.endswith("/models/")
+    assert file_decisions("models") == {("migrate_load", "approved", f"with the card: {card.title}")}
+    assert {"Account-retry.csv", "account.json"} <= {entry["path"].rpartition("/")[2] for entry in user.entries()}
+
+    user.will(YES).do("migrate", "load", "a.csv", "m.yaml", "--out", "users")
+    assert file_decisions("users") == {("migrate_load", "ordered", "")}

@@ -1,14 +1,18 @@
+import ast
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import codeloop_jupyter
 from codeloop_jupyter import analysis, salesforce
+from codeloop_jupyter.commands import execute
 from codeloop_jupyter.errors import CodeLoopError, UsageError
 from codeloop_jupyter.salesforce import cli
 from codeloop_jupyter.salesforce.cli import diagnose
+from codeloop_jupyter.salesforce.report import Table
 from tests.support.org import install_classes, write_classes
 from tests.support.user import NO, YES, tree
 
@@ -22,6 +26,21 @@ def test_the_public_names():
     assert all(getattr(codeloop_jupyter, name).__module__ == "codeloop_jupyter.api.orgs" for name in writes)
 
 
+def test_no_private_name_of_the_library_is_imported_from_outside():
+    package = Path(codeloop_jupyter.__file__).parent
+    assert [file.name for file in package.glob("salesforce/_*.py")] == ["__init__.py"]
+    imports = [
+        (file.name, alias.name)
+        for file in package.rglob("*.py")
+        if "salesforce" in (source := file.read_text(encoding="utf-8"))
+        for node in ast.walk(ast.parse(source))
+        if isinstance(node, ast.ImportFrom) and "salesforce" in (node.module or "").split(".")
+        for alias in node.names
+    ]
+    assert ("writer.py", "Cli") in imports
+    assert [(file, name) for file, name in imports if name.startswith("_")] == []
+
+
 def test_commands_and_tools_load_without_the_library():
     code = "import sys, codeloop_jupyter.commands; sys.exit('codeloop_jupyter.salesforce' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
@@ -29,6 +48,7 @@ def test_commands_and_tools_load_without_the_library():
 
 def test_a_query_becomes_a_data_frame(org, root, monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", "1")  # As in a kernel.
+    monkeypatch.setenv("FRESH_SF", "1")  # The CLI reads that as it starts.
     org.add("Contact", LastName="Alone")
     org.add("Contact", LastName="Ünal", AccountId=org.add("Account", Name="Acme", NumberOfEmployees="7"))
     frame = salesforce.query(
@@ -164,3 +184,23 @@ def test_retrieve_is_a_journalled_write(org, user, root, classes):
 
     assert user.will(YES).tool("org_retrieve", paths=["force-app/main/default/classes/Invoice.cls"])["status"] == "ok"
     assert (classes / "Invoice.cls").read_text() == "class Invoice { Integer b; }"
+
+
+def test_a_report_is_one_page_that_can_leave_out_values():
+    failures = Table(("test", "passed", "message"), [("adds", False, "Expected <b>Secret</b>")] * 60, ("message",))
+    report = salesforce.Report("1 of 61 passed", False, tables={"test_failures": failures}, text="DEBUG|Secret")
+    assert repr(report).startswith("✗ 1 of 61 passed\n\nTest failures\ntest  passed  message\nadds  false   Expected")
+    assert repr(report).endswith("… and 10 more.\nDEBUG|Secret")
+    assert "Expected &lt;b&gt;Secret" in report._repr_html_()
+    assert "adds  false" in report.page(values=False).text()
+    assert "Secret" not in report.page(values=False).html()
+    assert len(report.to_dict()["test_failures"]) == 60
+
+
+def test_a_magic_assigns_what_the_python_function_returns(org, user):
+    org.add("Account", Name="Acme")
+    variables = {}
+    execute(["org", "query", "SELECT Name FROM Account", "-o", "rows"], user.session, user, variables)
+    execute(["org", "describe", "Account", "-o", "account"], user.session, user, variables)
+    assert variables["rows"].equals(salesforce.query("SELECT Name FROM Account"))
+    assert variables["account"].raw == org.describe("Account")

@@ -1,4 +1,4 @@
-"""What the model's migration tools share: its paths, and what it may be told."""
+"""What the model's migration tools share: its paths, and what it may be sent."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -30,12 +30,13 @@ def data_file(context: ToolContext, path: str) -> Path:
 
 
 def data_table(context: ToolContext, path: str, header_line: int | None = None) -> "Table":
+    """A workbook's path may end in #Sheet."""
     from ...migration import read
 
-    name, mark, sheet = path.rpartition("#")
-    if not (mark and name.lower().endswith((".xlsx", ".xlsm"))):
-        name, sheet = path, ""
-    return read(data_file(context, name), sheet=sheet or None, header_line=header_line)
+    workbook, _, sheet = path.rpartition("#")
+    if workbook.lower().endswith((".xlsx", ".xlsm")):
+        return read(data_file(context, workbook), sheet=sheet or None, header_line=header_line)
+    return read(data_file(context, path), header_line=header_line)
 
 
 def out_folder(context: ToolContext, tool: str, path: str) -> "Folder":
@@ -45,7 +46,8 @@ def out_folder(context: ToolContext, tool: str, path: str) -> "Folder":
 
 
 @contextmanager
-def guarded(context: ToolContext) -> Iterator[None]:
+def working_on_data(context: ToolContext) -> Iterator[None]:
+    """Shows progress, heeds Stop, and keeps from an error the values that the model may not see."""
     from ...migration.errors import DataError
     from ...migration.progress import reporting_to
 
@@ -53,21 +55,24 @@ def guarded(context: ToolContext) -> Iterator[None]:
         with reporting_to(context.gate.front_end):
             yield
     except DataError as error:
-        raise RefusedError(str(error) if context.shares_data else error.without_values) from None
+        if context.shares_data:
+            raise RefusedError(str(error)) from None
+        raise RefusedError(error.without_values) from None
 
 
 def _bounded(text: str) -> str:
-    cut = text[:_MAX_CHARACTERS].rpartition("\n")[0] + "\n[Cut. Ask data_sql for the rest.]"
-    return text if len(text) <= _MAX_CHARACTERS else cut
+    if len(text) <= _MAX_CHARACTERS:
+        return text
+    return text[:_MAX_CHARACTERS].rpartition("\n")[0] + "\n[Cut. Ask data_sql for the rest.]"
 
 
-def told(context: ToolContext, summary: str, page: "Callable[[bool], Page]") -> Outcome:
+def show_result(context: ToolContext, summary: str, page: "Callable[[bool], Page]") -> Outcome:
     """The user sees the whole page, whatever the model may see."""
     context.gate.front_end.show(Display("", page(True).html()))
     return Outcome(summary, _bounded(page(context.shares_data).text()))
 
 
-class Step(Tool):
+class DataTool(Tool):
     """Works when the gate lets it read, after the turn's earlier writes. Its own files get their own card."""
 
     risk: ClassVar[Risk] = "read"
@@ -75,17 +80,21 @@ class Step(Tool):
     def _title(self) -> str:
         raise NotImplementedError
 
+    def _literal(self) -> str:
+        """What the card and the audit log give in place of the title."""
+        return ""
+
     def _run(self, context: ToolContext) -> Outcome:
         raise NotImplementedError
 
     def prepare(self, context: ToolContext) -> Action:
-        from ...operations.files import DeniedError
+        from ...operations.outputs import DeniedError
 
         def run() -> Outcome:
             try:
-                with guarded(context):
+                with working_on_data(context):
                     return self._run(context)
             except DeniedError as error:
-                return Outcome(str(error), status="denied")
+                return Outcome.denied(error.denial)
 
-        return Action("read", self._title(), run, getattr(self, "sql", ""))
+        return Action("read", self._title(), run, self._literal())

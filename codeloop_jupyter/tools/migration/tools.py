@@ -1,7 +1,6 @@
 """The model's tools. Each answers with a bounded summary, and never with the data set."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import ClassVar
 
 from pydantic import Field
@@ -10,13 +9,13 @@ from ...errors import RefusedError
 from ...safety.actions import Action, Outcome
 from ...safety.policy import Risk
 from ..base import Tool, ToolContext
-from .common import Step, data_file, data_table, guarded, out_folder, told
+from .common import DataTool, data_file, data_table, out_folder, show_result, working_on_data
 
 _SHEET = "A workbook's sheet is named as book.xlsx#Sheet"
 _OUT = Field("migration", description="Folder for the files and the id tables")
 
 
-class DataSql(Step):
+class DataSql(DataTool):
     """Run one read-only DuckDB SELECT on CSV, TSV, xlsx or Parquet files, named as tables: FROM 'data/a.csv'.
     Every column is text, and blank is NULL. Up to 100 rows come back."""
 
@@ -27,6 +26,9 @@ class DataSql(Step):
     def _title(self) -> str:
         return "Query data files"
 
+    def _literal(self) -> str:
+        return self.sql
+
     def _run(self, context: ToolContext) -> Outcome:
         from ...migration.querying import Query
 
@@ -35,7 +37,7 @@ class DataSql(Step):
         return Outcome(answer.summary, answer.text, complete=answer.complete)
 
 
-class MigrateProfile(Step):
+class MigrateProfile(DataTool):
     """Profile a CSV, TSV, xlsx or Parquet file: types, blanks, keys, duplicates, damage and unreadable rows."""
 
     name: ClassVar[str] = "migrate_profile"
@@ -50,10 +52,10 @@ class MigrateProfile(Step):
         from ...migration import profile
 
         found = profile(data_table(context, self.path, header_line=self.header_line))
-        return told(context, f"{self.path}: {found.summary()}", found.page)
+        return show_result(context, f"{self.path}: {found.summary()}", found.page)
 
 
-class MigrateMap(Step):
+class MigrateMap(DataTool):
     """Propose a mapping from a data file to a Salesforce object, and write it as YAML that you can then edit."""
 
     name: ClassVar[str] = "migrate_map"
@@ -72,26 +74,27 @@ class MigrateMap(Step):
 
     def _run(self, context: ToolContext) -> Outcome:
         from ...migration import propose
+        from ...migration.describe import DescribeSource
         from ...operations import migrate
 
         out, name = context.resolve(self.out)
         if out.exists() and not self.overwrite:
             raise RefusedError(f"{name} exists. Change it with file_edit, or set overwrite to true")
         table = data_table(context, self.path, header_line=self.header_line)
-        describe = (
-            data_file(context, self.describe) if self.describe else migrate.org_of(context.gate).target(self.sobject)
-        )
-        mapping = propose(table, self.sobject, describe=describe, parents=[data_file(context, p) for p in self.parents])
-        outcome = told(
-            context, f"{name}: {len(mapping.fields)} fields, {len(mapping.questions)} to settle", mapping.page
-        )
-        migrate.save_mapping(
-            context.gate, mapping, out_folder(context, self.name, Path(name).parent.as_posix()), out.name
-        )
+        describe: DescribeSource
+        if self.describe:
+            describe = data_file(context, self.describe)
+        else:
+            describe = migrate.org_of(context.gate).target(self.sobject)
+        parents = [data_file(context, path) for path in self.parents]
+        mapping = propose(table, self.sobject, describe=describe, parents=parents)
+        summary = f"{name}: {len(mapping.fields)} fields, {len(mapping.questions)} to settle"
+        outcome = show_result(context, summary, mapping.page)
+        migrate.save_mapping(context.gate, mapping, out, ordered=False)
         return outcome
 
 
-class MigratePrepare(Step):
+class MigratePrepare(DataTool):
     """Apply a mapping, check every row as the org will, and write load files and a rejects file. Changes no org."""
 
     name: ClassVar[str] = "migrate_prepare"
@@ -109,13 +112,13 @@ class MigratePrepare(Step):
     def _run(self, context: ToolContext) -> Outcome:
         from ...operations import migrate
 
-        source, mapping = data_file(context, self.path), data_file(context, self.mapping)
+        source = data_file(context, self.path)
+        mapping = data_file(context, self.mapping)
         describe = data_file(context, self.describe) if self.describe else None
         parents = {name: data_file(context, path) for name, path in self.parents.items()}
-        found = migrate.prepare(
-            context.gate, source, mapping, out_folder(context, self.name, self.out), describe, parents, None
-        )
-        return told(context, found.summary(), found.page)
+        folder = out_folder(context, self.name, self.out)
+        prepared = migrate.prepare(context.gate, source, mapping, folder, describe=describe, parents=parents)
+        return show_result(context, prepared.summary(), prepared.page)
 
 
 class MigrateLoad(Tool):
@@ -129,25 +132,23 @@ class MigrateLoad(Tool):
     out: str = _OUT
 
     def prepare(self, context: ToolContext) -> Action:
-        from ...operations import migrate
+        from ...operations.load import LoadOutcome, plan_load
 
-        with guarded(context):
-            source, mapping = data_file(context, self.path), data_file(context, self.mapping)
-            action = migrate.plan_load(
-                context.gate, source, mapping, out_folder(context, self.name, self.out), None, resend=False
-            )
+        with working_on_data(context):
+            source = data_file(context, self.path)
+            mapping = data_file(context, self.mapping)
+            action = plan_load(context.gate, source, mapping, out_folder(context, self.name, self.out))
 
         def run() -> Outcome:
-            with guarded(context):
+            with working_on_data(context):
                 outcome = action.run()
-            assert isinstance(outcome, migrate.LoadOutcome)
-            assert outcome.loaded
-            return replace(told(context, outcome.summary, outcome.loaded.page), status=outcome.status)
+            assert isinstance(outcome, LoadOutcome)
+            return replace(show_result(context, outcome.summary, outcome.loaded.page), status=outcome.status)
 
         return replace(action, run=run)
 
 
-class MigrateReconcile(Step):
+class MigrateReconcile(DataTool):
     """Compare a source with a target by key, allowing for what Salesforce does to values."""
 
     name: ClassVar[str] = "migrate_reconcile"
@@ -168,23 +169,30 @@ class MigrateReconcile(Step):
     def _run(self, context: ToolContext) -> Outcome:
         from ...migration import read_mapping
         from ...migration.org import is_query
+        from ...migration.reading import Source
         from ...migration.reconciling import ReconcileOptions, compare
         from ...operations import migrate
 
         if self.report and context.settings.mode == "ask":
             raise RefusedError("ask mode writes no files, so leave out report")
-        mapping = read_mapping(data_file(context, self.mapping)) if self.mapping else None
-        source = data_file(context, self.source) if mapping else data_table(context, self.source)
-        target = data_table(context, self.target) if self.target and not is_query(self.target) else self.target or None
-        terms = ReconcileOptions(self.key, mapping, self.ignore, ids=context.resolve(self.ids)[0])
-        found = compare(source, target, terms, lambda: migrate.org_of(context.gate))
-        outcome = told(context, found.summary(), found.page)
+        source: Source
+        if self.mapping:  # It says itself how to read the source.
+            mapping = read_mapping(data_file(context, self.mapping))
+            source = data_file(context, self.source)
+        else:
+            mapping = None
+            source = data_table(context, self.source)
+        target: Source | None = self.target or None
+        if self.target and not is_query(self.target):
+            target = data_table(context, self.target)
+        options = ReconcileOptions(self.key, mapping, self.ignore, ids=context.resolve(self.ids)[0])
+        result = compare(source, target, options, lambda: migrate.org_of(context.gate))
+        outcome = show_result(context, result.summary(), result.page)
         if not self.report:
             return outcome
-        paths = migrate.save_report(context.gate, found, out_folder(context, self.name, self.report))
-        return Outcome(
-            outcome.summary, f"{outcome.content}\nWrote {', '.join(map(context.workspace.relative, paths))}."
-        )
+        paths = migrate.save_report(context.gate, result, out_folder(context, self.name, self.report))
+        names = ", ".join(context.workspace.relative(path) for path in paths)
+        return replace(outcome, content=f"{outcome.content}\nWrote {names}.")
 
 
 TOOLS = (DataSql, MigrateProfile, MigrateMap, MigratePrepare, MigrateLoad, MigrateReconcile)

@@ -12,7 +12,9 @@ def _tools(context: ToolContext) -> tuple[type[Tool], ...]:
 
 
 def _fits(context: ToolContext) -> bool:
-    folder, root = context.host.folder().resolve(), context.workspace.root
+    """Where an org is set or the user works in a Salesforce project, and the CLI is installed."""
+    folder = context.host.folder().resolve()
+    root = context.workspace.root
     places = (root, *(place for place in (folder, *folder.parents) if place.is_relative_to(root)))
     in_project = any((place / "sfdx-project.json").is_file() for place in places)
     return bool(context.settings.target_org or in_project) and shutil.which("sf") is not None

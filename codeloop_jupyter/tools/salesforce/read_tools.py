@@ -9,7 +9,7 @@ from ...errors import RefusedError
 from ...operations import fetch, jobs
 from ...operations.backups import Backups
 from ...operations.writer import connect, outcome_of
-from ...safety.actions import Action
+from ...safety.actions import Action, Outcome
 from ...safety.policy import Risk
 from ...salesforce import orgs, reads
 from ...salesforce.cli import Cli
@@ -19,6 +19,8 @@ from .outcomes import for_model
 
 
 class OrgTool(Tool):
+    """A tool that works on the org which the user has set, or else on the one that the model names."""
+
     risk: ClassVar[Risk] = "read"
 
     org: str | None = Field(None, description="Only if the user names one")
@@ -31,11 +33,15 @@ class OrgTool(Tool):
     def cli(self, context: ToolContext) -> Cli:
         return connect(context.gate, self.target(context))
 
-    def reading(self, context: ToolContext, title: str, read: Callable[[Cli], Report], literal: str = "") -> Action:
+    def reading(self, context: ToolContext, title: str, read: Callable[[Cli], Report], detail: str = "") -> Action:
         cli = self.cli(context)
-        title = f"{title} in {cli.target or 'the default org'}"
-        action = Action("read", title, lambda: outcome_of(read(cli)), literal and f"{title}: {literal}")
-        return for_model(action, context)
+        return _read_action(context, f"{title} in {cli.target_name}", lambda: outcome_of(read(cli)), detail)
+
+
+def _read_action(context: ToolContext, title: str, run: Callable[[], Outcome], detail: str = "") -> Action:
+    """`detail` goes on the card and into the audit log, after the title."""
+    literal = f"{title}: {detail}" if detail else ""
+    return for_model(Action("read", title, run, literal), context)
 
 
 class OrgList(OrgTool):
@@ -44,9 +50,14 @@ class OrgList(OrgTool):
     name: ClassVar[str] = "org_list"
 
     def prepare(self, context: ToolContext) -> Action:
-        report, cli = orgs.display_report if self.org else orgs.list_report, self.cli(context)
-        action = Action("read", "List orgs", lambda: outcome_of(report(cli, context.settings.protected_orgs)))
-        return for_model(action, context)
+        cli = self.cli(context)
+
+        def run() -> Outcome:
+            if self.org:
+                return outcome_of(orgs.display_report(cli, context.settings.protected_orgs))
+            return outcome_of(orgs.list_report(cli, context.settings.protected_orgs))
+
+        return _read_action(context, "List orgs", run)
 
 
 class OrgQuery(OrgTool):
@@ -85,11 +96,12 @@ class OrgLogs(OrgTool):
     id: str | None = Field(None, description="A log's id, or `last`")
 
     def prepare(self, context: ToolContext) -> Action:
-        return self.reading(
-            context,
-            "Read debug logs",
-            lambda cli: reads.log_report(cli, self.id) if self.id else reads.logs_report(cli),
-        )
+        def read(cli: Cli) -> Report:
+            if self.id:
+                return reads.log_report(cli, self.id)
+            return reads.logs_report(cli)
+
+        return self.reading(context, "Read debug logs", read)
 
 
 class OrgResume(OrgTool):
@@ -121,13 +133,15 @@ class OrgExport(OrgTool):
         if not context.shares_data and not path.lower().endswith((".csv", ".log")):
             raise RefusedError("the path must end in .csv or .log, so that share_data=false covers the file")
         cli = self.cli(context)
-        save, what = fetch.export if self.soql else fetch.save_log, self.soql or self.log_id or ""
-        title = f"Fetch {path} from {cli.target or 'the default org'}"
+        what = self.soql or self.log_id or ""
+
+        def run() -> Outcome:
+            if self.soql:
+                return fetch.export(context.gate, cli, what, location, ordered=False)
+            return fetch.save_log(context.gate, cli, what, location, ordered=False)
+
         # Fetching is a read. The file gets its own card, once there is something to show.
-        action = Action(
-            "read", title, lambda: save(context.gate, cli, what, location, ordered=False), f"{title}: {what}"
-        )
-        return for_model(action, context)
+        return _read_action(context, f"Fetch {path} from {cli.target_name}", run, what)
 
 
 class OrgRetrieve(OrgTool):
@@ -140,12 +154,13 @@ class OrgRetrieve(OrgTool):
     paths: list[str] = Field([], max_length=500)
 
     def prepare(self, context: ToolContext) -> Action:
-        target, paths = self.target(context), [context.resolve(path)[0] for path in self.paths]
-        title = f"Retrieve {', '.join((*self.components, *self.paths))}"
-        action = Action(
-            "read", title, lambda: fetch.retrieve(context.gate, self.components, paths, target, ordered=False)
-        )
-        return for_model(action, context)
+        target = self.target(context)
+        paths = [context.resolve(path)[0] for path in self.paths]
+
+        def run() -> Outcome:
+            return fetch.retrieve(context.gate, self.components, paths, target, ordered=False)
+
+        return _read_action(context, f"Retrieve {', '.join((*self.components, *self.paths))}", run)
 
 
 TOOLS = (OrgList, OrgQuery, OrgDescribe, OrgLogs, OrgResume, OrgExport, OrgRetrieve)

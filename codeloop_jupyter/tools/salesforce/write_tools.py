@@ -81,6 +81,8 @@ class OrgApex(OrgTool):
 
 
 class _RowsTool(OrgTool):
+    """A write of rows that come from a file, or from the call itself."""
+
     sobject: str
     path: str | None = Field(None, description="A CSV or xlsx file whose header has API names")
     records: list[dict[str, str | int | float | bool | None]] = Field(
@@ -91,9 +93,12 @@ class _RowsTool(OrgTool):
         if bool(self.path) == bool(self.records):
             raise RefusedError("takes either `path` or `records`")
         context.refuse_redacted(json.dumps(self.records))
-        if self.path and (secret := read_warnings(self.path, context.resolve(self.path)[1])):
-            raise RefusedError(secret[0])
-        source = context.resolve(self.path)[0] if self.path else self.records
+        source: object = self.records
+        if self.path:
+            source, relative = context.resolve(self.path)
+            secret_warnings = read_warnings(self.path, relative)
+            if secret_warnings:
+                raise RefusedError(secret_warnings[0])
         action = plan_rows(
             context.gate,
             operation,
