@@ -67,15 +67,27 @@ async function run(request, client) {
   // Stop kills the client. The command must then die half-way too, which only the end of this process can do.
   const die = () => exit(1);
   client.once("close", die);
+  function reply(afterwards) {
+    const text = (chunks) => Buffer.concat(chunks).toString();
+    const result = { status: process.exitCode ?? 0, stdout: text(stdout), stderr: text(stderr) };
+    client.off("close", die);
+    client.end(JSON.stringify(result), afterwards);
+  }
+  function crash(error) {
+    server.close();
+    process.exitCode = 1;
+    process.stderr.write(`${error.stack}\n`);
+    reply(die);
+  }
+  process.once("uncaughtException", crash);
   // A command is over when its process would end: when Node has nothing left to wait for.
   server.unref();
   client.unref();
   process.once("beforeExit", () => {
+    process.off("uncaughtException", crash);
     server.ref();
-    client.off("close", die);
     busy = false;
-    const text = (chunks) => Buffer.concat(chunks).toString();
-    client.end(JSON.stringify({ status: process.exitCode ?? 0, stdout: text(stdout), stderr: text(stderr) }));
+    reply();
   });
   await (await import(pathToFileURL(path.join(cliFolder, "dist/cli.js")))).run();
 }
