@@ -319,7 +319,7 @@ def _shared_question(writes: Question, command: Question) -> Question:
         writes,
         title=f"{writes.title}, then {command.title[0].lower()}{command.title[1:]}",
         literal=command.literal,
-        explanation=f"{command.explanation} It does not run if a write fails.",
+        explanation=f"If a write fails, the command is not run. {command.explanation}",
         warnings=writes.warnings + command.warnings,
         command_follows=True,
     )

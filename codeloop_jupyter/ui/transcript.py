@@ -40,7 +40,10 @@ def _verbatim(text: str) -> str:
 def _diffs(diffs: Iterable[FileDiff]) -> str:
     parts = []
     for diff in diffs:
-        parts.append(f"<div><b>{escape(diff_heading(diff))}</b></div>{_PRE}")
+        parts.append(f"<div><b>{escape(diff_heading(diff))}</b></div>")
+        if not diff.hunks:
+            continue
+        parts.append(_PRE)
         lines = (line for hunk in diff.hunks for line in hunk.split("\n"))
         for mark, group in itertools.groupby(lines, lambda line: line[:1]):
             text = escape("\n".join(group) + "\n")
@@ -104,7 +107,7 @@ def _output(output: CommandOutput) -> str:
 
 
 def _todo(todo: TodoList) -> str:
-    marks = {"pending": "☐", "active": "▶", "done": "☑"}
+    marks = {"pending": "☐", "active": "●", "done": "☑"}
     rows = (f'<div class="cl-todo-{item.status}">{marks[item.status]} {escape(item.text)}</div>' for item in todo.items)
     return f'<div class="cl-todo">{"".join(rows)}</div>'
 

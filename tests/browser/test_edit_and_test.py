@@ -15,14 +15,7 @@ def todo(*items):
     return "todo", {"items": items}
 
 
-def test_one_click_edits_and_tests_in_a_cell(lab, model, calc, tmp_path):
-    def photograph(name):
-        for theme in ("dark", "light"):
-            lab.page.emulate_media(color_scheme=theme)
-            expect(lab.page.locator("body")).to_have_attribute("data-jp-theme-light", str(theme == "light").lower())
-            expect(lab.page.locator("#jupyterlab-splash")).to_have_count(0)
-            lab.cell(0).screenshot(path=tmp_path / f"{name}-{theme}.png")
-
+def test_one_click_edits_and_tests_in_a_cell(lab, model, calc):
     (lab.folder / "old.py").write_text("x = 1\n")
     move = ("file_move", {"path": "old.py", "to": "lib/new.py"})
     model.script(
@@ -34,16 +27,13 @@ def test_one_click_edits_and_tests_in_a_cell(lab, model, calc, tmp_path):
     lab.run(0)
     expect(lab.card).to_contain_text("Change 2 files, then run a shell command")
     expect(lab.card.locator(".cl-command .cl-literal")).to_have_text(TESTS)
-    expect(lab.output(0).locator(".cl-todo li")).to_have_text(["☑ Read", "▶ Fix add", "☐ Test"])
-    photograph("card")
+    expect(lab.output(0).locator(".cl-todo li")).to_have_text(["☑ Read", "● Fix add", "☐ Test"])
     lab.press("Approve")
     expect(lab.output(0).locator(".cl-output")).to_have_text(f"collected {MARKUP}")
     assert calc.read_bytes() == FIXED
-    photograph("running")
     (lab.folder / "go").touch()
     expect(lab.finished(0).locator(".cl-output")).to_contain_text("3 passed")
     expect(lab.finished(0).locator(".cl-todo")).to_have_count(1)
-    photograph("saved")
     assert lab.page.evaluate("window.hit") is None
 
 
@@ -61,7 +51,7 @@ def test_in_the_chat_the_command_can_be_left_out_and_output_outlasts_stop(lab, m
     lab.chat.get_by_role("button", name="Stop").click()
     lab.wait_for_runs()
     expect(lab.chat.locator(".cl-output")).to_contain_text("collected")
-    expect(lab.chat.locator(".cl-todo")).to_have_text("▶ Fix add")
+    expect(lab.chat.locator(".cl-todo")).to_have_text("● Fix add")
 
 
 def test_a_file_with_unsaved_edits_is_not_moved(lab, model, calc):

@@ -23,7 +23,7 @@ def test_a_saved_transcript_has_the_last_list_as_text(user):
     user.turn(("todo", {"items": ["Earlier"]}), ("todo", {"items": AS_LINES}))
     html = transcript(user.events)["text/html"]
     assert html.count('class="cl-todo"') == 1
-    assert "▶ Fix &lt;b&gt;" in html
+    assert "● Fix &lt;b&gt;" in html
 
 
 def test_a_long_list_is_refused(user):

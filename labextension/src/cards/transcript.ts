@@ -4,7 +4,7 @@ import { button, control, element, withCode } from './dom';
 import { renderMarkdown } from './markdown';
 
 const CALL_MARKS = { ok: '✓', error: '✗', denied: '⚠' };
-const TODO_MARKS = { pending: '☐', active: '▶', done: '☑' };
+const TODO_MARKS = { pending: '☐', active: '●', done: '☑' };
 const NOTICE_MARKS = { info: '', warning: '⚠ ', error: '✗ ' };
 
 function prologue(event: EventOf<'started'>): HTMLElement {
