@@ -82,6 +82,7 @@ def test_an_org(org, user, folder, monkeypatch):  # noqa: F811
     (folder / "new rows.csv").write_text("Name\nAcme\n")
     (folder / "all rows.soql").write_text("SELECT Name FROM Account")
     (folder / "a script.apex").write_text("System.debug(1);")
+    (folder.parent / "saved rows").mkdir()
 
     user.will(YES).type(r"org deploy ../my\ work\ \(2\)/force-app")
     assert org.metadata["classes/Invoice.cls"] == b"class Invoice {}"

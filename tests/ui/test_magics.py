@@ -3,6 +3,7 @@
 import pytest
 from jupyter_client.manager import start_new_kernel
 
+from codeloop_jupyter import analysis, commands, migration
 from tests.support.lab import wait_until
 from tests.support.model_server import Turn
 from tests.support.user import User
@@ -81,3 +82,13 @@ def test_a_shutdown_stops_the_chats_command_and_journals_it(kernel, root, model)
     model.script("ok")
     User().run("and now?", "--continue")
     assert "the session ended before" not in str(model.requests[-1])
+
+
+def test_a_command_gives_what_its_python_function_returns(root, user):
+    (root / "A.cls").write_text("public class A {}")
+    (root / "a.csv").write_text("Name\nAcme\n")
+    variables = {}
+    for line in ("review A.cls -o review", "-o profile migrate profile a.csv"):
+        commands.execute(commands.line_argv(line), user.session, user, variables)
+    assert isinstance(variables["review"], analysis.Review)
+    assert isinstance(variables["profile"], migration.Profile)
