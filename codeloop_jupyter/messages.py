@@ -1,5 +1,7 @@
 """A conversation with a model, in a form that no provider owns."""
 
+import json
+import secrets
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
@@ -19,6 +21,16 @@ class ToolCall:
     name: str
     # As the model wrote it, so it may not be JSON at all.
     arguments: str
+
+    @staticmethod
+    def of(name: str, /, **arguments: object) -> "ToolCall":
+        """A call that came with no id of its own."""
+        return ToolCall(new_call_id(), name, json.dumps(arguments, ensure_ascii=False))
+
+
+def new_call_id() -> str:
+    # Nine letters or digits suit every server; Mistral's takes nothing else.
+    return secrets.token_hex(5)[:9]
 
 
 @dataclass(frozen=True)
@@ -96,6 +108,8 @@ class Reply:
     # True when the token limit ended the reply, so that its last part is incomplete.
     cut_off: bool = False
     usage: Usage = Usage()
+    # True when it was cut off for saying the same thing over and over.
+    repeated_itself: bool = False
 
 
 class PerMessage(Generic[Value]):

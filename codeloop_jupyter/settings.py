@@ -100,10 +100,13 @@ class Settings(BaseModel):
     bash: bool = Field(True, description="Offer the `bash` tool")
     share_data: bool = Field(True, description="Let remote models see data values")
     use_agent_loop: bool = Field(True, description="False forces the single-shot edit")
+    guidance: Annotated[Literal["auto", "always", "never"], _Word] = Field(
+        "auto", description="Use the guided loop. `auto`: for a small model, or one that loses its way"
+    )
     edit_format: Annotated[Literal["auto", "search-replace", "whole-file"], _Word] = Field(
         "auto", description="How a single-shot edit is written"
     )
-    fallback_notice: bool = Field(True, description="Say so when a run is a single-shot edit")
+    fallback_notice: bool = Field(True, description="Say so when a run is guided, or a single-shot edit")
     budget: float | None = Field(None, gt=0, description="Stop a run once it has cost this many US dollars")
     token_budget: int | None = Field(None, gt=0, description="Stop a run once it has used this many tokens")
     context_window: int = Field(

@@ -2,10 +2,9 @@
 
 import dataclasses
 import functools
-import itertools
 import json
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -33,8 +32,14 @@ def _message_reader() -> TypeAdapter[Message]:
 
 
 class Conversation:
+    """The messages that go to the model, and the events that the user saw."""
+
     def __init__(self, store: Store, conversation_id: int, messages: Iterable[Message] = ()) -> None:
-        self._store, self.id, self.messages = store, conversation_id, list(messages)
+        self._store = store
+        self.id = conversation_id
+        self.messages = list(messages)
+        # Sent before the first task, and never stored. None until it is made.
+        self.workspace_map: str | None = None
         self._holds_data = False
 
     @classmethod
@@ -81,6 +86,14 @@ class Conversation:
             self._forget("message")
             self.keep("message", self.messages)
 
+    def with_map(self, messages: Sequence[Message]) -> tuple[Message, ...]:
+        """The messages, with the map of the workspace before the user's first."""
+        for position, message in enumerate(messages):
+            if self.workspace_map and isinstance(message, UserMessage):
+                text = prompt("workspace_map", map=self.workspace_map, task=message.text)
+                return (*messages[:position], dataclasses.replace(message, text=text), *messages[position + 1 :])
+        return tuple(messages)
+
     def may_hold_data(self) -> None:
         if not self._holds_data:
             self._holds_data = True
@@ -90,9 +103,13 @@ class Conversation:
         """Keep only the user's own words, as calls and answers quote results. Returns whether anything went."""
         if not self._holds_data:
             return False
-        before, kept = self.messages, list[Message]()
-        for is_users, stretch in itertools.groupby(before, lambda message: isinstance(message, UserMessage)):
-            kept += stretch if is_users else [AssistantMessage(prompt("withheld"))]
+        before = self.messages
+        kept: list[Message] = []
+        for message in before:
+            if isinstance(message, UserMessage):
+                kept.append(UserMessage(message.text))  # An image may show data too.
+            elif not kept or isinstance(kept[-1], UserMessage):
+                kept.append(AssistantMessage(prompt("withheld")))
         with self._store.transaction():
             self.rewrite(kept)
             self._forget(_DATA)
@@ -104,5 +121,8 @@ class Conversation:
 
     def answer_open_calls(self, reason: str) -> None:
         """Providers reject a conversation in which a call has no result."""
-        if self.messages and isinstance(last := self.messages[-1], AssistantMessage) and last.calls:
+        if not self.messages:
+            return
+        last = self.messages[-1]
+        if isinstance(last, AssistantMessage) and last.calls:
             self.add(ToolResults(tuple(ToolResult(c.id, c.name, f"error: {reason}", True) for c in last.calls)))

@@ -1,119 +1,62 @@
-"""The agent loop: stream a reply, run its tool calls, feed the results back."""
+"""The agent loop: ask the model, run its tool calls, feed the results back."""
 
 import json
-import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
-from typing import Protocol
 
 from ..errors import MalformedReplyError
 from ..events import Notice
-from ..messages import Message, Reply, Request, ToolResult, ToolResults, ToolSpec, UserMessage
-from .context.shortening import ask_within_window
-from .context.system_prompt import system_prompt
+from ..messages import Reply, ToolResult, ToolResults, UserMessage
+from .calling import Calling
+from .context.system_prompt import SystemPrompt
 from .prompts import prompt
+from .replies import MAX_BOUNCES
 from .run import Ending, Run
+from .shortening import ask_within_window
 from .turn import Turn
 
-MAX_BOUNCES = 2
 _LONGEST_CYCLE = 4
-_KEPT_MALFORMING = "The model kept making malformed tool calls. Try a stronger model."
-_KEPT_OVERRUNNING = "The model's reply reached its token limit. Ask for a smaller step, or give it a longer context."
-FINAL = re.compile(r"^[ \t]*(?:#+ *)?\**FINAL\**:\**\s*", re.MULTILINE)
-_CALL_TAG = re.compile(r"^\s*(?:<\|?(?:tool_call|function[=_ ]|invoke )|\[TOOL_CALLS])", re.MULTILINE)
-# As JSON with either quote, or as a function call that is all of the reply.
-_CALL_OF = re.compile(
-    r"""["'](?:name|tool|tool_name|action)["']\s*:\s*["']([\w-]+)["']\s*,\s*["'](?:arg|param|(?:action_)?input)"""
-    r'|\A[\s`]*(?:json\s*)?\{\s*"(?:name|tool)"\s*:\s*"([\w-]+)"'
-    r"|\A[\s`]*(\w+)\(.*\)[\s`]*\Z"
-)
-_CODE_BLOCK = re.compile(r"^```.*?^```", re.MULTILINE | re.DOTALL)
-
-
-class Calling(Protocol):
-    """How tools are offered to a model, and how its calls are read."""
-
-    # Names of prompts: the system prompt's lines on calling, and the answer to a malformed reply.
-    rules: str
-    bounce: str
-
-    def request(self, system: str, messages: Sequence[Message], tools: tuple[ToolSpec, ...]) -> Request: ...
-
-    def ask(self, request: Request) -> Reply: ...
-
-    def ending(self, reply: Reply, has_worked: bool) -> Ending: ...
-
-
-class NativeCalls:
-    rules, bounce = "calling_native", "bounce_syntax"
-
-    def __init__(self, run: Run) -> None:
-        self._run = run
-
-    def request(self, system: str, messages: Sequence[Message], tools: tuple[ToolSpec, ...]) -> Request:
-        return Request(system, tuple(messages), tools)
-
-    def ask(self, request: Request) -> Reply:
-        return self._run.ask_model(request)
-
-    def ending(self, reply: Reply, has_worked: bool) -> Ending:
-        return ending_of(self._run, reply)
 
 
 def run_loop(run: Run, calling: Calling, instructions: str = "") -> Ending:
+    system_prompt = SystemPrompt(run.context, instructions, calling.rules)
+    # A fingerprint of each turn's calls and results.
     turns: list[Hashable] = []
     bounces = 0
     limit = run.context.settings.max_iterations
-    loaded = None
     for _ in range(limit):
-        if loaded != (loaded := (len(run.context.groups), len(run.context.loaded))):
-            system, tools = system_prompt(run.context, instructions, calling.rules), run.tools()
+        system, tools = system_prompt.with_tools()
+        reply = None
         try:
             reply = ask_within_window(run, partial(calling.request, system, tools=tools), calling.ask)
         except MalformedReplyError:
-            correction, malformed, cut_off = prompt(calling.bounce), True, False
+            correction = prompt(calling.bounce)
         else:
-            cut_off = reply.cut_off
             run.conversation.add(reply.message)
-            if reply.message.calls:
-                correction, malformed = "", _run_calls(run, reply, turns)
-            elif correction := _correction(reply.message.text, tools, calling.bounce):
-                malformed = True
-            else:
-                return calling.ending(reply, has_worked=bool(turns))
+            correction = calling.correction(reply, tools)
 
-        bounces = bounces + 1 if malformed else 0
+        if reply and reply.message.calls:
+            turn = _run_calls(run, reply, turns)
+            if not turn.malformed:
+                if _is_stuck(turns):
+                    return _no_progress()
+                bounces = 0
+                continue
+        elif reply and not correction:
+            return calling.ending(reply, has_worked=bool(turns))
+
+        bounces += 1
         if bounces > MAX_BOUNCES:
-            return Ending("failed", warning=_KEPT_OVERRUNNING if cut_off else _KEPT_MALFORMING)
+            return _gave_up(reply)
         if correction:
             run.trace.show(Notice("The model's reply was malformed. Asking it again."))
             run.conversation.add(UserMessage(correction))
-        elif not malformed and _is_stuck(turns):
-            return Ending("no-progress", warning="No progress: the model repeats the same calls with the same results.")
     advice = 'Raise --max-iterations or, in a notebook or the chat, say "continue".'
     return Ending("cap", warning=f"Reached the cap of {limit} iterations. {advice}")
 
 
-def ending_of(run: Run, reply: Reply) -> Ending:
-    text = reply.message.text
-    if reply.cut_off:
-        run.trace.show(Notice("The reply was cut off at the model's token limit.", "warning"))
-    final = FINAL.search(text)
-    return Ending("done", text[final.end() :].strip()) if final else Ending("answered", text.strip())
-
-
-def _correction(text: str, tools: Sequence[ToolSpec], bounce: str) -> str:
-    """What to tell a model whose reply is empty, or is a tool call written out as text."""
-    if not text.strip():
-        return prompt("bounce_empty")
-    named = {name for names in _CALL_OF.findall(text) for name in names}
-    is_call = _CALL_TAG.search(_CODE_BLOCK.sub("", text)) or any(tool.name in named for tool in tools)
-    return prompt(bounce) if is_call and not FINAL.search(text) else ""
-
-
-def _run_calls(run: Run, reply: Reply, turns: list[Hashable]) -> bool:
-    """Returns whether any call was malformed."""
+def _run_calls(run: Run, reply: Reply, turns: list[Hashable]) -> Turn:
     turn = Turn(run.gate, run.context, reply.message.calls)
     try:
         if reply.cut_off:
@@ -122,18 +65,15 @@ def _run_calls(run: Run, reply: Reply, turns: list[Hashable]) -> bool:
             turn.run()
     finally:
         # Also on Stop, so that the model later knows which calls took effect.
-        results = turn.results()
-        turns.append(
-            tuple(_fingerprint(call.arguments, result) for call, result in zip(turn.calls, results, strict=True))
-        )
-        if turns[-2:-1] == turns[-1:]:
-            results = (
-                *results[:-1],
-                replace(results[-1], content=f"{results[-1].content}\n{prompt('repeating')}"),
-            )
-        run.conversation.add(ToolResults(results))
+        results = list(turn.results())
+        fingerprint = tuple(map(_fingerprint, (call.arguments for call in turn.calls), results))
+        if turns and turns[-1] == fingerprint:
+            results[-1] = replace(results[-1], content=f"{results[-1].content}\n{prompt('repeating')}")
+        turns.append(fingerprint)
+        run.conversation.add(ToolResults(tuple(results)))
+        run.take_note(turn)
         run.denials += sum(outcome.status == "denied" for outcome in turn.outcomes())
-    return bool(turn.malformed)
+    return turn
 
 
 def _fingerprint(arguments: str, result: ToolResult) -> Hashable:
@@ -148,7 +88,23 @@ def _is_stuck(turns: list[Hashable]) -> bool:
     """One turn three times over (the second got a warning), or a short cycle twice over."""
     if len(turns) >= 3 and len(set(turns[-3:])) == 1:
         return True
-    return any(
-        turns[-length:] == turns[-2 * length : -length] and len(set(turns[-length:])) > 1
-        for length in range(2, _LONGEST_CYCLE + 1)
-    )
+    for length in range(2, _LONGEST_CYCLE + 1):
+        cycle = turns[-length:]
+        if cycle == turns[-2 * length : -length] and len(set(cycle)) > 1:
+            return True
+    return False
+
+
+def _no_progress() -> Ending:
+    warning = "No progress: the model repeats the same calls with the same results."
+    return Ending("no-progress", warning=warning, drift="repeats the same calls")
+
+
+def _gave_up(reply: Reply | None) -> Ending:
+    if reply and reply.repeated_itself:
+        warning = "The model kept repeating itself. Try a stronger model."
+    elif reply and reply.cut_off:
+        warning = "The model's reply reached its token limit. Ask for a smaller step, or give it a longer context."
+    else:
+        warning = "The model kept making malformed tool calls. Try a stronger model."
+    return Ending("failed", warning=warning, drift="cannot call tools")

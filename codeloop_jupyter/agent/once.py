@@ -13,6 +13,8 @@ from .session import Session
 
 @dataclass(frozen=True)
 class _Finished:
+    """The stored record of a run: its task's digest, its cell, and what was shown."""
+
     task: str
     cell: str
     events: list[Event]
@@ -24,7 +26,9 @@ class Once(FrontEnd):
     def __init__(self, session: Session, workspace: Workspace, task: str, front_end: FrontEnd) -> None:
         super().__init__(front_end.stop)
         self.command_prefix = front_end.command_prefix
-        self._session, self._workspace, self._front_end = session, workspace, front_end
+        self._session = session
+        self._workspace = workspace
+        self._front_end = front_end
         self.had_nobody_to_ask = False
         digest = hashlib.sha256(task.encode(errors="replace")).hexdigest()
         self._record = _Finished(digest, session.host.running_cell(), [])
@@ -49,5 +53,6 @@ class Once(FrontEnd):
         return TypeAdapter(_Finished).validate_json(body).events if body else None
 
     def keep(self) -> None:
-        if conversation := self._session.conversations.get(self._workspace):
+        conversation = self._session.conversations.get(self._workspace)
+        if conversation:
             conversation.keep("once", [self._record])

@@ -32,6 +32,8 @@ _POLL_SECONDS = 0.05
 
 @dataclass(frozen=True)
 class Configuration:
+    """The workspace and the settings, with where each setting came from."""
+
     workspace: Workspace
     settings: Settings
     sources: dict[str, str]
@@ -41,6 +43,8 @@ class Configuration:
 
 
 class Session:
+    """One kernel or process. It makes the gate and the tools' context for each run, and has runs take turns."""
+
     def __init__(self, host: Host) -> None:
         self.host = host
         self.grants = SessionGrants()
@@ -79,11 +83,13 @@ class Session:
         return Configuration(workspace, settings, sources, workspace_file, untrusted)
 
     def running_task(self) -> str:
-        return running[1] if (running := self._running) else ""
+        running = self._running
+        return running[1] if running else ""
 
     @contextmanager
     def _one_at_a_time(self, trace: Trace, title: str) -> Iterator[None]:
-        if running := self._running:
+        running = self._running
+        if running:
             if running[0] == threading.get_ident() or self.host.is_inside_approved_work():
                 raise RefusedError("CodeLoop cannot be run from inside one of its own runs.")
             trace.show(Notice(f"Waiting for the run in progress: {running[1]}"))
@@ -134,7 +140,8 @@ class Session:
 
     def after_revert(self, gate: Gate, entries: Sequence[Entry]) -> None:
         """Tell the model of a revert's entries, and offer the reload that they call for."""
-        if entries and (conversation := self.conversations.get(gate.workspace)):
+        conversation = self.conversations.get(gate.workspace)
+        if entries and conversation:
             files = ", ".join(dict.fromkeys(entry.path for entry in entries[:20]))
             conversation.add(UserMessage(prompt("reverted", files=files)))
         self.offer_reload(gate, entries)
@@ -144,7 +151,7 @@ class Session:
         changed = gate.entries() if entries is None else entries
         modules = self.host.imported_modules(gate.workspace.root / e.path for e in changed if e.after_digest)
         if not modules:
-            return None
+            return
         names = ", ".join(modules)
         question = Question(
             f"Reload {names}?",
@@ -153,9 +160,9 @@ class Session:
             reject_label="Not now",
         )
         if not gate.ask(question, "kernel-code", [("reload", names)]).approved:
-            return gate.front_end.show(
-                Notice(f"The kernel still runs the old {names}. Reload it or restart the kernel.", "warning")
-            )
+            text = f"The kernel still runs the old {names}. Reload it or restart the kernel."
+            gate.front_end.show(Notice(text, "warning"))
+            return
         for module in modules:
             try:
                 self.host.in_kernel(functools.partial(self.host.reload, module), gate.front_end)
@@ -165,7 +172,6 @@ class Session:
                 gate.front_end.show(Notice(f"Reloading {module} failed: {type(error).__name__}: {error}", "error"))
             else:
                 gate.front_end.show(Notice(f"Reloaded {module}."))
-        return None
 
 
 def ask_trust(gate: Gate, setup: Configuration) -> bool:

@@ -1,29 +1,28 @@
-"""A task from start to end: choose the model, get consent, run the loop or the single-shot edit, report."""
+"""A task from start to end: open the model, take up the conversation, work, and say what came of it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from .. import providers, tools
-from ..errors import BudgetError, CodeLoopError, RefusedError, StoppedError, UsageError
-from ..events import Answer, Event, FrontEnd, Notice, Question, RunEnded, RunStarted, RunStatus, TaskGiven
+from .. import tools
+from ..errors import BudgetError, CodeLoopError, StoppedError, UsageError
+from ..events import FrontEnd, RunEnded, RunStarted, RunStatus, TaskGiven
 from ..messages import AssistantMessage, Image, ToolResults, UserMessage
 from ..providers import Capabilities, Provider
 from ..redaction import MARKER, redact
-from ..safety import grants
 from ..safety.journal import run_name
-from ..settings import Settings
-from ..text import plural
+from ..text import one_line, plural
 from ..tools import ToolContext
 from .conversation import Conversation
 from .cost.meter import Meter, ModelUsage
-from .cost.prices import may_be_a_proxy, runs_elsewhere
+from .opening import open_configured
 from .run import Ending, Run
 from .session import Flags, Session
-from .strategy import carry_out
+from .strategy import work_on_task
 from .trace import Trace
 
 MAX_TASK_CHARACTERS = 200_000
-_ENDINGS = {"done": "Done.", "answered": "", "stopped": "Stopped.", "failed": ""}
+_MAX_FILES_NAMED = 8
+_ENDINGS = {"done": "Done.", "stopped": "Stopped."}
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,8 @@ class Result:
     ok: bool
     # Tokens, for each model that was asked.
     usage: tuple[ModelUsage, ...] = ()
+    # What CodeLoop saw of the last run of the tests, such as "passed" or "failed".
+    tests: str = "not run"
 
 
 def run_task(
@@ -51,41 +52,44 @@ def run_task(
     *,
     continues: bool = True,
     images: tuple[Image, ...] = (),
-    carry: Callable[[Run, str], Ending] | None = None,
-    opener: Callable[[ToolContext], tuple[Provider, Capabilities]] | None = None,
+    workflow: Callable[[Run], Ending] = work_on_task,
+    opener: Callable[[ToolContext], tuple[Provider, Capabilities]] = open_configured,
 ) -> Result:
-    """A workflow may give its own way to `carry` the task out, and its own `opener` of the run's first model."""
-    task = task.strip().encode(errors="replace").decode()
-    if not task:
-        raise UsageError("There is no task. Write what you want done, for example: fix the failing test in test_app.py")
-    if len(task) > MAX_TASK_CHARACTERS:
-        raise UsageError(
-            f"A task may have {MAX_TASK_CHARACTERS:,} characters. Put long material in a file and name it."
-        )
+    """Hybrid and spec runs bring their own `workflow`. `opener` gets the run's first model ready."""
+    message = UserMessage(_checked(task), images)
     trace = Trace(front_end)
-    with session.work(task, flags, trace) as context:
+    with session.work(message.text, flags, trace) as context:
         meter = Meter(context.gate)
-        provider, capabilities = (
-            opener(context) if opener else open_provider(context, context.settings, context.setting_sources)
-        )
+        provider, capabilities = opener(context)
         try:
-            conversation = _conversation(session, context, task, continues)
+            conversation = _conversation(session, context, message.text, continues)
             tools.load_first(context, frozenset(session.tool_groups.get(conversation.id, ())))
             session.tool_groups[conversation.id] = context.groups
-            run = Run(provider, capabilities, conversation, context.gate, context, trace, meter)
+            run = Run(provider, capabilities, conversation, context, trace, meter, message)
             _announce(run)
             run.history()  # Also where a workflow never reads it, so that what it adds is marked as data or not.
-            conversation.add(UserMessage(task, images))
-            return _see_through(session, run, task, lambda: carry(run, task) if carry else carry_out(run, task))
+            conversation.add(message)
+            return _work_to_the_end(session, run, workflow)
         finally:
             for used in {provider, *meter.providers()}:
                 used.close()
 
 
-def _see_through(session: Session, run: Run, task: str, carry: Callable[[], Ending]) -> Result:
+def _checked(task: str) -> str:
+    task = task.strip().encode(errors="replace").decode()
+    if not task:
+        raise UsageError("There is no task. Write what you want done, for example: fix the failing test in test_app.py")
+    if len(task) > MAX_TASK_CHARACTERS:
+        advice = "Put long material in a file and name it."
+        raise UsageError(f"A task may have {MAX_TASK_CHARACTERS:,} characters. {advice}")
+    return task
+
+
+def _work_to_the_end(session: Session, run: Run, workflow: Callable[[Run], Ending]) -> Result:
+    task = run.task.text
     try:
         try:
-            ending = carry()
+            ending = workflow(run)
         except BudgetError as error:
             ending = Ending("budget", warning=str(error))
         session.offer_reload(run.gate)
@@ -95,65 +99,6 @@ def _see_through(session: Session, run: Run, task: str, carry: Callable[[], Endi
         _finish(run, task, Ending("failed"))  # Its changes so far still need their undo line.
         raise
     return _finish(run, task, ending)
-
-
-def open_provider(context: ToolContext, settings: Settings, sources: dict[str, str]) -> tuple[Provider, Capabilities]:
-    """Choose a model and get it ready, with the user's consent to a remote host that they did not choose."""
-    provider = providers.choose(settings)
-    _confirm_host(context, provider, sources)
-    capabilities = provider.open(_AuditedQuestions(context))
-    _confirm_host(context, provider, sources)  # Only now may it be known that a local server forwards to a remote one.
-    if runs_elsewhere(provider.name, provider.model, provider.remote_host):
-        context.remote_model = True
-    elif may_be_a_proxy(provider.name):
-        _name_idle_limits(context, provider)
-    return provider, capabilities
-
-
-def _name_idle_limits(context: ToolContext, provider: Provider) -> None:
-    """An alias hides a hosted model, and its user would go on relying on limits that do nothing."""
-    settings = context.settings
-    idle = ["share_data=false"] * (not settings.share_data and context.shares_data)
-    idle += ["budget"] * bool(settings.budget)
-    if idle:
-        text = (
-            f"{provider.model} is served from this machine, so it is not held to {' or '.join(idle)}. "
-            "If that server forwards to a hosted model, use the hosted model's own name."
-        )
-        context.front_end.show(Notice(text, "warning"))
-
-
-class _AuditedQuestions(FrontEnd):
-    """Lets a provider ask for a key or a download, with the answer logged like any other."""
-
-    def __init__(self, context: ToolContext) -> None:
-        super().__init__(context.front_end.stop)
-        self._context = context
-
-    def show(self, event: Event) -> None:
-        self._context.front_end.show(event)
-
-    def ask(self, question: Question) -> Answer:
-        return self._context.gate.ask(question, "consent", [("provider", question.title)])
-
-
-def _confirm_host(context: ToolContext, provider: Provider, sources: dict[str, str]) -> None:
-    host = provider.remote_host
-    source = sources.get("base_url") or sources.get("provider")
-    chosen_by_user = source not in (None, "workspace file") and sources.get("model") != "workspace file"
-    if host is None or chosen_by_user:
-        return
-    why = provider.chosen_because if source is None else "this workspace's codeloop.toml names it"
-    question = Question(
-        f"Send this workspace's code to {host}?",
-        explanation=f"CodeLoop picked {provider.name} because {why}. Tasks, and files that it reads, go there.",
-        approve_label="Send",
-        reject_label="Cancel",
-    )
-    if not grants.ask_once(context.gate, "remote-host", host, question):
-        raise RefusedError(
-            f"Nothing was sent to {host}. Choose it with --provider {provider.name}, or choose a local provider."
-        )
 
 
 def _conversation(session: Session, context: ToolContext, task: str, continues: bool) -> Conversation:
@@ -175,6 +120,7 @@ def _conversation(session: Session, context: ToolContext, task: str, continues: 
 
 def _announce(run: Run) -> None:
     settings = run.context.settings
+    offered = [spec.name for spec in tools.offered(run.context) if spec.name != "load_tools"]
     run.trace.show(
         RunStarted(
             run_id=run_name(run.gate.run),
@@ -183,9 +129,9 @@ def _announce(run: Run) -> None:
             model=run.provider.model,
             chosen_because=run.provider.chosen_because,
             capabilities=run.capabilities.names(),
-            tools=sum(spec.name != "load_tools" for spec in run.tools()),
+            tools=len(offered),
             approval=settings.approval,
-            bash=any(spec.name == "bash" for spec in run.tools()),
+            bash="bash" in offered,
             max_iterations=settings.max_iterations,
         )
     )
@@ -197,8 +143,30 @@ def _finish(run: Run, task: str, ending: Ending) -> Result:
         run.conversation.add(AssistantMessage(f"{run.partial_text}\n[This reply was broken off.]"))
     name = run_name(run.gate.run)
     changed = tuple(dict.fromkeys(entry.path for entry in run.gate.entries()))
-    undo = f"{plural(len(changed), 'file')} changed; `codeloop revert {name}` undoes it." if changed else ""
-    run.trace.show(RunEnded(ending.status, f"{ending.warning or _ENDINGS[ending.status]} {undo}".strip()))
+    # Whatever the model claims, the ending says what CodeLoop itself saw.
+    opening = ending.warning or _ENDINGS.get(ending.status, "")
+    summary = f"{opening} {_files_line(changed, name)} {_tests_line(run, bool(changed))}".strip()
+    run.trace.show(RunEnded(ending.status, summary))
     run.conversation.keep("event", [TaskGiven(redact(task)), *run.trace.events])
     ok = ending.status in ("done", "answered") and not run.denials
-    return Result(ending.status, redact(ending.report), name, changed, ok, run.meter.by_model())
+    tests = run.last_test.verdict if run.last_test else "not run"
+    return Result(ending.status, redact(ending.report), name, changed, ok, run.meter.by_model(), tests)
+
+
+def _files_line(changed: tuple[str, ...], run_id: str) -> str:
+    if not changed:
+        return "No file changed."
+    names = one_line(", ".join(changed[:_MAX_FILES_NAMED]))
+    if len(changed) > _MAX_FILES_NAMED:
+        names += f" and {len(changed) - _MAX_FILES_NAMED:,} more"
+    return f"{plural(len(changed), 'file')} changed; `codeloop revert {run_id}` undoes it. Changed: {names}."
+
+
+def _tests_line(run: Run, has_changed_files: bool) -> str:
+    if run.last_test and run.changed_since_test:
+        return f"Tests: {run.last_test}, but that was before the last change."
+    if run.last_test:
+        return f"Tests: {run.last_test}."
+    if has_changed_files:
+        return "No tests were run."
+    return ""

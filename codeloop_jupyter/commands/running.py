@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from .. import tools
+from ..agent.opening import open_configured
 from ..agent.session import Flags, Session
-from ..agent.task import Result, open_provider, run_task
+from ..agent.task import Result, run_task
 from ..agent.turn import Turn
 from ..errors import UsageError
 from ..events import FrontEnd, Listing, Notice
@@ -27,7 +28,7 @@ def run_with_images(
     images = read_images(paths)
 
     def open_model(context: tools.ToolContext) -> tuple[Provider, Capabilities]:
-        provider, capabilities = open_provider(context, context.settings, context.setting_sources)
+        provider, capabilities = open_configured(context)
         if images:
             try:
                 check_images_can_be_sent(context, provider.model, capabilities)

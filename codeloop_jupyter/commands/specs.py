@@ -73,7 +73,7 @@ def _write(kind: str, call: Call) -> Done:
     title = f"{kind} {feature}"
     if words:
         title += f": {words}"
-    result = run_task(call.session, title, call.flags, call.front_end, carry=Writing(feature, kind, words).carry)
+    result = run_task(call.session, title, call.flags, call.front_end, workflow=Writing(feature, kind, words).execute)
     data = asdict(result) | {"feature": feature, "path": folders.document(feature, kind)}
     return Done(data, status_of(result.ok), result)
 
@@ -111,7 +111,7 @@ def _start_task(call: Call) -> Done:
             return Done({"feature": feature, "path": path, "task": None, "ticked": False})
     doing = Doing(feature, task)
     title = f"start-task {feature}: {redact(task.text)}"
-    result = run_task(call.session, title, call.flags, call.front_end, carry=doing.carry)
+    result = run_task(call.session, title, call.flags, call.front_end, workflow=doing.execute)
     data = asdict(result) | {"feature": feature, "path": path, "task": task.id, "ticked": doing.is_ticked}
     return Done(data, status_of(result.ok), result)
 

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
@@ -13,7 +13,7 @@ from . import failures
 from .background import Unattended
 from .base import Capabilities, some_names
 from .dialects import Dialect
-from .dialects.chat_completions import LOCAL_QUIRKS, ChatCompletions, Quirks
+from .dialects.chat_completions import LLAMA_CPP_QUIRKS, LOCAL_QUIRKS, ChatCompletions, Quirks
 from .dialects.responses import Responses
 from .endpoint import Endpoint, configured_url, from_environment
 from .http_provider import HttpProvider
@@ -153,7 +153,7 @@ class OpenAI(HttpProvider):
         if host:
             return ChatCompletions(self.model, Quirks())
         if self._is_llama_cpp:
-            return ChatCompletions(self.model, replace(LOCAL_QUIRKS, always={"return_progress": True}))
+            return ChatCompletions(self.model, LLAMA_CPP_QUIRKS)
         return ChatCompletions(self.model, LOCAL_QUIRKS)
 
 

@@ -5,7 +5,7 @@ import inspect
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict
@@ -64,6 +64,14 @@ class ToolContext:
     @property
     def front_end(self) -> FrontEnd:
         return self.gate.front_end
+
+    @property
+    def folder(self) -> PurePosixPath:
+        """Where the user works, relative to the workspace. The root, where that is outside it."""
+        folder = self.host.folder().resolve()
+        if folder.is_relative_to(self.workspace.root):
+            return PurePosixPath(self.workspace.relative(folder))
+        return PurePosixPath()
 
     def check_stop(self) -> None:
         self.front_end.check_stop()

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from ..agent.loop import FINAL
+from ..agent.calling import FINAL
 from ..events import (
     CallFinished,
     CallStarted,

@@ -1,3 +1,4 @@
+import json
 import threading
 
 import pytest
@@ -21,11 +22,18 @@ def calc(root):
     return root / "calc.py"
 
 
+@pytest.fixture
+def no_guidance(monkeypatch):
+    """The free loop's own endings, after which the guided loop would take over."""
+    monkeypatch.setenv("CODELOOP_GUIDANCE", "never")
+
+
 def test_a_task_from_prompt_to_journal(user, any_model, calc):
     any_model.script(read(), Turn("The sign is wrong.", [EDIT]), "**FINAL:** Fixed it.")
     result = user.will(YES).run("Fix add")
     (usage,) = result.pop("usage")
     assert (usage["requests"], usage["input_tokens"], usage["output_tokens"]) == (3, 33, 21)
+    assert result.pop("tests") == "not run"
     assert result == {"status": "done", "report": "Fixed it.", "run_id": "r1", "changed": ("calc.py",), "ok": True}
     assert "a + b" in calc.read_text()
     assert "return a - b" in str(any_model.requests[1])
@@ -36,7 +44,8 @@ def test_plain_text_ends_the_run_and_the_next_task_continues(user, model):
     model.script("Which file?", "FINAL: ok", "FINAL: ok")
     assert user.run("Fix it")["status"] == "answered"
     user.run("calc.py")
-    assert [m["content"] for m in model.requests[1]["messages"][1:]] == ["Fix it", "Which file?", "calc.py"]
+    said = [message["content"].rpartition("</workspace_map>\n\n")[2] for message in model.requests[1]["messages"][1:]]
+    assert said == ["Fix it", "Which file?", "calc.py"]
     user.do("reset")
     user.run("Afresh")
     assert len(model.requests[2]["messages"]) == 2
@@ -71,6 +80,7 @@ def test_the_cap_ends_the_run_with_a_warning(user, model):
 @pytest.mark.parametrize(
     ("cycle", "requests"), [([read()], 3), ([read(), read("x")], 4), ([read(), read("x"), read("y")], 6)]
 )
+@pytest.mark.usefixtures("no_guidance")
 def test_repeating_itself_is_no_progress(user, model, cycle, requests):
     model.script(*cycle * 9)
     assert user.run("go")["status"] == "no-progress"
@@ -94,6 +104,7 @@ MALFORMED = [
 
 
 @pytest.mark.parametrize("turn", MALFORMED)
+@pytest.mark.usefixtures("no_guidance")
 def test_a_malformed_call_gets_two_bounces(user, model, calc, turn):
     model.script(turn, turn, read(), "FINAL: ok", turn, turn, turn)
     assert user.run("go", *AUTO)["status"] == "done"
@@ -119,10 +130,34 @@ def test_calls_written_as_text_get_two_bounces_and_then_the_text_protocol(user, 
     assert user.decisions() == [("file_read", "allowed")]
 
 
+@pytest.mark.usefixtures("no_guidance")
 def test_a_model_that_thinks_up_to_its_token_limit_is_said_to(user, model):
     model.script(*[Turn("<think>On and on", cut_off=True)] * 3)
     assert user.run("go")["status"] == "failed"
     assert "reached its token limit" in user.screen
+
+
+@pytest.mark.parametrize("form", ["<tool_call>\n{}\n</tool_call>", "I will fix it.\n```json\n{}\n```", "{}"])
+def test_a_well_formed_call_written_as_text_runs_at_once(user, any_model, calc, form):
+    any_model.script(form.format(json.dumps({"name": EDIT[0], "arguments": EDIT[1]})), "FINAL: ok")
+    assert user.will(YES).run("Fix add")["changed"] == ("calc.py",)
+    assert len(any_model.requests) == 2
+
+
+@pytest.mark.parametrize("phrase", ["I will now read the file. ", "=", "".join(map(str, range(300)))])
+def test_a_reply_that_repeats_itself_is_cut_short(user, model, phrase):
+    model.script(Turn(phrase * (9000 // len(phrase)), chunk_size=50, stall=True), "FINAL: ok")
+    assert user.run("go")["report"] == "ok"
+    assert model.disconnected.wait(5)
+    assert "repeating itself" in user.screen
+    assert len(model.requests[1]["messages"][-2]["content"]) <= 250
+
+
+def test_copying_a_repetitive_file_is_no_repetition(root, user, model):
+    rows = "    (0, 0, 0),\n" * 200
+    (root / "grid.py").write_text(rows)
+    model.script(read("grid.py"), Turn(f"It holds:\n{rows}", chunk_size=50))
+    assert user.run("Show grid.py")["report"].count("(0, 0, 0)") == 200
 
 
 def test_data_that_has_a_tools_name_is_an_answer(user, model):

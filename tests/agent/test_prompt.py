@@ -40,6 +40,7 @@ def test_a_group_loaded_in_a_run_brings_its_tools_and_guidance(user, model):
     ("name", "data"),
     [
         ("AGENTS.md", "Use tabs.\nCosts $5 in café.\n".encode()),
+        ("CLAUDE.md", "Use tabs.\nCosts $5 in café.\n".encode()),
         ("agents.md", "Use tabs.\r\nCosts $5 in café.\r\n".encode("utf-8-sig")),
         ("AGENTS.md", "Use tabs.\r\nCosts $5 in café.".encode("utf-16")),
         ("AGENTS.md", "\nUse tabs.\rCosts $5 in café.".encode("cp1252")),
@@ -51,6 +52,14 @@ def test_agents_md_reaches_the_model_however_it_is_saved(root, user, model, name
     user.run("go")
     assert "<conventions>\nUse tabs.\nCosts $5 in café.\n</conventions>" in system(model)
     assert f"Following {name}." in user.screen
+
+
+def test_agents_md_goes_before_claude_md(root, user, model):
+    (root / "AGENTS.md").write_text("Use tabs.")
+    (root / "CLAUDE.md").write_text("Use spaces.")
+    model.script("FINAL: ok")
+    user.run("go")
+    assert ("Use tabs." in system(model), "Use spaces." in system(model)) == (True, False)
 
 
 def test_the_nearer_file_comes_last_and_is_the_last_to_be_cut(root, model, monkeypatch):

@@ -178,7 +178,7 @@ def test_a_part_with_no_plain_place_is_refused(root, user, weak, old, reply):
 def test_code_goes_where_the_task_asks_for_that(root, user, weak):
     (root / "shop.py").write_text(SHOP)
     weak.script(fenced("RATE = 2\n"))
-    user.run("Remove all but the rate from shop.py", *AUTO)
+    user.will(YES).run("Remove all but the rate from shop.py", *AUTO)
     assert (root / "shop.py").read_text() == "RATE = 2\n"
 
 

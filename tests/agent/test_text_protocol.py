@@ -4,7 +4,7 @@ import jsonschema
 import pytest
 from pydantic import BaseModel
 
-from codeloop_jupyter.agent.text_protocol import _schema
+from codeloop_jupyter.agent.text_calls import reply_schema
 from codeloop_jupyter.messages import ToolSpec
 from tests.support.model_server import Model, Turn
 from tests.support.user import AUTO, NO, YES
@@ -83,13 +83,14 @@ def test_no_drop_once_the_user_has_decided_on_an_edit(user, model, answer):
     assert user.will(answer).run("Fix calc.py")["status"] == "failed"
 
 
-def test_a_weak_model_gets_the_loop_only_where_no_file_is_named(user, model):
+def test_a_weak_model_is_guided_only_where_no_file_is_named(user, model):
     model.models = [Model("scripted", billions=1.7)]
     flags = ("--provider", "ollama", "--base-url", model.url, *AUTO)
-    model.script(READ, ANSWER, "```python\ndef add(a, b):\n    return a + b\n```")
+    model.script('{"kind": "question"}', '{"tool": "answer"}', "One file.")
+    model.script("```python\ndef add(a, b):\n    return a + b\n```")
     assert user.run("What is here?", *flags)["changed"] == ()
     assert user.run("Fix calc.py", *flags)["changed"] == ("calc.py",)
-    assert ["format" in request for request in model.requests] == [True, True, False]
+    assert ["format" in request for request in model.requests] == [True, True, False, False]
 
 
 def test_the_grammar_admits_only_calls_on_offer(user, model):
@@ -108,7 +109,7 @@ def test_nested_arguments_keep_their_definitions():
     class Table(BaseModel):
         row: Row
 
-    validator = jsonschema.Draft202012Validator(_schema([ToolSpec("put", "", Table.model_json_schema())]))
+    validator = jsonschema.Draft202012Validator(reply_schema([ToolSpec("put", "", Table.model_json_schema())]))
     assert [validator.is_valid({"tool": "put", "arguments": {"row": {"count": n}}}) for n in (1, "x")] == [True, False]
 
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from codeloop_jupyter.agent.text_protocol import _schema
+from codeloop_jupyter.agent.text_calls import reply_schema
 from codeloop_jupyter.errors import ContextOverflowError, StoppedError
 from codeloop_jupyter.messages import Request, UserMessage
 from codeloop_jupyter.providers import Capabilities, choose
@@ -22,7 +22,7 @@ FIX = Request(
 ESSAY = Request("", (UserMessage("Write a very long essay about rivers."),))
 # The prompt does not ask for JSON, so only the grammar can bring it about.
 CALL = Request(
-    "", (UserMessage("Say hi."),), max_output_tokens=24, json_schema=_schema([t.spec() for t in WORKSPACE_TOOLS])
+    "", (UserMessage("Say hi."),), max_output_tokens=24, json_schema=reply_schema([t.spec() for t in WORKSPACE_TOOLS])
 )
 
 
@@ -48,7 +48,7 @@ def test_a_real_model_stops_streams_one_code_block_and_reports_overflow(provider
     reply = provider.reply(FIX, pieces.append, user)
     assert len(pieces) > 5
     assert "".join(pieces) == reply.message.text
-    assert re.fullmatch(r"```\w*\n[^`]*return a \+ b\n[^`]*```", reply.message.text)
+    assert re.fullmatch(r"```\w*\n[^`]*return a \+ b\n[^`]*```\n*", reply.message.text)
 
     assert re.match(r'\{\s*"(tool|answer)"\s*:', provider.reply(CALL, pieces.append, user).message.text)
 

@@ -18,6 +18,7 @@ from codeloop_jupyter.events import Answer, FrontEnd
 from codeloop_jupyter.providers.embedded import library
 
 MODEL_NAME = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+TOOL_CALLING_MODEL_NAME = "HuggingFaceTB/SmolLM3-3B"
 OLLAMA_MODEL_NAME = MODEL_NAME.partition("/")[2].lower()
 CACHE = Path(__file__).parents[2] / ".cache"
 
@@ -31,11 +32,11 @@ class _Consenting(FrontEnd):
 
 
 @cache
-def gguf_path():
+def gguf_path(name=MODEL_NAME):
     """The model's file. The first call on a machine downloads and converts it, which takes minutes."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CODELOOP_HOME", str(CACHE / "codeloop"))
-        return library.obtain(MODEL_NAME, _Consenting())
+        return library.obtain(name, _Consenting())
 
 
 @contextmanager
@@ -98,6 +99,7 @@ def _import_model(program, model, url, scratch, environment):
 
 if __name__ == "__main__":
     # Fills the cache ahead of the tests, so that no test's time limit has to cover a download.
+    print(gguf_path(TOOL_CALLING_MODEL_NAME))
     print(gguf_path())
     with real_ollama() as (_, imported):
         print(imported)

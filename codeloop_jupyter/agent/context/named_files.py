@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from ...errors import RefusedError, UsageError
 from ...safety.walk import walk
 from ...tools import ToolContext
+from .clues import without_frames
 
 _MAX_FILES = 5
 _CANDIDATE = re.compile(r"[`\"]([^`\"\n]{1,200})[`\"]|([\w./\\-]+)")
@@ -13,35 +14,47 @@ _CANDIDATE = re.compile(r"[`\"]([^`\"\n]{1,200})[`\"]|([\w./\\-]+)")
 _NEW_FILE = re.compile(r"\w\.(py|md|txt|json|toml|ya?ml|sql|sh|[jt]sx?|html|css|xml|cls|trigger|r|jl)$", re.IGNORECASE)
 
 
+def names_any_file(task: str, context: ToolContext) -> bool:
+    """A file that only a traceback passes through does not count."""
+    existing, new = named_files(without_frames(task), context)
+    return bool(existing or new)
+
+
 def named_files(task: str, context: ToolContext) -> tuple[list[str], list[str]]:
     """The existing files and the new ones, as workspace paths, in the task's order."""
-    workspace, folder = context.workspace, context.host.folder().resolve()
-    here = workspace.relative(folder) if folder.is_relative_to(workspace.root) else "."
-    existing: dict[str, None] = {}
-    missing: list[str] = []
+    here = context.folder
+    existing = []
+    missing = []
     for match in _CANDIDATE.finditer(task):
-        name = (match[1] or match[2]).rstrip(".").replace("\\", "/").removeprefix(f"{workspace.root.as_posix()}/")
+        name = (match[1] or match[2]).rstrip(".").replace("\\", "/")
+        name = name.removeprefix(f"{context.workspace.root.as_posix()}/")
         try:
-            places = [context.resolve(path) for path in (str(PurePosixPath(here, name)), name)]
-            found = next((path for location, path in places if location.is_file()), None)
+            places = [context.resolve(path) for path in (str(here / name), name)]
+            found = [path for location, path in places if location.is_file()]
         except (RefusedError, OSError) as error:
             if _NEW_FILE.search(name) and not name.startswith("//"):
                 raise UsageError(str(error)) from None
             continue
         if found:
-            existing[found] = None
+            existing.append(found[0])
         elif _NEW_FILE.search(name):
             missing.append(name)
 
     new = []
-    everything = [path for path, child in walk(workspace, context.check_stop) if child.is_file()] if missing else []
-    for name in dict.fromkeys(missing):
-        matches = [path for path in everything if f"/{path.lower()}".endswith(f"/{name.lower()}")]
+    for name, matches in _files_ending_in(missing, context).items():
         if len(matches) > 1:
             raise UsageError(f"Several files are named {name}: {', '.join(matches[:5])}. Give the path of one.")
-        existing.update(dict.fromkeys(matches))
+        existing += matches
         if not matches:
-            new.append(str(PurePosixPath(here, name)))
+            new.append(str(here / name))
+    existing = list(dict.fromkeys(existing))
     if len(existing) > _MAX_FILES:
         raise UsageError(f"A single-shot edit takes {_MAX_FILES} files at most; this task names {len(existing)}.")
     return sorted(existing, key=lambda path: task.lower().find(PurePosixPath(path).name.lower())), new
+
+
+def _files_ending_in(names: list[str], context: ToolContext) -> dict[str, list[str]]:
+    if not names:
+        return {}
+    files = [path for path, entry in walk(context.workspace, context.check_stop) if entry.is_file()]
+    return {name: [path for path in files if f"/{path.lower()}".endswith(f"/{name.lower()}")] for name in names}

@@ -1,14 +1,36 @@
-"""The system prompt. It changes only when a group of tools is loaded, so that providers can cache it."""
+"""The system prompt. It changes only when a group of tools is loaded, so that a server need read it only once."""
 
-from ...tools import ToolContext, unloaded_line
+from ...messages import ToolSpec
+from ...tools import ToolContext, offered, unloaded_line
 from ..prompts import has_prompt, prompt
 
 
-def system_prompt(context: ToolContext, instructions: str = "", rules: str = "calling_native") -> str:
-    """`rules` names the prompt that says how to call tools and how to end."""
-    workspace, folder = context.workspace, context.host.folder().resolve()
-    inside = folder != workspace.root and folder.is_relative_to(workspace.root)
-    system = prompt("system", folder=f"the folder {workspace.relative(folder)}/" if inside else "the root")
-    guidance = [prompt(f"group_{name}") for name in context.groups if has_prompt(f"group_{name}")]
-    ask_mode = prompt("ask_mode") if context.settings.mode == "ask" else ""
-    return "\n".join(filter(None, (system, prompt(rules), ask_mode, *guidance, unloaded_line(context), instructions)))
+class SystemPrompt:
+    """A run's system prompt and its tools. `rules` names the prompt that says how to call tools and how to end."""
+
+    def __init__(self, context: ToolContext, instructions: str, rules: str) -> None:
+        self._context = context
+        self._instructions = instructions
+        self._rules = rules
+        # By the numbers of groups and of tools that are loaded.
+        self._built: dict[tuple[int, int], tuple[str, tuple[ToolSpec, ...]]] = {}
+
+    def with_tools(self) -> tuple[str, tuple[ToolSpec, ...]]:
+        loaded = (len(self._context.groups), len(self._context.loaded))
+        if loaded not in self._built:
+            self._built[loaded] = (self._text(), offered(self._context))
+        return self._built[loaded]
+
+    def _text(self) -> str:
+        context = self._context
+        parts = [prompt("system", folder=self._folder()), prompt(self._rules)]
+        if context.settings.mode == "ask":
+            parts.append(prompt("ask_mode"))
+        parts += [prompt(f"group_{name}") for name in context.groups if has_prompt(f"group_{name}")]
+        parts += [unloaded_line(context), self._instructions]
+        return "\n".join(part for part in parts if part)
+
+    def _folder(self) -> str:
+        if self._context.folder.parts:
+            return f"the folder {self._context.folder}/"
+        return "the root"

@@ -12,7 +12,7 @@ _A_PART = 6
 
 
 def of_text(text: str) -> int:
-    return math.ceil((len(text) if text.isascii() else len(text.encode(errors="replace"))) / BYTES_A_TOKEN)
+    return math.ceil(len(text.encode(errors="replace")) / BYTES_A_TOKEN)
 
 
 def of_message(message: Message) -> int:
@@ -24,4 +24,6 @@ def of_message(message: Message) -> int:
 
 
 def of_tools(tools: tuple[ToolSpec, ...]) -> int:
-    return of_text(json.dumps([vars(tool) for tool in tools], separators=(",", ":"))) if tools else 0
+    if not tools:
+        return 0
+    return of_text(json.dumps([vars(tool) for tool in tools], separators=(",", ":")))

@@ -13,7 +13,9 @@ from .prices import dollars, price
 def cost(provider: Provider, *requests: Usage) -> float | None:
     """What these requests cost with this model, in US dollars. None where no price is known."""
     prices = [price(provider.name, provider.model, provider.remote_host, usage) for usage in requests]
-    return None if None in prices else sum((found.dollars for found in prices if found), 0.0)
+    if None in prices:
+        return None
+    return sum((found.dollars for found in prices if found), 0.0)
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class ModelUsage:
 
 @dataclass
 class Meter:
+    """The requests of one run, by model."""
+
     gate: Gate
     _requests: dict[Provider, list[Usage]] = field(default_factory=dict)
     _estimated: set[Provider] = field(default_factory=set)

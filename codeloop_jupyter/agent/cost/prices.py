@@ -21,6 +21,8 @@ _VERSION = re.compile(r"\d+(?:[.-]\d{1,2})*(?!\d)")
 
 @dataclass(frozen=True)
 class Price:
+    """What one request cost."""
+
     dollars: float
     # Where the list does not have the model yet, the earlier release whose price stands in.
     priced_as: str = ""
@@ -42,7 +44,8 @@ def price(provider: str, model: str, host: str | None, usage: Usage, at: datetim
     """The price of one request. A model on this machine is free; None means that no price is known."""
     if not runs_elsewhere(provider, model, host):
         return Price(0.0)
-    if not (found := _listed(provider, model, host)):
+    found = _listed(provider, model, host)
+    if not found:
         return None
     import genai_prices
 
@@ -50,18 +53,24 @@ def price(provider: str, model: str, host: str | None, usage: Usage, at: datetim
     cached = usage.cache_read_tokens + usage.cache_write_tokens
     counts = genai_prices.Usage(**vars(usage) | {"input_tokens": max(usage.input_tokens, cached)})
     dollars = entry.calc_price(counts, vendor, genai_request_timestamp=at).total_price
-    return Price(float(dollars), "" if is_exact else entry.id)
+    if is_exact:
+        return Price(float(dollars))
+    return Price(float(dollars), entry.id)
 
 
 def listed_context_window(provider: str, model: str, host: str | None) -> int | None:
-    found = _listed(provider, model, host) if runs_elsewhere(provider, model, host) else None
+    if not runs_elsewhere(provider, model, host):
+        return None
+    found = _listed(provider, model, host)
     return found[1].context_window if found else None
 
 
 def dollars(amount: float | None) -> str:
     if amount is None:
         return "unknown"
-    return f"${amount:,.4f}" if 0 < amount < 1 else f"${amount:,.2f}"
+    if 0 < amount < 1:
+        return f"${amount:,.4f}"
+    return f"${amount:,.2f}"
 
 
 @functools.lru_cache(maxsize=256)
@@ -74,7 +83,8 @@ def _listed(provider: str, model: str, host: str | None) -> "tuple[Provider, Mod
         model = hosted[1]
     from genai_prices.data_snapshot import get_snapshot
 
-    snapshot, model = get_snapshot(), model.lower()
+    snapshot = get_snapshot()
+    model = model.lower()
     # A gateway's host says nothing, so then the model's name decides.
     places = [(None, host and f"https://{host}/"), (kind.price_list or None, None)]
     if kind.hosting == "cloud":
@@ -84,11 +94,13 @@ def _listed(provider: str, model: str, host: str | None) -> "tuple[Provider, Mod
             vendor = snapshot.find_provider(model, vendor_id, url)
         except LookupError:
             continue
-        if entry := vendor.find_model(model, all_providers=snapshot.providers):
+        entry = vendor.find_model(model, all_providers=snapshot.providers)
+        if entry:
             return vendor, entry, True
         line, version = _line_and_version(model)
         releases = {_line_and_version(entry.id): entry for entry in vendor.models}
-        if earlier := [release for release in releases if release[0] == line and release[1] < version]:
+        earlier = [release for release in releases if release[0] == line and release[1] < version]
+        if earlier:
             return vendor, releases[max(earlier)], False
     return None
 
@@ -96,4 +108,6 @@ def _listed(provider: str, model: str, host: str | None) -> "tuple[Provider, Mod
 def _line_and_version(model: str) -> tuple[str, tuple[int, ...]]:
     """claude-sonnet-5-6 is release (5, 6) of the line claude-sonnet-#."""
     version = _VERSION.search(model)
-    return _VERSION.sub("#", model, count=1), tuple(map(int, re.findall(r"\d+", version[0]))) if version else ()
+    if version is None:
+        return model, ()
+    return _VERSION.sub("#", model, count=1), tuple(map(int, re.findall(r"\d+", version[0])))

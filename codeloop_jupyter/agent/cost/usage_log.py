@@ -17,6 +17,8 @@ _SUMS = f"""provider, model, count(*), {", ".join(f"sum({name})" for name in _CO
 
 @dataclass(frozen=True)
 class Spending(ModelUsage):
+    """A model's tokens, with their cost."""
+
     # In US dollars. None where no price is known.
     cost: float | None
     priced_as: str
@@ -44,8 +46,9 @@ def _fill_in_prices(store: Store, chosen: tuple[str, object]) -> None:
     """Request by request, as a price can depend on a prompt's length and the time of day. Each is priced once."""
     priced = []
     for row in store.rows(f"SELECT usage.* {_CHOSEN} AND cost IS NULL", *chosen):
-        usage, at = Usage(*(row[name] for name in _COUNTS)), datetime.fromisoformat(row["at"])
-        if found := price(row["provider"], row["model"], row["host"], usage, at):
+        usage = Usage(*(row[name] for name in _COUNTS))
+        found = price(row["provider"], row["model"], row["host"], usage, datetime.fromisoformat(row["at"]))
+        if found:
             priced.append((found.dollars, found.priced_as, row["id"]))
     with store.transaction():
         for values in priced:

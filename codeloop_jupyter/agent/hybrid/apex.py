@@ -7,9 +7,9 @@ from ...errors import RefusedError, UsageError
 from ...events import CallFinished, CallStarted, Display
 from ...text import plural
 from ..context.outline import ending_of
+from ..context.workspace_map import Project
 from ..run import Run
 from . import changes
-from .discovery import Project
 from .record import Check
 
 _MAX_FINDINGS = 30
@@ -25,7 +25,8 @@ def _is_component(path: str) -> bool:
 
 def static_review(run: Run, project: Project, changed: Sequence[str]) -> Iterator[Check]:
     root = run.context.workspace.root
-    if not (paths := [root / path for path in changed if is_apex(path) or _is_component(path)]):
+    paths = [root / path for path in changed if is_apex(path) or _is_component(path)]
+    if not paths:
         return
     from ... import analysis
     from ...tools.analysis import scope_of
@@ -46,9 +47,10 @@ def static_review(run: Run, project: Project, changed: Sequence[str]) -> Iterato
     ]
     findings = tuple(finding for finding in whole.findings if root / finding.path in paths or finding in own)
     review = replace(whole, findings=findings, files=len(paths))
+    summary = review.summary.rstrip(".")
     if review.findings:
         run.trace.show(Display(review.text(), review.html()))
-    summary = review.summary.rstrip(".") + f"; {len(own):,} in the changed lines" * bool(review.findings)
+        summary += f"; {len(own):,} in the changed lines"
     is_serious = any(finding.severity == "high" for finding in own)
     yield Check("Apex review", "failed" if is_serious else "passed", summary, review.text(limit=_MAX_FINDINGS))
 
@@ -68,7 +70,8 @@ def _validated(run: Run, project: Project, changed: Sequence[str]) -> Check:
     from ...tools.analysis import scope_of
     from ...tools.salesforce.outcomes import for_model
 
-    context, root = run.context, run.context.workspace.root
+    context = run.context
+    root = context.workspace.root
     code = [root / path for path in changed if is_apex(path)]
     tests = analysis.impact(*map(str, code), scope=scope_of(context)).tests
     if not tests:

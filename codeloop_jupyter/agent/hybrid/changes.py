@@ -63,17 +63,30 @@ def _is_withheld(diff: FileDiff, context: ToolContext) -> bool:
 
 def compressed(diffs: Iterable[FileDiff], budget: int, context: ToolContext) -> tuple[str, list[str]]:
     """The text, and the paths whose diffs were cut. A short diff leaves its share of the tokens to the longer."""
-    rows_of = {d: ["[share_data=false withholds it]"] if _is_withheld(d, context) else list(_rows(d)) for d in diffs}
-    texts, cut = {}, []
-    for position, diff in enumerate(sorted(rows_of, key=lambda diff: sum(map(len, rows_of[diff])))):
-        rows, room = rows_of[diff], budget // (len(rows_of) - position)
-        kept: list[str] = []
-        for row in rows:
-            if (room := room - tokens.of_text(row) - 1) < 0:
-                kept.append(f"[{plural(len(rows) - len(kept), 'more line')} not shown]")
-                cut.append(diff.path)
-                break
-            kept.append(row)
+    rows = {diff: _rows_for_model(diff, context) for diff in diffs}
+    texts = {}
+    cut = []
+    for position, diff in enumerate(sorted(rows, key=lambda diff: sum(map(len, rows[diff])))):
+        kept = _first_rows(rows[diff], budget // (len(rows) - position))
+        if len(kept) < len(rows[diff]):
+            kept.append(f"[{plural(len(rows[diff]) - len(kept), 'more line')} not shown]")
+            cut.append(diff.path)
         texts[diff] = "\n".join([f"--- {diff.path} ({diff.change}, +{diff.added} -{diff.removed})", *kept])
         budget -= tokens.of_text(texts[diff])
-    return "\n".join(texts[diff] for diff in rows_of), cut
+    return "\n".join(texts[diff] for diff in rows), cut
+
+
+def _rows_for_model(diff: FileDiff, context: ToolContext) -> list[str]:
+    if _is_withheld(diff, context):
+        return ["[share_data=false withholds it]"]
+    return list(_rows(diff))
+
+
+def _first_rows(rows: list[str], room: int) -> list[str]:
+    kept = []
+    for row in rows:
+        room -= tokens.of_text(row) + 1
+        if room < 0:
+            break
+        kept.append(row)
+    return kept

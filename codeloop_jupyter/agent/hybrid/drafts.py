@@ -29,9 +29,11 @@ _MAX_LINES_LOST = 5
 
 def dropped_code(path: str, old: str, new: str, instruction: str) -> str:
     """What the new text has lost that the step did not ask to lose."""
-    takes_away, swaps = _TAKES_AWAY.search(instruction), _SWAPS.search(instruction)
+    takes_away = _TAKES_AWAY.search(instruction)
+    swaps = _SWAPS.search(instruction)
     may_remove = takes_away or swaps
-    kept, spoken_of = {symbol.name for symbol in outline.symbols(path, new)}, f" {' '.join(words_of(instruction))} "
+    kept = {symbol.name for symbol in outline.symbols(path, new)}
+    spoken_of = f" {' '.join(words_of(instruction))} "
 
     gone = dict.fromkeys(symbol.name for symbol in outline.symbols(path, old) if symbol.name not in kept)
     # A class that goes takes its members along.
@@ -47,8 +49,8 @@ def dropped_code(path: str, old: str, new: str, instruction: str) -> str:
     for edit in edits(before, after):
         missing = [line for line in before[edit.old_start : edit.old_end] if line not in still_there]
         added = sum(not _STUB.fullmatch(line) for line in after[edit.new_start : edit.new_end])
-        is_too_much = len(missing) > (added + _MAX_LINES_LOST if added else 0)
-        if is_too_much and swapped.isdisjoint(words_of(" ".join(missing))):
+        allowed = added + _MAX_LINES_LOST if added else 0
+        if len(missing) > allowed and swapped.isdisjoint(words_of(" ".join(missing))):
             return f"it drops {plural(len(missing), 'line')}, from {one_line(missing[0], 80)!r} on"
     return ""
 
@@ -61,8 +63,11 @@ def _edited(file: TextFile, blocks: list[edit_formats.Block]) -> str:
         if not block.search.strip() and text.strip():
             raise RefusedError("a SEARCH part is empty. Copy a line from the file, and repeat it in the REPLACE part")
         refuse_elision(block.search, block.replace)
+        if not block.search.strip():
+            text = block.replace
+            continue
         try:
-            text = replace_once(text, block.search, block.replace) if block.search.strip() else block.replace
+            text = replace_once(text, block.search, block.replace)
         except NoMatchError:
             raise RefusedError(f"a SEARCH part is not in the file.\n{nearest(redact(text), block.search)}") from None
     return text
@@ -76,15 +81,28 @@ def draft(file: TextFile, reply: Reply, instruction: str, *, trusted: bool, last
     if reply.cut_off:
         raise RefusedError("the reply was cut off at the token limit")
     blocks = edit_formats.search_replace_blocks(reply.message.text)
-    text = _edited(file, blocks) if blocks else file_in(reply.message.text, file.path, file.text)
+    if blocks:
+        text = _edited(file, blocks)
+    else:
+        text = file_in(reply.message.text, file.path, file.text)
     refuse_elision(file.text, text)
     write = file.rewritten(text, "file_edit" if file.state else "file_write")
     if write.problem:
         raise RefusedError(write.problem.replace("This", "it", 1))
-    is_python = outline.ending_of(file.path) in ("py", "pyi")  # Python itself has judged those.
-    doubt = "" if is_python or outline.syntax_doubt(file.path, file.text) else outline.syntax_doubt(file.path, text)
+    doubt = _new_syntax_doubt(file, text)
     if doubt and not last_try:
         raise RefusedError(doubt)
-    if not (trusted and blocks) and (loss := dropped_code(file.path, file.text, text, instruction)):
-        raise RefusedError(f"{loss}.\nKeep everything that the step does not change")
-    return replace(write, problem=f"This may have a syntax error: {doubt}.") if doubt else write
+    if not (trusted and blocks):
+        loss = dropped_code(file.path, file.text, text, instruction)
+        if loss:
+            raise RefusedError(f"{loss}.\nKeep everything that the step does not change")
+    if doubt:
+        return replace(write, problem=f"This may have a syntax error: {doubt}.")
+    return write
+
+
+def _new_syntax_doubt(file: TextFile, text: str) -> str | None:
+    is_python = outline.ending_of(file.path) in ("py", "pyi")  # Python itself has judged those.
+    if is_python or outline.syntax_doubt(file.path, file.text):
+        return None
+    return outline.syntax_doubt(file.path, text)

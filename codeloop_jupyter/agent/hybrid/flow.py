@@ -6,21 +6,20 @@ from ...errors import BudgetError
 from ...events import FrontEnd, Stage
 from ...messages import AssistantMessage, ToolResults
 from ...redaction import MARKER, redact
-from ...safety.actions import Action, Outcome
 from ...safety.gate import SessionGrants
 from ...text import one_line, plural
 from ..context import tokens
 from ..context.instructions import project_instructions
+from ..context.workspace_map import BUDGET_TOKENS, Project, discover_through_gate
 from ..prompts import prompt
+from ..replies import UnusableReplyError
 from ..run import Ending, Run
 from ..session import Flags, Session
 from ..task import Result, run_task
 from . import changes, models, planning, review
 from .checks import run_checks
-from .discovery import BUDGET_TOKENS, Project, discover
 from .record import Record
 from .report import Report, as_listing, report
-from .structured import UnusableReplyError
 from .writing import Writer
 
 _EARLIER_MESSAGES = 4
@@ -28,14 +27,16 @@ _EARLIER_MESSAGES = 4
 
 @dataclass
 class Hybrid:
+    """One hybrid run."""
+
     session_grants: SessionGrants
     record: Record = field(default_factory=Record)
     report: Report | None = None
 
-    def carry(self, run: Run, task: str) -> Ending:
+    def execute(self, run: Run) -> Ending:
         local = models.open_local(run, run.context)
         try:
-            return self._stages(run, local, task)
+            return self._stages(run, local, run.task.text)
         except BudgetError:
             self._report(run, local)
             raise
@@ -43,19 +44,19 @@ class Hybrid:
             if local:
                 local.provider.close()
             # So that a later task, such as "Fix in chat", knows what happened.
-            told = f"[A hybrid run, which ended as: {self.record.verdict}]\n{self.record.plan_text}"
-            run.conversation.add(AssistantMessage(redact(told).strip()))
+            note = f"[A hybrid run, which ended as: {self.record.verdict}]\n{self.record.plan_text}"
+            run.conversation.add(AssistantMessage(redact(note).strip()))
 
     def _stages(self, run: Run, local: Run | None, task: str) -> Ending:
-        record, show = self.record, run.trace.show
+        record = self.record
+        show = run.trace.show
         project = _discover(run, task)
         if project is None:
             return Ending("failed", warning="The project was not read, so there is no plan.")
 
         show(Stage("primary", "Plan", models.label(run)))
-        guidance = project_instructions(run)
-        salesforce = prompt("hybrid_plan_salesforce") * ("Salesforce" in project.kind)
-        background = "\n\n".join(filter(None, (guidance, project.summary, salesforce, _earlier_talk(run))))
+        guidance = project_instructions(run.context, run.window)
+        background = _background(run, project, guidance)
         run.context.has_seen_redactions |= MARKER in redact(background + task)
         try:
             summary, record.steps = planning.make_plan(run, task, background, has_local=bool(local))
@@ -66,15 +67,17 @@ class Hybrid:
         show(Stage("deterministic", "Route the steps", f"{to_local}{len(record.steps) - routed} to PRIMARY"))
 
         show(Stage("user", "Decide on the plan", summary))
-        if not (answer := planning.settle(run, summary, record.steps, has_local=bool(local))).approved:
-            record.verdict, run.denials = "rejected", run.denials + 1
+        answer = planning.settle(run, summary, record.steps, has_local=bool(local))
+        if not answer.approved:
+            record.verdict = "rejected"
+            run.denials += 1
             why = "The plan was rejected" if answer.by_user else "The plan needs a yes, and nobody can answer here"
             return Ending("done", warning=f"{why}. Nothing was written.")
 
         writer = Writer(run, local, self.session_grants, task, guidance, record)
         for step in record.steps:
             if step.status == "waiting":
-                writer.carry_out(step)
+                writer.execute(step)
         run.denials += sum(step.status in ("rejected", "failed") for step in record.steps)
         if not record.changed:
             record.verdict = "unchanged"
@@ -104,37 +107,44 @@ class Hybrid:
 
 
 def _discover(run: Run, task: str) -> Project | None:
-    found: list[Project] = []
-
-    def read() -> Outcome:
-        budget = models.affordable(run, BUDGET_TOKENS)
-        found.append(discover(run.context.workspace, task, run.context.check_stop, budget))
-        return Outcome("summarised")
-
-    run.gate.perform("discover", Action("read", "Read the project's source files, to summarise them", read))
-    for project in found:
+    project = discover_through_gate(run.context, task, run.affordable(BUDGET_TOKENS, share=1 / 3))
+    if project:
         size = f"{plural(len(project.files), 'file')}, summarised in about {tokens.of_text(project.summary):,} tokens"
         run.trace.show(Stage("deterministic", "Discover", f"{project.kind}; {size}"))
-    return found[0] if found else None
+    return project
+
+
+def _background(run: Run, project: Project, guidance: str) -> str:
+    parts = [guidance, project.summary]
+    if "Salesforce" in project.kind:
+        parts.append(prompt("hybrid_plan_salesforce"))
+    parts.append(_earlier_talk(run))
+    return "\n\n".join(part for part in parts if part)
 
 
 def _earlier_talk(run: Run) -> str:
     """A task such as "now do that" leans on what was said before it."""
     said = [m for m in run.history()[:-1] if not isinstance(m, ToolResults) and m.text.strip()]
     lines = [f"{message.role}: {one_line(redact(message.text), 800)}" for message in said[-_EARLIER_MESSAGES:]]
-    return "\n".join(["Earlier in this conversation:", *lines]) if lines else ""
+    if not lines:
+        return ""
+    return "\n".join(["Earlier in this conversation:", *lines])
 
 
 def _ending(record: Record, summary: str) -> Ending:
     if record.verdict != "approved":
         count = plural(sum(issue.blocking for issue in record.issues), "blocking issue")
-        undone = " All of its changes were reverted." * (record.verdict == "reverted")
-        return Ending("failed", summary, f"The review found {count}.{undone}")
+        warning = f"The review found {count}."
+        if record.verdict == "reverted":
+            warning += " All of its changes were reverted."
+        return Ending("failed", summary, warning)
     gaps = [f"step {step.number} was not done" for step in record.steps if step.status in ("rejected", "failed")]
     gaps += [f"{check.name} failed" for check in record.checks if check.status == "failed"]
-    return Ending("done", summary, f"Approved, but {' and '.join(gaps)}." if gaps else "Approved.")
+    if gaps:
+        return Ending("done", summary, f"Approved, but {' and '.join(gaps)}.")
+    return Ending("done", summary, "Approved.")
 
 
 def run_hybrid(session: Session, task: str, flags: Flags, front_end: FrontEnd) -> tuple[Result, Hybrid]:
     hybrid = Hybrid(session.grants)
-    return run_task(session, task, flags, front_end, carry=hybrid.carry, opener=models.open_primary), hybrid
+    return run_task(session, task, flags, front_end, workflow=hybrid.execute, opener=models.open_primary), hybrid

@@ -9,8 +9,8 @@ from ...events import Notice
 from ...providers import Capabilities, Provider
 from ...settings import Settings
 from ...tools import ToolContext
+from ..opening import open_provider
 from ..run import Run
-from ..task import open_provider
 
 _NONE = ("none", "off", "false")
 _EXAMPLES = {"primary": "claude, or openai:MODEL", "local": "ollama:qwen3.5:4b"}
@@ -35,7 +35,8 @@ def _owner_of_base_url(context: ToolContext) -> str:
     settings = context.settings
     if settings.provider:
         return settings.provider
-    named = [choice[0] for role in ("primary", "local") if (choice := _named(settings, role))]
+    choices = [_named(settings, "primary"), _named(settings, "local")]
+    named = [choice[0] for choice in choices if choice]
     is_for_primary = context.setting_sources.get("base_url") == "flag" and settings.primary and "openai" not in named
     return named[0] if is_for_primary else "openai"
 
@@ -53,9 +54,11 @@ def _owner_of_headers(context: ToolContext) -> str | None:
 def _settings_for(
     context: ToolContext, provider: str, model: str | None, source: str
 ) -> tuple[Settings, dict[str, str]]:
-    settings, sources = context.settings, {"provider": source, "model": source}
-    base_url = settings.base_url if provider == _owner_of_base_url(context) else None
-    if base_url:
+    settings = context.settings
+    sources = {"provider": source, "model": source}
+    base_url = None
+    if provider == _owner_of_base_url(context) and settings.base_url:
+        base_url = settings.base_url
         sources["base_url"] = context.setting_sources["base_url"]
     update: dict[str, object] = {"provider": provider, "model": model, "base_url": base_url}
     if provider != _owner_of_headers(context):
@@ -70,7 +73,8 @@ def open_primary(context: ToolContext) -> tuple[Provider, Capabilities]:
     _named(settings, "local")  # A misspelt flag is reported before anything is asked or loaded.
     # No model is offered tools here, so no MCP server need start.
     context.gate.settings = settings.model_copy(update={"mcp_servers": {}})
-    if choice := _named(settings, "primary"):
+    choice = _named(settings, "primary")
+    if choice:
         return open_provider(context, *_settings_for(context, *choice, context.setting_sources["primary"]))
     return open_provider(context, settings, context.setting_sources)
 
@@ -114,12 +118,6 @@ def open_local(run: Run, context: ToolContext) -> Run | None:
     except (ProviderError, RefusedError) as error:
         run.trace.show(Notice(f"No local model, so PRIMARY writes every step: {error}", "warning"))
         return None
-
-
-def affordable(run: Run, tokens: int) -> int:
-    """So many tokens, or a third of the model's context if that is less."""
-    window = run.window.room(3 * tokens)
-    return min(tokens, window // 3) if window else tokens
 
 
 def label(run: Run) -> str:

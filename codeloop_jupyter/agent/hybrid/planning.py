@@ -13,10 +13,10 @@ from ...tools import ToolContext
 from ...tools.textfile import TextFile, no_such_file
 from ..context.outline import ending_of
 from ..prompts import prompt
+from ..replies import ANY_CASE, Shape, ask_for
 from ..run import Run
 from . import router
 from .record import Step
-from .structured import ANY_CASE, Shape, ask_for
 
 MAX_STEPS = 5
 _MAX_REFERENCES = 3
@@ -56,7 +56,8 @@ def make_plan(run: Run, task: str, background: str, *, has_local: bool) -> tuple
     request = prompt("hybrid_plan", background=background, task=task)
     plan = ask_for(run, prompt("hybrid_plan_system"), request, Plan, lambda plan: _files_of(plan, run.context))
     files = _files_of(plan, run.context)
-    count, steps = len({file.path for file in files}), []
+    count = len({file.path for file in files})
+    steps = []
     for number, (step, file) in enumerate(zip(plan.steps, files, strict=True), 1):
         text = "" if read_warnings(step.path, file.path) else file.text  # Reading that needs a yes first.
         facts = router.Facts(file.path, step.instruction, text, count, step.impact, step.size)
@@ -87,7 +88,9 @@ def settle(run: Run, summary: str, steps: list[Step], *, has_local: bool) -> Ans
             step.status = "dropped"
             continue
         if left.text.strip() != step.instruction:
-            step.instruction, step.reworded = left.text.strip(), True
+            step.instruction = left.text.strip()
+            step.reworded = True
         if left.route != step.route and left.route in question.routes:
-            step.route, step.reason = left.route, "your choice"
+            step.route = left.route
+            step.reason = "your choice"
     return replace(answer, approved=any(step.status != "dropped" for step in steps))

@@ -23,6 +23,8 @@ _FOR_MODELS: dict[StepStatus, str] = {
 
 @dataclass
 class Step:
+    """One file's change in the plan, and what became of it."""
+
     number: int
     path: str
     instruction: str
@@ -44,12 +46,18 @@ class Step:
 
     @property
     def line(self) -> str:
-        state = _FOR_MODELS[self.status] + (f": {self.note}" if self.note else "")
-        return f"{self.number}. {self.path}: {self.instruction} [{'reworded by the user; ' * self.reworded}{state}]"
+        state = _FOR_MODELS[self.status]
+        if self.reworded:
+            state = f"reworded by the user; {state}"
+        if self.note:
+            state += f": {self.note}"
+        return f"{self.number}. {self.path}: {self.instruction} [{state}]"
 
 
 @dataclass(frozen=True)
 class Check:
+    """The result of a check that needs no model."""
+
     name: str
     status: Literal["passed", "failed", "not run"]
     summary: str
@@ -67,6 +75,8 @@ class Check:
 
 @dataclass(frozen=True)
 class Issue:
+    """Something that the review found."""
+
     path: str
     problem: str
     blocking: bool
@@ -74,6 +84,8 @@ class Issue:
 
 @dataclass
 class Record:
+    """The steps, checks and issues of one run."""
+
     steps: list[Step] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
     issues: list[Issue] = field(default_factory=list)

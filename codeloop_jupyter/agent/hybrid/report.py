@@ -14,6 +14,8 @@ from .record import Record, Step
 
 @dataclass(frozen=True)
 class Bill:
+    """What one of the two models used."""
+
     role: str
     model: str
     requests: int
@@ -25,6 +27,8 @@ class Bill:
 
 @dataclass(frozen=True)
 class Report:
+    """What both used, and what LOCAL saved."""
+
     models: tuple[Bill, ...]
     # Of the tokens that were generated, without those of LOCAL's refused drafts.
     share_off_primary: float
@@ -44,13 +48,17 @@ def _spared(step: Step) -> Usage:
 
 
 def report(primary: Run, local: Run | None, record: Record) -> Report:
-    bills = (_bill("PRIMARY", primary), *([_bill("LOCAL", local)] if local else ()))
+    bills = [_bill("PRIMARY", primary)]
+    local_cost: float | None = 0.0
+    if local:
+        bills.append(_bill("LOCAL", local))
+        local_cost = bills[-1].cost
     kept = sum(step.spared.output_tokens for step in record.steps if step.spared)
-    generated = bills[0].output_tokens + kept
+    share = kept / max(bills[0].output_tokens + kept, 1)
     spared = cost(primary.provider, *(_spared(step) for step in record.steps if step.spared))
-    spent = bills[1].cost if local else 0.0
-    saving = None if spared is None or spent is None else spared - spent
-    return Report(bills, kept / generated if generated else 0.0, saving)
+    if spared is None or local_cost is None:
+        return Report(tuple(bills), share, None)
+    return Report(tuple(bills), share, spared - local_cost)
 
 
 def as_listing(report: Report, record: Record) -> Listing:
@@ -60,7 +68,9 @@ def as_listing(report: Report, record: Record) -> Listing:
     )
     drafted = [step.written_by for step in record.steps if step.written_by]
     saving = report.estimated_saving
-    amount = f"−{dollars(-saving)}" if saving and saving < 0 else dollars(saving)
+    amount = dollars(saving)
+    if saving and saving < 0:
+        amount = f"−{dollars(-saving)}"
     lines = (
         f"LOCAL wrote {drafted.count('local')} of {len(drafted)} drafts. "
         f"{report.share_off_primary:.0%} of the generated tokens stayed off PRIMARY.",

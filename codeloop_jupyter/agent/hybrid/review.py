@@ -14,11 +14,10 @@ from ...safety.journal import run_name
 from ...safety.revert import revert
 from ...text import one_line, plural
 from ..prompts import prompt
+from ..replies import Shape, ask_for
 from ..run import Run
 from . import changes
-from .models import affordable
 from .record import Check, Issue, Record
-from .structured import Shape, ask_for
 
 _DIFF_TOKENS = 12_000
 _OUTPUT_CHARACTERS = 4000
@@ -44,8 +43,9 @@ class Review(Shape):
         return self
 
 
-def _told(check: Check) -> str:
-    output, half = redact(check.output).strip(), _OUTPUT_CHARACTERS // 2
+def _for_the_reviewer(check: Check) -> str:
+    output = redact(check.output).strip()
+    half = _OUTPUT_CHARACTERS // 2
     if len(output) > _OUTPUT_CHARACTERS:
         output = f"{output[:half]}\n[…]\n{output[-half:]}"
     return f"{check.name}: {check.status} ({check.summary})\n{output}".strip()
@@ -53,16 +53,20 @@ def _told(check: Check) -> str:
 
 def review(run: Run, task: str, record: Record, diffs: Sequence[FileDiff]) -> str:
     """Sets the record's issues and verdict, and returns the reviewer's summary."""
-    text, cut = changes.compressed(diffs, affordable(run, _DIFF_TOKENS), run.context)
+    text, cut = changes.compressed(diffs, run.affordable(_DIFF_TOKENS, share=1 / 3), run.context)
     if cut:
         run.trace.show(Notice(f"The review sees only the start of the diff of {', '.join(cut)}.", "warning"))
-    checks = "\n\n".join(map(_told, record.checks))
+    checks = "\n\n".join(map(_for_the_reviewer, record.checks))
     request = prompt("hybrid_review", task=task, plan=record.plan_text, diffs=text, checks=checks)
     found = ask_for(run, prompt("hybrid_review_system"), request, Review)
     issues = (Issue(issue.path, issue.problem, issue.blocking) for issue in found.issues)
     record.issues = sorted(issues, key=lambda issue: not issue.blocking)
-    record.verdict = "blocked" if any(issue.blocking for issue in record.issues) else "approved"
-    run.trace.show(Notice(f"{'Approved' if record.verdict == 'approved' else 'Not approved'}. {found.summary}".strip()))
+    if any(issue.blocking for issue in record.issues):
+        record.verdict = "blocked"
+        run.trace.show(Notice(f"Not approved. {found.summary}".strip()))
+    else:
+        record.verdict = "approved"
+        run.trace.show(Notice(f"Approved. {found.summary}".strip()))
     _list(run, "Remarks", [issue for issue in record.issues if not issue.blocking])
     return found.summary
 
@@ -75,13 +79,16 @@ def _list(run: Run, title: str, issues: list[Issue]) -> None:
 def offer_remedies(run: Run, task: str, record: Record, session_grants: SessionGrants) -> None:
     blocking = [issue for issue in record.issues if issue.blocking]
     issues = "\n".join(f"- {issue.path}: {issue.problem}" if issue.path else f"- {issue.problem}" for issue in blocking)
-    gate, entries = run.gate, run.gate.entries()
+    gate = run.gate
+    entries = gate.entries()
     count = plural(len(blocking), "blocking issue")
     run.trace.show(Stage("user", f"Decide on {count}"))
     _list(run, "Blocking issues", blocking)
     run.trace.show(ChatOffer("Fix in chat", prompt("hybrid_fix", issues=issues, task=one_line(task, 2000))))
     paths = list(dict.fromkeys(entry.path for entry in entries))
-    names = ", ".join(paths[:10]) + ", …" * (len(paths) > 10)
+    names = ", ".join(paths[:10])
+    if len(paths) > 10:
+        names += ", …"
     question = Question(
         "Revert all of this run's changes?",
         # In the chat, the question's dialog may cover the list.
@@ -101,6 +108,7 @@ def offer_remedies(run: Run, task: str, record: Record, session_grants: SessionG
         return
     if reverted:
         undo = f"`codeloop revert {run_name(own.run)}` undoes that."
+        run.changed_since_test = True
         run.trace.show(Notice(f"Reverted {plural(len(reverted), 'file')}. {undo}"))
     if not gate.entries():
         record.verdict = "reverted"

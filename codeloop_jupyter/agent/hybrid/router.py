@@ -36,6 +36,8 @@ _LIVE_FILE = re.compile(r"\.(tf|tfvars|trigger|(flow|profile|object|field|valida
 
 @dataclass(frozen=True)
 class Facts:
+    """What is known of a step before it is written."""
+
     path: str
     instruction: str
     # The file as it is now. Empty for a new one.
@@ -50,7 +52,8 @@ def route(facts: Facts, *, has_local: bool = True) -> tuple[Route, str]:
     """The model, and the reason that the plan card gives."""
     if not has_local:
         return "primary", "there is no local model"
-    if reason := _risk(facts) or _bulk(facts):
+    reason = _risk(facts) or _bulk(facts)
+    if reason:
         return "primary", reason
     return "local", "small and low-risk"
 
@@ -58,7 +61,8 @@ def route(facts: Facts, *, has_local: bool = True) -> tuple[Route, str]:
 def _risk(facts: Facts) -> str:
     for impact, pattern in _IMPACTS.items():
         for place, text in (("its path", facts.path), ("the step", facts.instruction)):
-            if found := pattern.search(" ".join(words_of(text))):
+            found = pattern.search(" ".join(words_of(text)))
+            if found:
                 return f'{impact} impact: {place} says "{found[0]}"'
     if write_warnings(facts.path):
         return "security impact: the file can run code later, or may hold secrets"
@@ -69,7 +73,9 @@ def _risk(facts: Facts) -> str:
     if redact(facts.text) != facts.text:
         return "security impact: the file holds a credential"
     found = _SECURITY_CODE.search(facts.text)
-    return f'security impact: the file says "{found[0]}"' if found else ""
+    if found:
+        return f'security impact: the file says "{found[0]}"'
+    return ""
 
 
 def _bulk(facts: Facts) -> str:
@@ -78,4 +84,6 @@ def _bulk(facts: Facts) -> str:
     lines = len(facts.text.splitlines())
     if lines > MAX_LOCAL_LINES or len(facts.text) > MAX_LOCAL_CHARACTERS:
         return f"a large file: {plural(lines, 'line')}, {len(facts.text):,} characters"
-    return "a large change, says the planner" if facts.size == "large" else ""
+    if facts.size == "large":
+        return "a large change, says the planner"
+    return ""

@@ -13,16 +13,14 @@ from ...safety.gate import SessionGrants
 from ...tools.file_read import FileRead
 from ...tools.textfile import TextFile
 from ..context import tokens
-from ..context.outline import LANGUAGES, ending_of
-from ..prompts import prompt
+from ..prompts import file_listing, prompt
+from ..replies import retry
 from ..run import Run
-from ..single_shot import edit_formats
 from ..single_shot.fences import is_markdown
 from . import changes, router
 from .drafts import draft
 from .models import label
 from .record import Record, Step
-from .structured import retry
 
 MAX_FILE_CHARACTERS = 300_000
 _TRIES = 2
@@ -32,6 +30,8 @@ _ROOM = {"local": 1500, "primary": 8000}
 
 @dataclass
 class Writer:
+    """Writes the steps of one plan."""
+
     primary: Run
     local: Run | None
     session_grants: SessionGrants
@@ -40,9 +40,11 @@ class Writer:
     guidance: str
     record: Record
 
-    def carry_out(self, step: Step) -> None:
-        show, active = self.primary.trace.show, [s for s in self.record.steps if s.status != "dropped"]
-        heading = f"Step {step.number}" + f" of {len(active)}" * (len(active) == len(self.record.steps))
+    def execute(self, step: Step) -> None:
+        show = self.primary.trace.show
+        heading = f"Step {step.number}"
+        if all(other.status != "dropped" for other in self.record.steps):
+            heading += f" of {len(self.record.steps)}"
         show(Stage(step.route, f"{heading}: {step.path}", step.instruction))
         try:
             file = TextFile(self.primary.context, step.asked_as)
@@ -51,14 +53,17 @@ class Writer:
             text = self._read(step.asked_as) if file.state else ""
             write = self._by_local(step, file, text) or self._by(self.primary, step, file, text)
         except (RefusedError, ContextOverflowError, OSError) as error:
-            step.status, step.note = "failed", _first_line(error)
-            return show(Notice(f"Step {step.number} is skipped: {step.note}.", "warning"))
-        return self._propose(step, write)
+            step.status = "failed"
+            step.note = _first_line(error)
+            show(Notice(f"Step {step.number} is skipped: {step.note}.", "warning"))
+        else:
+            self._propose(step, write)
 
     def _read(self, path: str) -> str:
         """A file's text for a model, by the road that the model's own read would take."""
         context = self.primary.context
-        if (file := TextFile(context, path)).is_withheld:
+        file = TextFile(context, path)
+        if file.is_withheld:
             raise RefusedError(f"{file.path} is a data file, and share_data is false")
         outcome = context.gate.perform(
             "file_read", FileRead(path=path, start_line=None, end_line=None).prepare(context)
@@ -83,13 +88,17 @@ class Writer:
         role: router.Route = "local" if run is self.local else "primary"
         whole = not text.strip() or self._wants_whole_file(run, role, text)
         messages: list[Message] = [UserMessage(self._request(run, role, step, text, whole))]
-        system = "\n\n".join(filter(None, (prompt("single_shot_system"), self.guidance * (not run.capabilities.weak))))
+        system = prompt("single_shot_system")
+        if self.guidance and not run.capabilities.weak:
+            system += f"\n\n{self.guidance}"
         constrained = whole and "```" not in text and not is_markdown(step.path)
-        # A small model can run on for ever.
-        limit = tokens.of_text(text) * 2 + 1500 if whole and run.capabilities.weak else None
+        limit = None
+        if whole and run.capabilities.small:  # It can run on for ever.
+            limit = tokens.of_text(text) * 2 + 1500
         for attempt in range(1, _TRIES + 1):
             reply = run.ask_model(Request(system, tuple(messages), (), constrained, limit), quiet=True)
-            is_primary, is_last = role == "primary", attempt == _TRIES
+            is_primary = role == "primary"
+            is_last = attempt == _TRIES
             try:
                 write = draft(file, reply, step.instruction, trusted=is_primary, last_try=is_primary and is_last)
             except RefusedError as error:
@@ -98,33 +107,43 @@ class Writer:
                 run.trace.show(Notice(f"That reply cannot be used ({_first_line(error)}). Asking once more."))
                 messages += retry(reply, str(error))
             else:
-                step.written_by, step.spared = role, None if is_primary else run.meter.requests(run.provider)[-1]
+                step.written_by = role
+                if not is_primary:
+                    step.spared = run.meter.requests(run.provider)[-1]
                 break
         return write
 
     def _wants_whole_file(self, run: Run, role: router.Route, text: str) -> bool:
         chosen = run.context.settings.edit_format
-        if MARKER in text or chosen != "auto":
-            return MARKER not in text and chosen == "whole-file"
-        return run.capabilities.weak or (role == "local" and len(text) <= router.MAX_LOCAL_CHARACTERS)
+        if MARKER in text:
+            return False
+        if chosen != "auto":
+            return chosen == "whole-file"
+        return run.capabilities.small or (role == "local" and len(text) <= router.MAX_LOCAL_CHARACTERS)
 
     def _request(self, run: Run, role: router.Route, step: Step, text: str, whole: bool) -> str:
-        earlier = self.record.steps[: step.number - 1]
-        setbacks = "\n".join(s.line for s in earlier if s.status != "applied")
-        if run.capabilities.weak:  # It would take the other steps for its own.
-            plan = prompt("hybrid_step_setbacks", steps=setbacks) if setbacks else ""
-        else:
-            plan = prompt("hybrid_step_plan", task=self.task, plan=self.record.plan_text, number=str(step.number))
-            if diffs := [s.diff for s in earlier if s.diff and s.path != step.path]:
-                plan += f"\n\nWritten so far:\n{changes.compressed(diffs, _ROOM[role], run.context)[0]}"
-        files = [*self._references(step, _ROOM[role]), *([_listed(step.path, text)] if text.strip() else ())]
-        before = "\n\n".join(filter(None, (redact(plan), *files)))
+        parts = [redact(self._plan_for(run, role, step)), *self._references(step, _ROOM[role])]
+        if text.strip():
+            parts.append(file_listing(step.path, text))
+        before = "\n\n".join(part for part in parts if part)
         task = redact(step.instruction)
         if not text.strip():
             return prompt("single_shot_new_file", task=f"{before}\n\n{task}".strip(), path=step.path)
-        return prompt(
-            "single_shot_whole_file" if whole else "hybrid_step_blocks", files=before, task=task, path=step.path
-        )
+        name = "single_shot_whole_file" if whole else "hybrid_step_blocks"
+        return prompt(name, files=before, task=task, path=step.path)
+
+    def _plan_for(self, run: Run, role: router.Route, step: Step) -> str:
+        earlier = self.record.steps[: step.number - 1]
+        if run.capabilities.small:  # It would take the other steps for its own.
+            not_done = [other.line for other in earlier if other.status != "applied"]
+            if not not_done:
+                return ""
+            return prompt("hybrid_steps_not_done", steps="\n".join(not_done))
+        plan = prompt("hybrid_step_plan", task=self.task, plan=self.record.plan_text, number=str(step.number))
+        diffs = [other.diff for other in earlier if other.diff and other.path != step.path]
+        if diffs:
+            plan += f"\n\nWritten so far:\n{changes.compressed(diffs, _ROOM[role], run.context)[0]}"
+        return plan
 
     def _references(self, step: Step, room: int) -> list[str]:
         found = []
@@ -133,14 +152,16 @@ class Writer:
                 location, resolved = self.primary.context.resolve(path)
                 if policy.read_warnings(path, resolved) or location.stat().st_size > room * tokens.BYTES_A_TOKEN:
                     continue
-                found.append(_listed(resolved, self._read(path)))
+                found.append(file_listing(resolved, self._read(path)))
             except (RefusedError, OSError):
                 continue  # The step can do without it.
             room -= tokens.of_text(found[-1])
         return found
 
     def _propose(self, step: Step, write: FileWrite) -> None:
-        gate, show, call = self.primary.gate, self.primary.trace.show, f"step_{step.number}"
+        gate = self.primary.gate
+        show = self.primary.trace.show
+        call = f"step_{step.number}"
         if policy.must_ask("local-write", gate.settings, remembered=self.session_grants.local_writes):
             show(Stage("user", f"Decide on step {step.number}"))
         show(CallStarted(call, write.tool, f"path={json.dumps(write.path, ensure_ascii=False)}"))
@@ -152,11 +173,6 @@ class Writer:
             return
         step.diff = outcome.diffs[0]
         step.status = "applied" if gate.entries()[-1].after_digest == write.after.digest else "amended"
-
-
-def _listed(path: str, text: str) -> str:
-    language = LANGUAGES.get(ending_of(path), ("", None))[1] or ending_of(path)
-    return prompt("single_shot_file", path=path, text=text, language=language, fence=edit_formats.fence_for(text))
 
 
 def _first_line(error: Exception) -> str:

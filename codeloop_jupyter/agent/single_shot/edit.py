@@ -1,9 +1,8 @@
-"""One edit in one reply, for a model that cannot call tools. It takes the same road as a tool call."""
+"""One edit in one reply, written as text. It takes the same road as a tool call."""
 
 import itertools
-import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -11,95 +10,106 @@ from pathlib import PurePosixPath
 from ...errors import RefusedError
 from ...events import Notice
 from ...messages import AssistantMessage, Reply, Request, ToolCall, UserMessage
-from ...providers import Capabilities
 from ...redaction import redact
-from ...safety.actions import Outcome
 from ...safety.notebooks import is_notebook
+from ..calling import ending_of
 from ..context import tokens
 from ..context.instructions import project_instructions
 from ..context.named_files import named_files
-from ..loop import MAX_BOUNCES, ending_of
-from ..prompts import prompt
+from ..prompts import file_listing, prompt
+from ..replies import MAX_BOUNCES, UnchangedError, UnusableReplyError, retry
 from ..run import Ending, Run
+from ..shortening import fit
+from ..testing import call_for_tests
 from ..turn import Turn
 from . import edit_formats
 from .fences import is_markdown
-from .rewrite import Rewrite, UnchangedError
+from .rewrite import Rewrite
 
 _DEFINITION = re.compile(r"^(?:async |export )*(?:def|class|function) (\w+(?:\(.*\))?)", re.MULTILINE)
-_call_numbers = itertools.count(1)
 
 
-def _call(name: str, **arguments: object) -> ToolCall:
-    return ToolCall(f"shot_{next(_call_numbers)}", name, json.dumps(arguments))
+def announce(run: Run, why: str, way: str) -> None:
+    """Says that the model does not get the free loop."""
+    if run.context.settings.fallback_notice:
+        model = f"{run.provider.name} (capabilities=[{','.join(run.capabilities.names())}])"
+        run.trace.show(Notice(f"↪ {model} {why}: {way}. To silence this: `codeloop config set fallback_notice false`."))
 
 
-class _NoUsableEditError(Exception):
-    pass
+def system_for_writing(run: Run) -> str:
+    system = prompt("single_shot_system")
+    if run.capabilities.weak:  # Conventions only distract it.
+        return system
+    return f"{system}\n\n{project_instructions(run.context, run.window)}".strip()
+
+
+def run_single_shot(run: Run, why: str) -> Ending:
+    fit(run, lambda messages: Request("", tuple(messages)))
+    edit_format = run.context.settings.edit_format
+    whole_files = edit_format == "whole-file" or (edit_format == "auto" and run.capabilities.small)
+    form = "whole file" if whole_files else "SEARCH/REPLACE"
+    announce(run, why, f"single-shot edit, {form}")
+    existing, new = _latest_named_files(run)
+    return SingleShot(run, run.task.text, whole_files=whole_files).execute(existing, new)
+
+
+def _latest_named_files(run: Run) -> tuple[list[str], list[str]]:
+    """The files that this task names, or else those of the latest task that named any."""
+    for message in reversed(run.conversation.messages):
+        if isinstance(message, UserMessage):
+            existing, new = named_files(message.text, run.context)
+            if existing or new:
+                return existing, new
+    return [], []
 
 
 class SingleShot:
-    def __init__(self, run: Run, capabilities: Capabilities, task: str) -> None:
-        self._run, self._task, self._capabilities = run, task, capabilities
-        settings = run.context.settings
-        self._whole_files = settings.edit_format == "whole-file" or (
-            settings.edit_format == "auto" and capabilities.weak
-        )
+    """Reads the files, asks for their changes, and puts those on one card, with the tests if there is a command."""
 
-    def run(self) -> Ending:
-        self._announce()
-        existing, new = self._targets()
+    def __init__(self, run: Run, task: str, *, whole_files: bool, test_command: str = "") -> None:
+        self._run = run
+        self._task = task
+        self._whole_files = whole_files
+        self._test_command = test_command
+        self.written: list[str] = []
+        self.test_output = ""
+
+    def execute(self, existing: list[str], new: list[str]) -> Ending:
         is_question = self._run.context.settings.mode == "ask"
-        if not is_question and (notebook := next(filter(is_notebook, existing), None)):
-            return Ending("failed", warning=f"A single-shot edit cannot change a notebook such as {notebook}.")
-        outcomes = self._carry_out(_call("file_read", path=path) for path in existing)
-        for path, outcome in zip(existing, outcomes, strict=True):
-            if outcome.status != "ok":
-                return Ending("failed", warning=f"{path} was not read, so the model was not asked.")
-            if not outcome.complete:
-                why = "It is over 50 KB, or share_data=false withholds it"
-                return Ending("failed", warning=f"A single-shot edit needs all of {path}. {why}.")
-        texts = {path: redact(outcome.content) for path, outcome in zip(existing, outcomes, strict=True)}
+        notebooks = list(filter(is_notebook, existing))
+        if notebooks and not is_question:
+            return Ending("failed", warning=f"A single-shot edit cannot change a notebook such as {notebooks[0]}.")
+        try:
+            texts = self._read(existing)
+        except RefusedError as error:
+            return Ending("failed", warning=str(error))
 
-        if is_question or (self._whole_files and not (existing or new)):
-            if not is_question:
-                self._run.trace.show(
-                    Notice("The task names no file, so this model can only answer. Name one to edit it.")
-                )
+        if is_question:
+            return self._answer(texts)
+        if self._whole_files and not (existing or new):
+            self._run.trace.show(Notice("The task names no file, so this model can only answer. Name one to edit it."))
             return self._answer(texts)
         try:
-            return self._rewrite(texts, new) if self._whole_files else self._search_and_replace(texts)
-        except _NoUsableEditError as error:
+            if self._whole_files:
+                return self._rewrite(texts, new)
+            return self._search_and_replace(texts)
+        except UnusableReplyError as error:
             return Ending("failed", warning=f"The model gave no usable edit: {error}.")
 
-    def _announce(self) -> None:
-        run, settings = self._run, self._run.context.settings
-        if settings.fallback_notice:
-            why = "cannot call tools" if settings.use_agent_loop else "runs with use_agent_loop=false"
-            form = "whole file" if self._whole_files else "SEARCH/REPLACE"
-            run.trace.show(
-                Notice(
-                    f"↪ {run.provider.name} (capabilities=[{','.join(self._capabilities.names())}]) {why}: "
-                    f"single-shot edit, {form}. To silence this: `codeloop config set fallback_notice false`."
-                )
-            )
-
-    def _targets(self) -> tuple[list[str], list[str]]:
-        """The files that this task names, or else those of the latest task that named any."""
-        for message in reversed(self._run.conversation.messages):
-            if isinstance(message, UserMessage) and any(found := named_files(message.text, self._run.context)):
-                return found
-        return [], []
-
-    def _carry_out(self, calls: Iterable[ToolCall]) -> list[Outcome]:
-        turn = Turn(self._run.gate, self._run.context, list(calls))
-        turn.run()
-        turn.results()
-        self._run.denials += sum(outcome.status != "ok" for outcome in turn.outcomes())
-        return turn.outcomes()
+    def _read(self, paths: list[str]) -> dict[str, str]:
+        outcomes = self._run.execute([ToolCall.of("file_read", path=path) for path in paths])
+        texts = {}
+        for path, outcome in zip(paths, outcomes, strict=True):
+            if outcome.status != "ok":
+                raise RefusedError(f"{path} was not read, so the model was not asked.")
+            if not outcome.complete:
+                why = "It is over 50 KB, or share_data=false withholds it"
+                raise RefusedError(f"A single-shot edit needs all of {path}. {why}.")
+            texts[path] = redact(outcome.content)
+        return texts
 
     def _answer(self, texts: dict[str, str]) -> Ending:
-        question = UserMessage(f"{_listing(texts)}\n\n{self._task}".strip())
+        question = UserMessage(f"{_listing(texts)}\n\n{self._task}".strip(), self._run.task.images)
         reply = self._run.ask_model(Request(self._system, (*self._run.history()[:-1], question)))
         self._run.conversation.add(reply.message)
         return ending_of(self._run, reply)
@@ -108,7 +118,9 @@ class SingleShot:
         request = self._request(prompt("single_shot_search_replace", files=_listing(texts), task=self._task))
         reply, calls = self._usable(request, lambda text: _edits_in(text, list(texts)))
         self._apply(reply.message.text, calls)
-        return Ending("done", reply.message.text.strip()) if calls else ending_of(self._run, reply)
+        if calls:
+            return Ending("done", reply.message.text.strip())
+        return ending_of(self._run, reply)
 
     def _rewrite(self, texts: dict[str, str], new: list[str]) -> Ending:
         """One request for each file, and then one card for them all."""
@@ -116,45 +128,51 @@ class SingleShot:
         suffixes = {PurePosixPath(path).suffix for path in texts}
         new = [path for path in new if not texts or PurePosixPath(path).suffix in suffixes]
         rewrite = Rewrite(self._task, texts, new, self._run.trace)
-        said, calls = [], []
+        said = []
+        calls = []
         for path in rewrite.paths:
-            reply, written = self._whole_file(rewrite, path)
+            reply, writes = self._whole_file(rewrite, path)
             said.append(reply.message.text.strip())
-            calls += written
+            calls += writes
         if not calls:
-            raise _NoUsableEditError("it left every file as it is")
+            raise UnusableReplyError("it left every file as it is")
         self._apply("\n\n".join(said), calls)
         return Ending("done", "\n\n".join(said))
 
     def _whole_file(self, rewrite: Rewrite, path: str) -> tuple[Reply, list[ToolCall]]:
         old = rewrite.texts.get(path)
-        name = "single_shot_new_file" if old is None else "single_shot_whole_file"
-        others = rewrite.others(path)
-        # With several files in view, a weak model blends them.
-        context = _outline(others) if self._capabilities.weak and old is not None else _listing(others)
-        shown = context if old is None else f"{context}\n\n{_listing({path: old})}".lstrip()
-        task = f"{shown}\n\n{self._task}" if old is None else self._task
-        request = replace(
-            self._request(prompt(name, files=shown, task=task, path=path)),
-            # Such a reply ends at the first fence, which must not be one of the file's own.
-            code_block_only="```" not in (old or "") and not is_markdown(path),
-            # A small model can run on for ever.
-            max_output_tokens=2 * tokens.of_text(old or "") + 1500 if self._capabilities.weak else None,
-        )
+        is_small = self._run.capabilities.small
+        request = self._request(self._whole_file_prompt(path, old, rewrite.others(path)))
+        # Such a reply ends at the first fence, which must not be one of the file's own.
+        request = replace(request, code_block_only="```" not in (old or "") and not is_markdown(path))
+        if is_small:  # It can run on for ever.
+            request = replace(request, max_output_tokens=2 * tokens.of_text(old or "") + 1500)
 
         def read(text: str) -> list[ToolCall]:
             content = rewrite.read(path, text)
-            return [_call("file_write", path=path, content=content, overwrite=old is not None)] if content else []
+            if not content:
+                return []
+            return [ToolCall.of("file_write", path=path, content=content, overwrite=old is not None)]
 
-        if self._capabilities.weak and (part := rewrite.excerpt(path)):
-            asked = prompt(name, files=_listing({path: part}), task=task, path=path)
-            return self._usable(request, read, replace(request, messages=(UserMessage(asked),)))
+        part = rewrite.excerpt(path)
+        if is_small and part:
+            narrower = UserMessage(self._whole_file_prompt(path, part, {}), self._run.task.images)
+            return self._usable(request, read, replace(request, messages=(narrower,)))
         return self._usable(request, read)
 
+    def _whole_file_prompt(self, path: str, old: str | None, others: dict[str, str]) -> str:
+        if old is None:
+            return prompt("single_shot_new_file", task=f"{_listing(others)}\n\n{self._task}", path=path)
+        # With several files in view, a small model blends them.
+        background = _outline(others) if self._run.capabilities.small else _listing(others)
+        files = f"{background}\n\n{file_listing(path, old)}".lstrip()
+        return prompt("single_shot_whole_file", files=files, task=self._task, path=path)
+
     def _request(self, text: str) -> Request:
-        # A weak model does worse with earlier turns in view, and copies its old answers.
-        earlier = [] if self._capabilities.weak else self._run.history()[:-1]
-        return Request(self._system, (*earlier, UserMessage(text.strip())))
+        message = UserMessage(text.strip(), self._run.task.images)
+        if self._run.capabilities.small:  # It does worse with earlier turns in view, and copies its old answers.
+            return Request(self._system, (message,))
+        return Request(self._system, (*self._run.history()[:-1], message))
 
     def _usable(
         self, request: Request, read: Callable[[str], list[ToolCall]], narrower: Request | None = None
@@ -170,33 +188,38 @@ class SingleShot:
                 Turn(run.gate, run.context, calls).rehearse()
                 return reply, calls
             except RefusedError as error:
-                problem, is_stuck = redact(str(error)), reply.cut_off or isinstance(error, UnchangedError)
+                problem = redact(str(error))
+                is_stuck = reply.cut_off or isinstance(error, UnchangedError)
             if attempt < MAX_BOUNCES:
                 run.trace.show(Notice(f"That reply cannot be used ({problem.splitlines()[0]}). Asking again."))
             if is_stuck and narrower:  # With such a reply in view, it would give the same again.
-                request, narrower = narrower, None
+                request = narrower
+                narrower = None
             else:
-                retry = UserMessage(prompt("single_shot_retry", problem=problem))
-                request = replace(request, messages=(*request.messages, reply.message, retry))
-        raise _NoUsableEditError(problem.splitlines()[0].rstrip("."))
+                request = replace(request, messages=(*request.messages, *retry(reply, problem)))
+        raise UnusableReplyError(problem.splitlines()[0].rstrip("."))
 
-    def _apply(self, said: str, calls: list[ToolCall]) -> None:
-        results = "".join(f"\n[{outcome.status}: {redact(outcome.summary)}]" for outcome in self._carry_out(calls))
+    def _apply(self, said: str, writes: list[ToolCall]) -> None:
+        calls = list(writes)
+        if self._test_command:
+            calls.append(call_for_tests(self._test_command))
+        outcomes = self._run.execute(calls)
+        for outcome in outcomes[: len(writes)]:
+            self.written += [diff.path for diff in outcome.diffs]
+            if outcome.status != "ok":
+                self._run.denials += 1
+        if self._test_command:
+            self.test_output = outcomes[-1].content
+        results = "".join(f"\n[{outcome.status}: {redact(outcome.summary)}]" for outcome in outcomes)
         self._run.conversation.add(AssistantMessage(said + results))
 
     @cached_property
     def _system(self) -> str:
-        instructions = "" if self._capabilities.weak else project_instructions(self._run)
-        return f"{prompt('single_shot_system')}\n\n{instructions}".strip()
+        return system_for_writing(self._run)
 
 
 def _listing(texts: dict[str, str]) -> str:
-    def shown(path: str, text: str) -> str:
-        suffix = PurePosixPath(path).suffix.lstrip(".")
-        language = "python" if suffix == "py" else suffix
-        return prompt("single_shot_file", path=path, text=text, language=language, fence=edit_formats.fence_for(text))
-
-    return "\n\n".join(itertools.starmap(shown, texts.items()))
+    return "\n\n".join(itertools.starmap(file_listing, texts.items()))
 
 
 def _outline(texts: dict[str, str]) -> str:
@@ -211,7 +234,7 @@ def _edits_in(text: str, shown: list[str]) -> list[ToolCall]:
             raise RefusedError("each SEARCH block needs its file's path on the line above it")
         path = block.path or shown[0]
         if block.search.strip():
-            calls.append(_call("file_edit", path=path, search=block.search, replace=block.replace))
+            calls.append(ToolCall.of("file_edit", path=path, search=block.search, replace=block.replace))
         else:
-            calls.append(_call("file_write", path=path, content=block.replace))
+            calls.append(ToolCall.of("file_write", path=path, content=block.replace))
     return calls

@@ -17,28 +17,31 @@ _FENCE_LABEL = re.compile(r"([\w+#./:-]*\w[+#]*)?|(?!import |package )\w+ +(\w+=
 
 @dataclass(frozen=True)
 class Block:
+    """One SEARCH/REPLACE block."""
+
     # Empty where the model named no file.
     path: str
     search: str
     replace: str
 
 
-def fence_for(text: str) -> str:
-    return "`" * max(3, *(len(run) + 1 for run in re.findall("`+", text)), 0)
-
-
 def _path_above(text: str) -> str:
     lines = [line for line in text.split("\n") if line.strip() and not line.lstrip().startswith("```")]
-    name = re.sub(r"(?i)^(file|path):", "", lines[-1].strip("#*` \t")).strip(":*` \t") if lines else ""
-    return name if re.fullmatch(r"[^\s:]*[./][^\s:.]+|\w+file", name) else ""
+    if not lines:
+        return ""
+    name = re.sub(r"(?i)^(file|path):", "", lines[-1].strip("#*` \t")).strip(":*` \t")
+    if re.fullmatch(r"[^\s:]*[./][^\s:.]+|\w+file", name):
+        return name
+    return ""
 
 
 def search_replace_blocks(text: str) -> list[Block]:
     text = text.replace("\r\n", "\n")
     blocks: list[Block] = []
     position = 0
+    path = ""
     for match in _BLOCK.finditer(text):
-        path = _path_above(text[position : match.start()]) or (blocks[-1].path if blocks else "")
+        path = _path_above(text[position : match.start()]) or path
         blocks.append(Block(path, match[1], match[2]))
         position = match.end()
     if len(blocks) != len(_BLOCK_START.findall(text)):
@@ -53,4 +56,6 @@ def whole_file(text: str, old: str = "") -> str:
     _, label, content = blocks[0].groups()
     # Where the fence was opened for a model that does not know it, the file's first line stands right behind it.
     is_first_line = not _FENCE_LABEL.fullmatch(label.strip()) or (label.strip() and old.startswith(f"{label}\n"))
-    return f"{label}\n{content}" if is_first_line else content
+    if is_first_line:
+        return f"{label}\n{content}"
+    return content

@@ -46,7 +46,8 @@ def markdown_in(reply: str) -> str:
 
 def file_in(reply: str, path: str, old: str) -> str:
     """Raises RefusedError where the reply does not plainly hold one file."""
-    reply, name = reply.replace("\r\n", "\n"), PurePosixPath(path)
+    reply = reply.replace("\r\n", "\n")
+    name = PurePosixPath(path)
     if not old and re.fullmatch(r"\s*`{3,}\w*\s+`{3,}\s*", reply):
         return ""  # Such as an __init__.py.
     if is_markdown(path):
@@ -59,6 +60,10 @@ def file_in(reply: str, path: str, old: str) -> str:
             raise RefusedError(_UNCLEAR)
     first, _, rest = text.partition("\n")
     # Models like to begin a block with the file's name. In Markdown, that may be its heading.
-    caption = first.strip("" if is_markdown(path) else "#/-:* \t").strip()
+    caption = first.strip()
+    if not is_markdown(path):
+        caption = first.strip("#/-:* \t").strip()
     is_caption = name.suffix and caption in (path, name.name) and not old.startswith(first) and rest.strip()
-    return rest.lstrip("\n") if is_caption else text
+    if is_caption:
+        return rest.lstrip("\n")
+    return text

@@ -1,4 +1,4 @@
-"""Mends what a small model does to a Python file that it was asked to write out whole."""
+"""Repairs what a small model does to a Python file that it was asked to write out whole."""
 
 import ast
 import builtins
@@ -112,17 +112,22 @@ def _merged(before: list[_Part], after: list[_Part]) -> list[str]:
         elif isinstance(part.node, ast.Import | ast.ImportFrom) or part.identity == "a docstring":
             imports += _text(part)
         else:
-            waiting += [*[""] * (1 if part.node.col_offset else 2), *_text(part)]
+            blank_lines = [""] if part.node.col_offset else ["", ""]
+            waiting += blank_lines + _text(part)
 
     lines: list[str] = []
     for part in before:
-        if not _is_heading(part):
-            lines, imports = [*lines, *imports, *[""] * bool(imports and part.lines[0].strip())], []
+        if imports and not _is_heading(part):
+            lines += imports
+            imports = []
+            if part.lines[0].strip():
+                lines.append("")
         if part.identity == _MAIN_GUARD:
-            lines, waiting = lines + waiting, []
+            lines += waiting
+            waiting = []
         lines += above.pop(part.identity, [])
-        if twins := changed.get(part.identity):
-            lines += _in_place_of(part, twins.pop(0))
+        if changed.get(part.identity):
+            lines += _in_place_of(part, changed[part.identity].pop(0))
         else:
             lines += part.lines
     return lines + imports + waiting
@@ -130,7 +135,9 @@ def _merged(before: list[_Part], after: list[_Part]) -> list[str]:
 
 def _in_place_of(old: _Part, new: _Part) -> list[str]:
     gap = old.lines[: len(old.lines) - len(_text(old))]
-    comments = [] if _text(new)[0].lstrip().startswith("#") else list(_leading_comments(old))
+    comments = []
+    if not _text(new)[0].lstrip().startswith("#"):
+        comments = list(_leading_comments(old))
     if (
         isinstance(old.node, ast.ClassDef)
         and isinstance(new.node, ast.ClassDef)
@@ -145,7 +152,8 @@ def _in_place_of(old: _Part, new: _Part) -> list[str]:
 
 
 def _parts(body: list[ast.stmt], lines: list[str], offset: int) -> list[_Part]:
-    parts, start = [], offset
+    parts = []
+    start = offset
     for node in body:
         end = node.end_lineno or node.lineno
         if node.lineno <= start:  # Two statements share a line.

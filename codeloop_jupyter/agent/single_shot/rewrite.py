@@ -7,6 +7,7 @@ from rapidfuzz.distance import Indel
 from ...errors import RefusedError
 from ...events import FrontEnd, Notice
 from ...tools.syntax import introduced_error
+from ..replies import UnchangedError
 from .excerpt import excerpt
 from .fences import file_in
 from .python_merge import undefined_names, with_lost_code
@@ -19,16 +20,16 @@ _TAKES_AWAY = re.compile(
 _EXAMPLES = re.compile(r"^# *(?:example|usage|test)\b.*", re.IGNORECASE | re.MULTILINE)
 
 
-class UnchangedError(RefusedError):
-    pass
-
-
 class Rewrite:
+    """The drafts of one single-shot edit."""
+
     def __init__(self, task: str, texts: dict[str, str], new: list[str], front_end: FrontEnd) -> None:
-        self._task, self._front_end = task, front_end
+        self._task = task
+        self._front_end = front_end
         self.paths = [*new, *texts]
         # As they are on disk, and as the replies so far leave them.
-        self.texts, self._drafts = texts, dict(texts)
+        self.texts = texts
+        self._drafts = dict(texts)
         self._doubted: set[str] = set()
 
     def others(self, path: str) -> dict[str, str]:
@@ -47,7 +48,8 @@ class Rewrite:
             if len(self.paths) == 1:
                 raise UnchangedError(f"that is {path} as it was, without the change")
             return ""
-        if error := introduced_error(path, old, text):
+        error = introduced_error(path, old, text)
+        if error:
             raise RefusedError(error.replace("This introduces", "it has", 1))
         self._doubt_names(path, text)
         if lost:
@@ -57,8 +59,9 @@ class Rewrite:
 
     def excerpt(self, path: str) -> str | None:
         """A part of the task's only file, such that `read` can put a changed form of it in its place."""
-        is_possible = self.paths == [path] and path in self.texts and self._may_be_in_parts(path)
-        return excerpt(self.texts[path], self._task.replace(path, "")) if is_possible else None
+        if self.paths == [path] and path in self.texts and self._may_be_in_parts(path):
+            return excerpt(self.texts[path], self._task.replace(path, ""))
+        return None
 
     def _may_be_in_parts(self, path: str) -> bool:
         return path.endswith(".py") and not _TAKES_AWAY.search(re.sub(r"\w*\.\w+|`[^`]*`", "", self._task))
@@ -72,7 +75,8 @@ class Rewrite:
         """Once only, as a name may come from elsewhere, like a notebook's `spark`."""
         if not path.endswith(".py") or path in self._doubted:
             return
-        if missing := sorted(undefined_names(text) - undefined_names(self.texts.get(path, ""))):
+        missing = sorted(undefined_names(text) - undefined_names(self.texts.get(path, "")))
+        if missing:
             self._doubted.add(path)
             raise RefusedError(f"{path} uses {', '.join(missing[:5])} without importing or defining it")
 
@@ -88,4 +92,6 @@ def _without_examples(text: str, old: str, task: str) -> str:
         return text
     statements = {line for line in _content(text[found.end() :]) if not line[0].isspace()}
     is_more = any(line.startswith(("def ", "async ", "class ")) for line in statements) or statements & {*_content(old)}
-    return text if is_more else text[: found.start()].rstrip() + "\n"
+    if is_more:
+        return text
+    return text[: found.start()].rstrip() + "\n"

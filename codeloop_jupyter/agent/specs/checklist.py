@@ -15,6 +15,8 @@ SELECTOR = re.compile(r"(?:T-?|#)?(\d{1,9})", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Task:
+    """One item of the checklist."""
+
     number: int
     text: str
     done: bool
@@ -34,15 +36,18 @@ def read_tasks(text: str) -> list[Task]:
         if token.map and (token.type == "fence" or (token.type == "html_block" and "<!--" in token.content[:8]))
         for line in range(*token.map)
     }
-    items = [(n, item) for n, line in enumerate(text.split("\n")) if n not in hidden and (item := _ITEM.match(line))]
+    matches = enumerate(map(_ITEM.match, text.split("\n")))
+    items = [(line, item) for line, item in matches if item and line not in hidden]
     ids = [_ID.match(item["text"]) for _, item in items]
     numbers = [int(found[1]) for found in ids if found]
     free = itertools.count(max(numbers, default=0) + 1)
-    return [
-        Task(int(found[1]) if found else next(free), item["text"].strip(), bool(item["mark"].strip()), line)
-        for (line, item), found in zip(items, ids, strict=True)
-        if found or not numbers or not item[0][0].isspace()
-    ]
+    tasks = []
+    for (line, item), found in zip(items, ids, strict=True):
+        is_note = numbers and not found and item[0][0].isspace()
+        if not is_note:
+            number = int(found[1]) if found else next(free)
+            tasks.append(Task(number, item["text"].strip(), bool(item["mark"].strip()), line))
+    return tasks
 
 
 def choose(tasks: list[Task], selector: str | None, path: str) -> Task | None:
@@ -51,7 +56,8 @@ def choose(tasks: list[Task], selector: str | None, path: str) -> Task | None:
         raise UsageError(f"{path} has no tasks. A task is a line such as: - [ ] T001 Add the parser")
     if selector is None:
         return next((task for task in tasks if not task.done), None)
-    if not (wanted := SELECTOR.fullmatch(selector)):
+    wanted = SELECTOR.fullmatch(selector)
+    if not wanted:
         raise UsageError(f"{selector!r} is not a task's id, such as T003.")
     found = [task for task in tasks if task.number == int(wanted[1])]
     if not found:
@@ -70,7 +76,8 @@ def ticked(text: str, task: Task) -> str | None:
     same = [now for now in read_tasks(text) if now.text == task.text and not now.done]
     if not same:
         return None
-    lines, line = text.split("\n"), min(same, key=lambda now: abs(now.line - task.line)).line
+    lines = text.split("\n")
+    line = min(same, key=lambda now: abs(now.line - task.line)).line
     item = _ITEM.match(lines[line])
     assert item
     lines[line] = f"{lines[line][: item.start('mark')]}x{lines[line][item.end('mark') :]}"

@@ -21,7 +21,9 @@ def document(feature: str, kind: str) -> str:
 
 def _folders(workspace: Workspace) -> list[Path]:
     parent = workspace.resolve(FOLDER)
-    return sorted(child for child in parent.iterdir() if child.is_dir()) if parent.is_dir() else []
+    if not parent.is_dir():
+        return []
+    return sorted(child for child in parent.iterdir() if child.is_dir())
 
 
 def features(workspace: Workspace) -> list[str]:
@@ -58,7 +60,8 @@ def find(workspace: Workspace, word: str | None) -> str:
         )
     if word is None:
         return names[0]
-    if found := match(word, names):
+    found = match(word, names)
+    if found:
         return found
     close = difflib.get_close_matches(word, names, 1)
     hint = f"Did you mean {close[0]}?" if close else f"The latest: {', '.join(names[:5])}."
@@ -68,11 +71,13 @@ def find(workspace: Workspace, word: str | None) -> str:
 def new_name(workspace: Workspace, description: str, chosen: str | None) -> str:
     """The user's own name, which may be an existing feature's, or else the next number and a few words."""
     if chosen is not None:
-        if existing := match(chosen, features(workspace)):
+        existing = match(chosen, features(workspace))
+        if existing:
             return existing
         if not re.fullmatch(r"\w[\w .-]*(?<![ .])", chosen) or len(chosen) > _MAX_NAME:
             raise UsageError(f"A feature's name has up to {_MAX_NAME} letters, digits and hyphens, such as csv-export.")
         return "-".join(chosen.split())
-    numbers = (int(parts[1]) for folder in _folders(workspace) if (parts := _NUMBERED.fullmatch(folder.name)))
+    matches = (_NUMBERED.fullmatch(folder.name) for folder in _folders(workspace))
+    numbers = (int(parts[1]) for parts in matches if parts)
     words = [word for word in re.findall(r"[^\W_]+", description[:1000].lower()) if word not in _FILLER.split()]
     return f"{max(numbers, default=0) + 1:03}-{'-'.join(words[:_NAME_WORDS])[:_MAX_NAME].rstrip('-') or 'feature'}"

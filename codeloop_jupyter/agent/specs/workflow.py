@@ -1,25 +1,24 @@
 """From a description to spec.md, plan.md and tasks.md, and from a task to a tick."""
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from ...errors import RefusedError, UsageError
 from ...events import Notice, Question
 from ...messages import AssistantMessage, Request, ToolCall, UserMessage
+from ...quoting import quote
 from ...redaction import redact
 from ...safety.actions import Action, FileWrite, Outcome
-from ...safety.proposals import Write
+from ...safety.proposals import Write, WriteGroup
 from ...text import decode, with_newlines
 from ...tools import Tool, ToolContext
 from ...tools.textfile import TextFile
-from ..hybrid.discovery import discover
-from ..loop import FINAL, ending_of
+from ..calling import FINAL, ending_of
+from ..context.workspace_map import discover
 from ..prompts import prompt
 from ..run import Ending, Run
 from ..single_shot.fences import markdown_in
-from ..strategy import carry_out
-from ..turn import Turn
+from ..strategy import needs_guidance, work_on_task
 from .checklist import Task, read_tasks, ticked
 from .folders import DOCUMENTS, document
 
@@ -31,10 +30,14 @@ def _guard_writes(context: ToolContext, objection: Callable[[Write], str]) -> No
     """For this run, the file tools refuse what the workflow forbids, whatever the model makes of its prompt."""
 
     def guarded(tool: type[Tool]) -> type[Tool]:
-        def prepare(self: Tool, context: ToolContext) -> Action | Write:
+        def prepare(self: Tool, context: ToolContext) -> Action | Write | WriteGroup:
             prepared = tool.prepare(self, context)
-            if not isinstance(prepared, Action) and (reason := objection(prepared)):
-                raise RefusedError(reason)
+            if isinstance(prepared, Action):
+                return prepared
+            for write in prepared.writes if isinstance(prepared, WriteGroup) else [prepared]:
+                reason = objection(write)
+                if reason:
+                    raise RefusedError(reason)
             return prepared
 
         return type(tool.__name__, (tool,), {"prepare": prepare, "__doc__": tool.__doc__, "__module__": __name__})
@@ -48,14 +51,15 @@ def _sources(context: ToolContext, feature: str, kinds: tuple[str, ...]) -> list
 
 
 def _can_loop(run: Run) -> bool:
-    return run.context.settings.use_agent_loop and (run.capabilities.tool_calling or not run.capabilities.weak)
+    return run.context.settings.use_agent_loop and not needs_guidance(run)
 
 
 def _instruct(run: Run, request: str) -> Ending:
     if run.context.settings.mode == "ask":
         raise UsageError("This command writes files, and ask mode cannot. Use --mode agent.")
-    run.conversation.add(UserMessage(request))
-    return carry_out(run, request)
+    run.task = UserMessage(request)
+    run.conversation.add(run.task)
+    return work_on_task(run)
 
 
 @dataclass
@@ -67,11 +71,14 @@ class Writing:
     # The description, or the user's wishes for this document.
     words: str
 
-    def carry(self, run: Run, task: str) -> Ending:
-        path, context = document(self.feature, self.kind), run.context
+    def execute(self, run: Run) -> Ending:
+        context = run.context
+        path = document(self.feature, self.kind)
         real = context.resolve(path)[1]
         sources = _sources(context, self.feature, DOCUMENTS[: DOCUMENTS.index(self.kind) + 1])
-        words = self.words if self.kind == "spec" or not self.words else f"\nThe user adds: {self.words}\n"
+        words = self.words
+        if words and self.kind != "spec":
+            words = f"\nThe user adds: {words}\n"
         request = prompt(f"spec_{self.kind}", path=path, words=words, sources=" and ".join(sources))
         if path in sources:
             request += "\n\nThe file exists. Read it and revise it, keeping what still holds."
@@ -81,7 +88,7 @@ class Writing:
         else:
             ending = _in_one_reply(run, request, path, sources, self.words)
         if any(entry.path == real for entry in run.gate.entries()):
-            run.trace.show(Notice(f"Wrote {path}. Next: `codeloop {_NEXT[self.kind]} {self.feature}`."))
+            run.trace.show(Notice(f"Wrote {path}. Next: `codeloop {_NEXT[self.kind]} {quote(self.feature)}`."))
             return ending
         run.denials += 1
         return replace(ending, warning=f"{ending.warning} {path} was not written.".strip())
@@ -94,7 +101,9 @@ class Writing:
         numbers = [task.number for task in read_tasks(with_newlines(decode(write.after.data).text))]
         if not numbers:
             return "it holds no task. Write each as a line such as: - [ ] T001 Add the parser to src/app.py"
-        return "two tasks have the same number" * (len(set(numbers)) < len(numbers))
+        if len(set(numbers)) < len(numbers):
+            return "two tasks have the same number"
+        return ""
 
 
 def _in_one_reply(run: Run, request: str, path: str, sources: list[str], words: str) -> Ending:
@@ -120,8 +129,7 @@ def _in_one_reply(run: Run, request: str, path: str, sources: list[str], words: 
         content = markdown_in(content)
     except RefusedError:
         return Ending("failed", warning="The reply leaves a code fence open, so the document may be incomplete.")
-    arguments = json.dumps({"path": path, "content": content, "overwrite": True})
-    Turn(run.gate, context, [ToolCall("document", "file_write", arguments)]).run()
+    run.execute([ToolCall.of("file_write", path=path, content=content, overwrite=True)])
     return Ending("done")
 
 
@@ -133,10 +141,16 @@ class Doing:
     task: Task
     is_ticked: bool = False
 
-    def carry(self, run: Run, title: str) -> Ending:
+    def execute(self, run: Run) -> Ending:
         path = document(self.feature, "tasks")
         real = run.context.resolve(path)[1]
-        _guard_writes(run.context, lambda write: f"CodeLoop itself ticks the task in {path}" * (write.path == real))
+
+        def objection(write: Write) -> str:
+            if write.path == real:
+                return f"CodeLoop itself ticks the task in {path}"
+            return ""
+
+        _guard_writes(run.context, objection)
         sources = " and ".join(_sources(run.context, self.feature, DOCUMENTS))
         request = prompt("spec_start_task", path=path, task=self.task.text, sources=sources)
         # A single-shot edit changes every file that its task names, so it gets the task's own words.
@@ -150,14 +164,20 @@ class Doing:
 
     def _is_done(self, run: Run, ending: Ending) -> bool:
         """A model's word is not enough: it must have changed something, with nothing denied."""
-        changed, last = bool(run.gate.entries()), run.conversation.messages[-1]
+        changed = bool(run.gate.entries())
+        last = run.conversation.messages[-1]
         # The prompt keeps plain text for a task that could not be finished.
         says_done = not _can_loop(run) or (isinstance(last, AssistantMessage) and FINAL.search(last.text))
         if changed and not run.denials and says_done and not ending.report.rstrip().endswith("?"):
             return True
         if not changed and (run.denials or ending.status == "answered"):
             return False
-        doubt = "A call was denied" if run.denials else "The model did not sign off" if changed else "No file changed"
+        if run.denials:
+            doubt = "A call was denied"
+        elif changed:
+            doubt = "The model did not sign off"
+        else:
+            doubt = "No file changed"
         question = Question(
             f"Tick {self.task.id} as done?",
             explanation=f"{doubt}, so the task may be unfinished.",
@@ -171,15 +191,19 @@ class Doing:
         """In the task's own run, so that one revert undoes the work and its tick."""
         try:
             file = TextFile(run.context, path)
-            if (text := ticked(file.text, self.task)) is None:
+            text = ticked(file.text, self.task)
+            if text is None:
                 raise RefusedError(f"{path} no longer has this task open")
             write = file.rewritten(text, "start-task")
         except (RefusedError, OSError) as error:
-            return run.trace.show(Notice(str(error), "warning"))
+            run.trace.show(Notice(str(error), "warning"))
+            return
         outcome = run.gate.write([write], ordered=not run.context.settings.force_approvals)[write.key]
         if outcome.status != "ok":
-            return run.trace.show(Notice(outcome.summary, "warning"))
-        self.is_ticked, tasks = True, read_tasks(text)
+            run.trace.show(Notice(outcome.summary, "warning"))
+            return
+        self.is_ticked = True
+        tasks = read_tasks(text)
         following = next((f"Next: {task.text}" for task in tasks if not task.done), "That was the last.")
         progress = f"{sum(task.done for task in tasks)} of {len(tasks)} done"
-        return run.trace.show(Notice(f"Ticked {self.task.id}: {progress}. {following}"))
+        run.trace.show(Notice(f"Ticked {self.task.id}: {progress}. {following}"))

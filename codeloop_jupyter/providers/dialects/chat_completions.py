@@ -25,6 +25,18 @@ class Quirks:
 
 
 LOCAL_QUIRKS = Quirks(strict_schemas=False, for_code_block={"temperature": 0})
+# A fence, lines that hold no three backticks in a row, and a fence. Some tokenizers join the last
+# backtick to the line breaks after it, and a model that may not write those cannot close its block.
+_CODE_BLOCK_GRAMMAR = r"""
+root ::= "```" [a-zA-Z0-9_+#.-]{0,20} "\n" line* "```" "\n"{0,2}
+line ::= (ticks [^`\n])* ticks "\n"
+ticks ::= "`"{0,2}
+"""
+LLAMA_CPP_QUIRKS = Quirks(
+    strict_schemas=False,
+    always={"return_progress": True},
+    for_code_block={"grammar": _CODE_BLOCK_GRAMMAR, "temperature": 0},
+)
 
 
 class ChatCompletions(Dialect):

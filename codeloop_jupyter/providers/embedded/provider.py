@@ -8,7 +8,7 @@ from ...installing import Extra
 from ...settings import Settings
 from ..base import Capabilities, Check, tool_calling_check
 from ..dialects import Dialect
-from ..dialects.chat_completions import ChatCompletions, Quirks
+from ..dialects.chat_completions import LLAMA_CPP_QUIRKS, ChatCompletions
 from ..endpoint import Endpoint
 from ..http_provider import HttpProvider
 from ..transports import Json
@@ -17,19 +17,9 @@ from .header import read_header
 
 DEFAULT_MODEL = "unsloth/Qwen3.5-4B-GGUF:Q4_K_M"
 EXTRA = Extra(("gguf", "huggingface_hub", "xllamacpp"), ("gguf>=0.19", "huggingface-hub>=1.0", "xllamacpp>=2026.10"))
-
-# A fence, lines that hold no three backticks in a row, and a fence.
-_CODE_BLOCK_GRAMMAR = r"""
-root ::= "```" [a-zA-Z0-9_+#.-]{0,20} "\n" line* "```"
-line ::= (ticks [^`\n])* ticks "\n"
-ticks ::= "`"{0,2}
-"""
-_QUIRKS = Quirks(
-    strict_schemas=False,
-    # On a CPU, thinking would take minutes for each reply.
-    always={"chat_template_kwargs": {"enable_thinking": False}, "parallel_tool_calls": True, "return_progress": True},
-    for_code_block={"grammar": _CODE_BLOCK_GRAMMAR, "temperature": 0},
-)
+# On a CPU, thinking would take minutes for each reply.
+_ALWAYS = {"chat_template_kwargs": {"enable_thinking": False}, "parallel_tool_calls": True}
+_QUIRKS = replace(LLAMA_CPP_QUIRKS, always=LLAMA_CPP_QUIRKS.always | _ALWAYS)
 
 
 class Embedded(HttpProvider):

@@ -1,9 +1,9 @@
 import pytest
 
 from codeloop_jupyter.agent.context import tokens
+from codeloop_jupyter.agent.context.workspace_map import discover
 from codeloop_jupyter.agent.hybrid.changes import compressed
-from codeloop_jupyter.agent.hybrid.checks import command_for_tests
-from codeloop_jupyter.agent.hybrid.discovery import discover
+from codeloop_jupyter.agent.testing import command_for_tests
 from codeloop_jupyter.safety.diffs import text_diff
 from codeloop_jupyter.safety.workspace import Workspace
 
@@ -66,7 +66,7 @@ def test_an_empty_project(root):
 @pytest.mark.parametrize(
     ("files", "changed", "command"),
     [
-        ({"tests/test_a.py": ""}, "a.py", "python -m pytest -q -p no:cacheprovider"),
+        ({"tests/test_a.py": ""}, "a.py", "python -B -m pytest -q -p no:cacheprovider"),
         ({"a.py": ""}, "a.py", ""),
         ({"test_a.py": "", "package.json": '\ufeff{"scripts": {"test": "jest"}}'}, "a.ts", "CI=true npm test"),
         ({"package.json": '{"scripts": {"test": "echo no test specified"}}'}, "a.js", ""),
@@ -80,9 +80,9 @@ def test_the_test_command(user, root, files, changed, command):
     make(root, files)
     project = discover(Workspace(root), "", lambda: None)
     with user.session.work("look", {}, user) as context:
-        assert command_for_tests(context, project, [changed]) == command
+        assert command_for_tests(context, project.files, [changed]) == command
     with user.session.work("look", {"test_command": "tox"}, user) as context:
-        assert command_for_tests(context, project, [changed]) == "tox"
+        assert command_for_tests(context, project.files, [changed]) == "tox"
 
 
 def test_a_long_diff_is_cut_and_a_short_one_is_not(user):

@@ -50,7 +50,7 @@ def test_all_seven_stages(user, root, calc, model, local):
         ("deterministic", "Report"),
     ]
     assert [(step.route, step.reason) for step in user.questions[0].steps] == [("local", "small and low-risk")] * 2
-    assert user.questions[3].literal.startswith("python -m pytest")
+    assert user.questions[3].literal.startswith("python -B -m pytest")
     assert "def area(r)" in told(model, 0)
     assert FIXED.rstrip() in told(local, 1)
     for fact in ("-    return a - b\n+    return a + b", "Syntax: passed", "Tests: passed", "1 passed"):

@@ -23,7 +23,7 @@ _BLOCK = gguf.GGML_QUANT_SIZES[_Kind.Q8_0][0]
 
 def run(repo: str, folder: str, file: str, quant: str) -> None:
     try:
-        _convert(repo, Path(folder), file, _Kind[quant])
+        _convert(repo, Path(folder), file, getattr(_Kind, quant))
     except (LookupError, TypeError, ValueError) as error:
         raise ProviderError(f"{repo} cannot be converted ({error}). {USE_A_GGUF}") from None
 

@@ -8,6 +8,8 @@ import xllamacpp  # type: ignore[import-untyped]
 
 _ERRORS_ONLY = 1
 _BATCH_TOKENS = 128
+_TOKENS_MATCHED = 4
+_TOKENS_GUESSED = 11
 # A server stops when its last reference goes.
 _servers: list[Any] = []
 
@@ -20,6 +22,10 @@ def run(path: str, context: int, key: str, template: str) -> str:
     params.chat_template = template
     # Progress is reported, and Stop is heard, between batches.
     params.n_batch = params.n_ubatch = _BATCH_TOKENS
+    # A model that rewrites code mostly copies it. Guessing from the prompt lets it check several tokens at once.
+    params.speculative.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
+    params.speculative.ngram_simple.size_n = _TOKENS_MATCHED
+    params.speculative.ngram_simple.size_m = _TOKENS_GUESSED
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _cores()
     # The default would keep up to 8 GiB of earlier prompts.
     params.cache_ram_mib = 512

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from ...errors import ContextOverflowError, MalformedReplyError
-from ...events import Notice
-from ...messages import AssistantMessage, Message, Reply, Request, ToolResult, ToolResults, UserMessage
-from ...redaction import redact
-from ..prompts import prompt
-from ..run import Run
-from . import tokens
+from ..errors import ContextOverflowError, MalformedReplyError
+from ..events import Notice
+from ..messages import AssistantMessage, Message, Reply, Request, ToolResult, ToolResults, UserMessage
+from ..redaction import redact
+from .context import tokens
+from .prompts import prompt
+from .run import Run
 
 # Makes the request for a list of messages.
 Build = Callable[[Sequence[Message]], Request]
@@ -21,42 +21,66 @@ _SHORTEST_RESULT = 100
 
 def ask_within_window(run: Run, build: Build, ask: Callable[[Request], Reply]) -> Reply:
     """Send the conversation, shortened as far as the window or the server's refusals demand."""
-    request, refusals = fit(run, build), 0
-    while True:
+    request = fit(run, build)
+    for _ in range(_MAX_REFUSALS):
         try:
             return ask(request)
         except ContextOverflowError as error:
-            refused, refusals = run.window.estimate(request), refusals + 1
+            refused = run.window.estimate(request)
             run.window.note_refusal(refused, str(error))
-            if refusals > _MAX_REFUSALS or run.window.estimate(request := fit(run, build)) >= refused:
+            request = fit(run, build)
+            if run.window.estimate(request) >= refused:
                 raise
+    return ask(request)
 
 
 def fit(run: Run, build: Build) -> Request:
     """Shortening breaks the provider's prompt cache, so it is done seldom, and then by a lot."""
     history = run.history()
-    size = run.window.estimate(request := build(history))
-    if (room := run.window.room(size)) is None or size <= room:
+    request = build(history)
+    size = run.window.estimate(request)
+    room = run.window.room(size)
+    if room is None or size <= room:
         return request
+    if run.conversation.workspace_map:
+        run.conversation.workspace_map = ""  # By now the model has seen what it needs of the workspace.
+        return fit(run, build)
     # The system prompt and the tools take their part first.
     room -= size - _size(history)
     if room <= 0:
         return request
-    messages = _trimmed(history, room // 2)
-    steps = ["left out old tool results"] * (messages != history)
-    if _size(messages[:-1]) > room // 2 and (summarised := _summarised(run, messages, room)):
-        messages = summarised
-        steps.append("summarised the earlier turns")
-    if _size(messages) > room and (cut := _with_last_results_cut(messages, room * 9 // 10)) != messages:
-        messages = cut
-        steps.append("cut the latest tool result")
+    messages, steps = _shortened(run, history, room)
     if not steps:
         return request
     run.trace.show(Notice(f"To fit the context of {run.provider.model}, CodeLoop {' and '.join(steps)}."))
     # Signed reasoning is bound to what came before it. The latest is kept, as some APIs demand it.
-    older = (replace(m, opaque={}) if isinstance(m, AssistantMessage) else m for m in messages[:-2])
-    run.conversation.rewrite([*older, *messages[-2:]])
+    run.conversation.rewrite([*map(_without_reasoning, messages[:-2]), *messages[-2:]])
     return build(run.conversation.messages)
+
+
+def _shortened(run: Run, history: list[Message], room: int) -> tuple[list[Message], list[str]]:
+    """The messages, and what was done to them."""
+    steps = []
+    messages = _trimmed(history, room // 2)
+    if messages != history:
+        steps.append("left out old tool results")
+    if _size(messages[:-1]) > room // 2:
+        summarised = _summarised(run, messages, room)
+        if summarised:
+            messages = summarised
+            steps.append("summarised the earlier turns")
+    if _size(messages) > room:
+        cut = _with_last_results_cut(messages, room * 9 // 10)
+        if cut != messages:
+            messages = cut
+            steps.append("cut the latest tool result")
+    return messages, steps
+
+
+def _without_reasoning(message: Message) -> Message:
+    if isinstance(message, AssistantMessage):
+        return replace(message, opaque={})
+    return message
 
 
 def _size(messages: Sequence[Message]) -> int:
@@ -67,12 +91,14 @@ def _trimmed(messages: Sequence[Message], goal: int) -> list[Message]:
     """Oldest first, results shrink to their first line, which says how the call went."""
 
     def trim(result: ToolResult) -> ToolResult:
-        short = f"{result.content.partition(chr(10))[0][:200]}\n{prompt('result_trimmed')}"
-        return (
-            replace(result, content=short, images=()) if result.images or len(short) < len(result.content) else result
-        )
+        first_line = result.content.partition("\n")[0]
+        short = f"{first_line[:200]}\n{prompt('result_trimmed')}"
+        if result.images or len(short) < len(result.content):
+            return replace(result, content=short, images=())
+        return result
 
-    trimmed, size = list(messages), _size(messages)
+    trimmed = list(messages)
+    size = _size(messages)
     for position, message in enumerate(messages[:-1]):
         if size > goal and isinstance(message, ToolResults):
             trimmed[position] = ToolResults(tuple(map(trim, message.results)))
@@ -82,11 +108,15 @@ def _trimmed(messages: Sequence[Message], goal: int) -> list[Message]:
 
 def _summarised(run: Run, messages: list[Message], room: int) -> list[Message] | None:
     """The task stays word for word, and so do the latest turns."""
-    task = max(
-        (position for position, message in enumerate(messages) if message == run.task), default=len(messages) - 1
-    )
-    starts = [p for p in range(task + 1, len(messages)) if isinstance(messages[p], AssistantMessage)]
-    start = next((p for p in starts if _size(messages[p:]) <= room // 4), starts[-1] if starts else task + 1)
+    positions = [position for position, message in enumerate(messages) if message == run.task]
+    task = max(positions, default=len(messages) - 1)
+    # The first reply from which the rest is short, or else the last reply.
+    start = task + 1
+    for position in range(task + 1, len(messages)):
+        if isinstance(messages[position], AssistantMessage):
+            start = position
+            if _size(messages[position:]) <= room // 4:
+                break
     if _size(messages[start:-1]) > room // 2:
         start = len(messages)  # The last reply is too long itself, such as a whole file written.
     dropped = [*messages[:task], *messages[task + 1 : start]]
@@ -128,13 +158,17 @@ def _with_last_results_cut(messages: list[Message], room: int) -> list[Message]:
     last = messages[-1]
     if not isinstance(last, ToolResults):
         return messages
-    left, results = room - _size(messages[:-1]), list(last.results)
+    left = room - _size(messages[:-1])
+    results = list(last.results)
     # Smallest first, so that what a short result does not need goes to the long ones.
     order = sorted(range(len(results)), key=lambda index: tokens.of_message(ToolResults((results[index],))))
     for done, index in enumerate(order):
-        share, result = max(left // (len(order) - done), _SHORTEST_RESULT), results[index]
+        share = max(left // (len(order) - done), _SHORTEST_RESULT)
+        result = results[index]
         if tokens.of_message(ToolResults((result,))) > share:
-            note = prompt("result_cut") + " Its images are left out." * bool(result.images)
+            note = prompt("result_cut")
+            if result.images:
+                note += " Its images are left out."
             content = f"{_clipped(result.content, share - tokens.of_text(note) - 10)}\n{note}"
             results[index] = replace(result, content=content, images=())
         left -= tokens.of_message(ToolResults((results[index],)))
@@ -143,11 +177,16 @@ def _with_last_results_cut(messages: list[Message], room: int) -> list[Message]:
 
 def _clipped(text: str, limit: int) -> str:
     """The start and the end, in whole lines where there are any."""
-    if (size := tokens.of_text(text)) <= limit:
+    size = tokens.of_text(text)
+    if size <= limit:
         return text
     kept = max(len(text) * (limit - 15) // size, 30)
-    head, tail = text[: kept * 2 // 3], text[-(kept // 3) :]
-    head, tail = head[: head.rfind("\n") + 1 or None], tail[tail.find("\n") + 1 :]
+    head = text[: kept * 2 // 3]
+    if "\n" in head:
+        head = head[: head.rfind("\n") + 1]
+    tail = text[-(kept // 3) :]
+    tail = tail[tail.find("\n") + 1 :]
     lines = text.count("\n", len(head), len(text) - len(tail))
-    gap = f"[… {lines:,} lines left out …]\n" if lines > 1 else "[…]"
-    return head + gap + tail
+    if lines > 1:
+        return f"{head}[… {lines:,} lines left out …]\n{tail}"
+    return f"{head}[…]{tail}"

@@ -1,0 +1,65 @@
+"""Has the model find the passage that must change.
+
+Among many functions, a small model picks the one where the symptom shows, and not the one with the fault. Among two or
+three it mostly picks right. So its first pick is shown again, beside only what that code depends on.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...events import Notice
+from ..prompts import prompt
+from ..run import Run
+from ..text_calls import object_schema
+from .ask import decide, question
+from .passages import Passage, shortlist
+
+_FIRST_LOOK_TOKENS = 1100
+_CLOSER_LOOK_TOKENS = 800
+_MAX_CLOSER_LOOKS = 2
+_MAX_DEPENDENCIES = 3
+_FIELD = re.compile(r"\b(?:self|this)\.(\w+)")
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A passage, with what the model thinks is wrong with it."""
+
+    passage: Passage
+    cause: str = ""
+
+
+def locate(run: Run, problem: str, ranked: Sequence[Passage]) -> Suspect:
+    suspect = _pick(run, problem, shortlist(ranked, run.affordable(_FIRST_LOOK_TOKENS, share=0.4), ranked))
+    passed_over: set[Passage] = set()
+    for _ in range(_MAX_CLOSER_LOOKS):
+        if suspect.passage in passed_over:
+            break
+        others = [passage for passage in dependencies(suspect.passage, ranked) if passage not in passed_over]
+        shown = shortlist([suspect.passage, *others], _CLOSER_LOOK_TOKENS, ranked)
+        if not any(passage in shown for passage in others):
+            break
+        passed_over.add(suspect.passage)
+        suspect = _pick(run, problem, shown)
+    run.trace.show(Notice(f"The model suspects {suspect.passage.label}: {suspect.cause}"))
+    return suspect
+
+
+def dependencies(passage: Passage, ranked: Sequence[Passage]) -> list[Passage]:
+    """The functions that it calls, and then the methods of its class that work on the same fields."""
+    routines = [other for other in ranked if other != passage and other.is_routine]
+    called = [other for other in routines if other.names & passage.used_names]
+    fields = set(_FIELD.findall(passage.text))
+    siblings = [other for other in routines if other.owner == passage.owner and fields & {*_FIELD.findall(other.text)}]
+    return list(dict.fromkeys(called + siblings))[:_MAX_DEPENDENCIES]
+
+
+def _pick(run: Run, problem: str, shown: list[Passage]) -> Suspect:
+    """The cause comes first. Asked for the place alone, a small model only guesses."""
+    by_label = {passage.label: passage for passage in shown}
+    code = "\n\n".join(passage.listing() for passage in shown)
+    text = prompt("guided_locate", code=code, problem=problem)
+    schema = object_schema(cause={"type": "string"}, place={"type": "string", "enum": list(by_label)})
+    decision = decide(run, prompt("single_shot_system"), [question(run, text)], schema)
+    return Suspect(by_label[decision["place"]], str(decision["cause"]).strip())
