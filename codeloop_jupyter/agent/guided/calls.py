@@ -90,7 +90,7 @@ class GuidedCalls(Calling):
         return arguments
 
     def _schema(self, tool: ToolSpec) -> dict[str, Any]:
-        schema = tool.parameters | {"additionalProperties": False}
+        schema: dict[str, Any] = tool.parameters | {"additionalProperties": False}
         paths = self._existing_paths()
         if tool.name in _NEED_EXISTING_FILE and paths:
             schema["properties"] = schema["properties"] | {"path": {"type": "string", "enum": paths}}

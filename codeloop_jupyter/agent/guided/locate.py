@@ -17,7 +17,6 @@ from .passages import Passage, shortlist
 
 _FIRST_LOOK_TOKENS = 1100
 _CLOSER_LOOK_TOKENS = 800
-_MAX_CLOSER_LOOKS = 2
 _MAX_DEPENDENCIES = 3
 _FIELD = re.compile(r"\b(?:self|this)\.(\w+)")
 
@@ -32,15 +31,9 @@ class Suspect:
 
 def locate(run: Run, problem: str, ranked: Sequence[Passage]) -> Suspect:
     suspect = _pick(run, problem, shortlist(ranked, run.affordable(_FIRST_LOOK_TOKENS, share=0.4), ranked))
-    passed_over: set[Passage] = set()
-    for _ in range(_MAX_CLOSER_LOOKS):
-        if suspect.passage in passed_over:
-            break
-        others = [passage for passage in dependencies(suspect.passage, ranked) if passage not in passed_over]
-        shown = shortlist([suspect.passage, *others], _CLOSER_LOOK_TOKENS, ranked)
-        if not any(passage in shown for passage in others):
-            break
-        passed_over.add(suspect.passage)
+    others = dependencies(suspect.passage, ranked)
+    shown = shortlist([suspect.passage, *others], _CLOSER_LOOK_TOKENS, ranked)
+    if any(passage in shown for passage in others):
         suspect = _pick(run, problem, shown)
     run.trace.show(Notice(f"The model suspects {suspect.passage.label}: {suspect.cause}"))
     return suspect
@@ -49,10 +42,17 @@ def locate(run: Run, problem: str, ranked: Sequence[Passage]) -> Suspect:
 def dependencies(passage: Passage, ranked: Sequence[Passage]) -> list[Passage]:
     """The functions that it calls, and then the methods of its class that work on the same fields."""
     routines = [other for other in ranked if other != passage and other.is_routine]
-    called = [other for other in routines if other.names & passage.used_names]
+    called = [other for other in routines if _calls(passage, other)]
     fields = set(_FIELD.findall(passage.text))
     siblings = [other for other in routines if other.owner == passage.owner and fields & {*_FIELD.findall(other.text)}]
     return list(dict.fromkeys(called + siblings))[:_MAX_DEPENDENCIES]
+
+
+def _calls(caller: Passage, routine: Passage) -> bool:
+    _, class_name = routine.owner
+    if class_name and caller.path.endswith(".py") and class_name not in routine.names:
+        return any(f".{name}" in caller.text for name in routine.names)  # A bare name is only a variable.
+    return bool(routine.names & caller.used_names)
 
 
 def _pick(run: Run, problem: str, shown: list[Passage]) -> Suspect:
