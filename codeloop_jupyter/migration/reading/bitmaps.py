@@ -15,8 +15,7 @@ def to_bits(flags: NDArray[np.bool_]) -> Bits:
 
 def after(bits: Bits, first: int = 0) -> Bits:
     """Set at each place that follows a set one. `first` is the bit at the first place."""
-    carries = np.concatenate((np.array([first], np.uint64), bits[:-1] >> 63))
-    moved: Bits = (bits << np.uint64(1)) | carries
+    moved: Bits = bits << 1 | np.concatenate((np.array([first], np.uint64), bits[:-1] >> 63))
     return moved
 
 
