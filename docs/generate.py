@@ -45,11 +45,16 @@ def commands():
         yield f"\n## `{' '.join([name, *positionals])}`\n\n{command.summary}."
         if parser.epilog:
             yield f"\n```text\n{parser.epilog}\n```"
-        # `--once` is the same for every command that takes a task, so the page's own text has it.
-        explained = [action for action in actions if action.dest != "once" and action.help != "see below"]
-        items = [item(action) for action in explained if action.help or action.option_strings]
+        items = [item(action) for action in actions if needs_an_item(action)]
         if items:
             yield "\n" + "\n".join(items)
+
+
+def needs_an_item(action):
+    if action.option_strings:
+        # Every command that takes a task has these two, so the page's own text explains them.
+        return action.option_strings[0] not in ("--once", "--continue")
+    return action.help not in (None, "see below")
 
 
 def item(action):

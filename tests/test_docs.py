@@ -3,22 +3,16 @@ from pathlib import Path
 
 import pytest
 
-from codeloop_jupyter.commands.table import COMMANDS, FLAGS
-from codeloop_jupyter.settings import Settings
+from docs import generate
 
 REPOSITORY = Path(__file__).parents[1]
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]
 
 
-def unmentioned(names, *pages):
-    text = "".join(page.read_text("utf-8") for page in pages)
-    return [name for name in names if not re.search(f"`{name}[` (]", text)]
-
-
-def test_the_reference_is_complete(user):
-    assert not unmentioned([*COMMANDS, *FLAGS], REPOSITORY / "docs/reference/commands.md")
-    assert not unmentioned(Settings.model_fields, REPOSITORY / "docs/reference/settings.md")
-    assert not unmentioned([tool["name"] for tool in user.do("tools").data["tools"]], *PAGES)
+@pytest.mark.parametrize("name", generate.PAGES)
+def test_the_reference_says_what_the_code_does(name):
+    stored = (generate.REFERENCE / name).read_text("utf-8")
+    assert stored == generate.fresh(name), f"docs/reference/{name} is stale. Run: python -m docs.generate"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(REPOSITORY).as_posix())
@@ -29,4 +23,6 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", file.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+    for picture in re.findall(r'src(?:set)?="([^"]+)"', page.read_text("utf-8")):
+        assert (page.parent / picture).exists(), picture
     assert page.name == "README.md" or page.relative_to(REPOSITORY).as_posix() in PAGES[0].read_text("utf-8")

@@ -1,4 +1,4 @@
-"""Follows each guide as a reader would, in a terminal.
+"""Follows the guides as a reader would, in a terminal.
 
 A `console` block's commands are run, and each line below one must be in its output; `…` stands for any text.
 A `diff` block is an edit by hand to the file that its first line names.
@@ -10,6 +10,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import nbformat
 import pexpect
 import pytest
 
@@ -84,6 +85,15 @@ class Reader:
 @pytest.fixture
 def reader(root):
     return Reader(root)
+
+
+def test_the_first_fix_has_the_cells_of_the_quickstart():
+    """tests/browser/test_real_model.py runs those cells, on the real model."""
+    notebook = nbformat.read(REPOSITORY / "notebooks/quickstart.ipynb", 4)
+    cells = [cell.source for cell in notebook.cells if cell.cell_type == "code"]
+    shown = [text.strip() for _, text in blocks("first-fix.md")]
+    assert any(cell.startswith("%%codeloop") for cell in shown)
+    assert shown == cells[: len(shown)]
 
 
 def test_reviewing_a_branch(reader, model, org):  # noqa: F811
