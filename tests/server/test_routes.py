@@ -1,10 +1,12 @@
 import csv
 import io
 import sqlite3
+from typing import get_args
 
 import httpx
 import pytest
 
+from codeloop_jupyter.settings import ProviderName
 from tests.support.lab import Server
 from tests.support.user import AUTO, NO, User
 
@@ -104,3 +106,8 @@ def test_a_long_export_is_whole_and_a_broken_chain_shows(server, change):
     text = server.http.get("/codeloop/audit/export.csv?tool=bulk").content.decode("utf-8-sig")
     assert [int(row["what"]) for row in csv.DictReader(io.StringIO(text))] == list(reversed(range(10_000)))
     assert server.http.get("/codeloop/audit/chain").json()["broken_at"]
+
+
+def test_the_page_tells_the_picker_every_provider(server):
+    names = " ".join(get_args(ProviderName))
+    assert f'"codeloopProviders": "{names}"' in server.http.get("/lab").text
