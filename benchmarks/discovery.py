@@ -1,9 +1,10 @@
-"""Times %%hybrid's discovery on 10,000 real source files, beside Aider's repository map.
+"""Times the map of the workspace on 10,000 real source files, beside Aider's repository map.
 
-    python benchmarks/discovery.py [--source FOLDER] [--aider-python PATH] [--files N]
+    python benchmarks/discovery.py [--source FOLDER...] [--aider-python PATH] [--files N]
 
 The files are copied from FOLDER, by default this environment's installed packages. Each measurement is a new process,
-with its imports left out of the time. Also counts how often the summary holds the file that defines a named function.
+with its imports left out of the time. It then makes a map for another task, as a kernel's next run does, for the warm
+figure. Also counts how often the map holds the file that defines a named function.
 """
 
 import argparse
@@ -32,11 +33,16 @@ wall, cpu = time.perf_counter(), time.process_time()
 {work}
 wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
 peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])  # ru_maxrss would count the parent.
-print(json.dumps([cpu, wall, peak / 1024, summary]))
+found = summary
+task = "The parser drops the last column when a header has a comment"
+warm = time.process_time()
+{work}
+warm = time.process_time() - warm
+print(json.dumps([cpu, warm, wall, peak / 1024, found]))
 """
 OURS = MEASURE.format(
     imports="""
-from codeloop_jupyter.agent.hybrid.discovery import discover
+from codeloop_jupyter.agent.context.workspace_map import discover
 from codeloop_jupyter.safety.workspace import Workspace""",
     work="summary = discover(Workspace(Path(root)), task, lambda: None).summary",
 )
@@ -54,13 +60,14 @@ summary = repo_map.get_repo_map([], files, mentioned_idents={name}) or ""
 )
 
 
-def build(source, root, count):
-    found = sorted(path for path in source.rglob("*.py") if not {"dist", "node_modules"} & {*path.parts})
+def build(sources, root, count):
+    found = [(source, path) for source in sources for path in sorted(source.rglob("*.py"))]
+    found = [(source, path) for source, path in found if not {"dist", "node_modules"} & {*path.parts}]
     if len(found) < count:
-        sys.exit(f"{source} has {len(found):,} Python files, and {count:,} are needed. Pass --source.")
+        sys.exit(f"There are {len(found):,} Python files, and {count:,} are needed. Pass --source.")
     copies = []
-    for path in random.Random(0).sample(found, count):
-        copy = root / path.relative_to(source)
+    for source, path in random.Random(0).sample(found, count):
+        copy = root / f"part{sources.index(source)}" / path.relative_to(source)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, copy)
         copies.append(copy)
@@ -92,10 +99,10 @@ def measure(label, python, program, root, asked):
         output = subprocess.run(argv, capture_output=True, text=True, check=True, timeout=LIMIT_SECONDS).stdout
         *figures, summary = json.loads(output.splitlines()[-1])
         rows.append((*figures, path in summary and name in summary))
-    cpu, wall, memory, hits = zip(*rows, strict=True)
+    cpu, warm, wall, memory, hits = zip(*rows, strict=True)
     print(
         f"{label}: CPU {statistics.median(cpu):.2f} s (worst {max(cpu):.2f}), wall {statistics.median(wall):.2f} s, "
-        f"peak {max(memory):.0f} MiB, found {sum(hits)} of {len(hits)}",
+        f"warm CPU {statistics.median(warm):.2f} s, peak {max(memory):.0f} MiB, found {sum(hits)} of {len(hits)}",
         flush=True,
     )
     return statistics.median(cpu)
@@ -114,7 +121,7 @@ def beside_aider(python, root, asked, ours):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--source", type=Path, default=Path(sysconfig.get_path("purelib")))
+    parser.add_argument("--source", type=Path, nargs="+", default=[Path(sysconfig.get_path("purelib"))])
     parser.add_argument("--aider-python", help="a Python that has aider-chat installed")
     parser.add_argument("--files", type=int, default=10_000)
     parser.add_argument("--tasks", type=int, default=20)

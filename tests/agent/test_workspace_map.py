@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from codeloop_jupyter.agent.context.workspace_map import discover
@@ -38,6 +40,16 @@ def test_a_traceback_leads_to_its_file(shop, frame, path):
 
 
 def test_the_cache_follows_the_files(shop):
+    def settle():
+        for path in (shop, *shop.rglob("*")):
+            os.utime(path, (1, 1))
+        best(shop, "")
+
+    settle()
+    (shop / "pkg/zeta/refund.py").touch()
+    assert best(shop, "Refunds fail")[0] == "pkg/zeta/refund.py"
+    (shop / ".gitignore").touch()
+    settle()
     assert best(shop, "The voucher is refused")[0] != "pkg/unit55.py"
     (shop / "pkg/unit55.py").write_text("def redeem(voucher):\n    pass\n")
     assert best(shop, "The voucher is refused")[0] == "pkg/unit55.py"

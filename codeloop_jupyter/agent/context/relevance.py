@@ -1,11 +1,14 @@
 """Ranks a project's files by how much a task is about them."""
 
 import functools
+import heapq
+import itertools
 import math
 import os
 import re
 import string
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,10 +16,14 @@ from ...errors import RefusedError
 from ...text import decode, with_newlines
 from . import outline
 from .clues import Clues
+from .file_list import FileList
 from .outline import Symbol
 
 _MAX_OUTLINED = 30
+_MAX_OUTLINED_CHARACTERS = 300_000
+# Identifiers are looked for in the first number of files, and plain words in the second. The path decides which.
 _MAX_SEARCHED_FILES = 20_000
+_MAX_SEARCHED_FOR_WORDS = 5000
 _MAX_SEARCHED_BYTES = 200_000_000
 _FILES_WHOSE_IMPORTS_COUNT = 4
 
@@ -60,40 +67,36 @@ class Ranking:
     is_complete: bool
 
 
-def rank(root: Path, paths: Sequence[str], clues: Clues, check_stop: Callable[[], None]) -> Ranking:
-    scores = _scores_by_path(paths, clues)
-    named = {path for path in paths if clues.names_file(path)}
-
-    def order(path: str) -> tuple[bool, float, int]:
-        return path not in named, -scores[path], path.count("/")
-
-    sources = sorted(filter(outline.is_source, paths), key=order)
-    vocabularies = _vocabularies(root, sources, check_stop)
+def rank(root: Path, files: FileList, clues: Clues, check_stop: Callable[[], None]) -> Ranking:
+    scores: defaultdict[str, float] = defaultdict(float)
     for word in clues.words:
-        _add_for_term(scores, _holders(vocabularies, word), _WORD_IN_TEXT, len(vocabularies))
+        _add_for_term(scores, files.containing(word), _WORD_IN_PATH, len(files.paths))
+    for path in files.named_like(frame.path for frame in clues.frames):
+        if any(frame.is_in(path) for frame in clues.frames):
+            scores[path] += _IN_TRACEBACK
+    named = [path for path in files.named_like(clues.paths) if clues.names_file(path)]
+
+    def best_first(count: int) -> list[str]:
+        scored = heapq.nlargest(count, scores, key=scores.__getitem__)
+        return list(dict.fromkeys([*named, *scored, *files.sources[:count]]))[:count]
+
+    sources = list(filter(outline.is_source, best_first(len(files.paths))))
+    vocabularies = _vocabularies(root, sources, check_stop)
     for name in clues.identifiers:
         _add_for_term(scores, _holders(vocabularies, name), _IDENTIFIER_IN_TEXT, len(vocabularies))
-
-    kept = dict.fromkeys([*sources, *(path for path in paths if scores[path] or path in named)])
-    leaders = sorted(kept, key=order)[:_FILES_WHOSE_IMPORTS_COUNT]
-    _add_for_imports(scores, root, leaders, sources)
-    chosen = sorted(kept, key=order)[:_MAX_OUTLINED]
-    best = [_outlined(root, Candidate(path, path in named, scores[path]), clues) for path in chosen]
-    best.sort(key=lambda candidate: (not candidate.is_named, -candidate.score))
-    return Ranking(best, is_complete=len(vocabularies) == len(sources))
-
-
-def _scores_by_path(paths: Sequence[str], clues: Clues) -> dict[str, float]:
-    scores = dict.fromkeys(paths, 0.0)
-    lowered = [(path, path.lower()) for path in paths]
+    likeliest = dict(itertools.islice(vocabularies.items(), _MAX_SEARCHED_FOR_WORDS))
     for word in clues.words:
-        _add_for_term(scores, [path for path, lower in lowered if word in lower], _WORD_IN_PATH, len(paths))
-    stems = {_stem(frame.path) for frame in clues.frames}
-    if stems:
-        for path in paths:
-            if _stem(path) in stems and any(frame.is_in(path) for frame in clues.frames):
-                scores[path] += _IN_TRACEBACK
-    return scores
+        _add_for_term(scores, _holders(likeliest, word), _WORD_IN_TEXT, len(likeliest))
+    _add_for_imports(scores, root, best_first(_FILES_WHOSE_IMPORTS_COUNT), files)
+
+    best = [Candidate(path, path in named, scores[path]) for path in best_first(_MAX_OUTLINED)]
+    room = _MAX_OUTLINED_CHARACTERS
+    for candidate in best:
+        if room > 0:
+            _add_outline(root, candidate, clues)
+            room -= len(candidate.text or "")
+    best.sort(key=lambda candidate: (not candidate.is_named, -candidate.score))
+    return Ranking(best, is_complete=len(likeliest) == len(sources))
 
 
 def _add_for_term(scores: dict[str, float], holders: list[str], weight: float, among: int) -> None:
@@ -105,17 +108,14 @@ def _add_for_term(scores: dict[str, float], holders: list[str], weight: float, a
         scores[path] += gain
 
 
-def _add_for_imports(scores: dict[str, float], root: Path, leaders: list[str], sources: list[str]) -> None:
+def _add_for_imports(scores: dict[str, float], root: Path, leaders: list[str], files: FileList) -> None:
     gains: dict[str, float] = {}
     for leader in reversed(leaders):
         imports = " ".join(_IMPORT.findall(_source_text(root, leader) or ""))
-        gains |= dict.fromkeys(re.findall(r"[\w-]+", imports), _IMPORTED * scores[leader])
-    for path in sources:
-        scores[path] += gains.get(_stem(path), 0)
-
-
-def _stem(path: str) -> str:
-    return path.rpartition("/")[2].partition(".")[0]
+        imported = filter(outline.is_source, files.named_like(re.findall(r"[\w-]+", imports)))
+        gains |= dict.fromkeys(imported, _IMPORTED * scores.get(leader, 0))
+    for path, gain in gains.items():
+        scores[path] += gain
 
 
 def _holders(vocabularies: dict[str, bytes], term: str) -> list[str]:
@@ -159,15 +159,14 @@ def _source_text(root: Path, path: str) -> str | None:
         return None
 
 
-def _outlined(root: Path, candidate: Candidate, clues: Clues) -> Candidate:
+def _add_outline(root: Path, candidate: Candidate, clues: Clues) -> None:
     candidate.text = _source_text(root, candidate.path)
     if candidate.text is None:
-        return candidate
+        return
     candidate.symbols = outline.symbols(candidate.path, candidate.text)
     merits = {symbol: _merit(symbol, clues) for symbol in candidate.symbols}
     candidate.relevant = sorted((symbol for symbol in merits if merits[symbol]), key=lambda symbol: -merits[symbol])
     candidate.score += max(merits.values(), default=0)
-    return candidate
 
 
 def _merit(symbol: Symbol, clues: Clues) -> float:

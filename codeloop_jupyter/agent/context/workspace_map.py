@@ -1,26 +1,23 @@
 """A map of the workspace for a model: paths and outlines, ranked for a task, within a token budget."""
 
 import functools
-import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from ...redaction import redact
 from ...safety.actions import Action, Outcome
-from ...safety.policy import is_likely_secret
-from ...safety.walk import walk
 from ...safety.workspace import Workspace
 from ...text import one_line, plural
 from ...tools import ToolContext
 from ..prompts import file_listing
 from . import tokens
 from .clues import clues_in
+from .file_list import MAX_FILES, FileList, list_files
 from .outline import LANGUAGES, ending_of
 from .relevance import Candidate, rank
 
 BUDGET_TOKENS = 3000
-MAX_FILES = 100_000
 _LISTED_WHOLE = 60
 _MAX_SYMBOLS_A_FILE = 15
 _MARKERS = {
@@ -58,14 +55,15 @@ def discover(
     with_source: bool = True,
 ) -> Project:
     """Asks nobody, so the caller must know that reads need no approval."""
-    files = _list_files(workspace, check_stop)
-    ranking = rank(workspace.root, files, clues_in(task, str(workspace.root)), check_stop)
-    kind = _kind(files)
+    listed = list_files(workspace, check_stop)
+    files = listed.paths
+    ranking = rank(workspace.root, listed, clues_in(task, str(workspace.root)), check_stop)
+    kind, layout = _overview(listed)
     text = f"Project: {kind}; {plural(len(files), 'file')}."
     if not ranking.is_complete or len(files) == MAX_FILES:
         text += " It is too large to search in full."
 
-    text += _section("Layout:", map(one_line, _layout(files)), budget // 4)
+    text += _section("Layout:", layout, budget // 4)
     room = budget - tokens.of_text(text)
     if with_source:
         room = min(room, budget * 45 // 100)
@@ -88,12 +86,10 @@ def discover_through_gate(context: ToolContext, task: str, budget: int = BUDGET_
     return project
 
 
-def _list_files(workspace: Workspace, check_stop: Callable[[], None]) -> tuple[str, ...]:
-    files = (path for path, entry in walk(workspace, check_stop) if entry.is_file(follow_symlinks=False))
-    return tuple(itertools.islice(itertools.filterfalse(_is_likely_secret, files), MAX_FILES))
-
-
-_is_likely_secret = functools.lru_cache(MAX_FILES)(is_likely_secret)
+@functools.lru_cache(1)
+def _overview(listed: FileList) -> tuple[str, list[str]]:
+    """The parts of the map that do not depend on the task."""
+    return _kind(listed.paths), [one_line(row) for row in _layout(listed.paths)]
 
 
 def _section(title: str, pieces: Iterable[str], room: int) -> str:
