@@ -66,7 +66,7 @@ def _finished_call(call: CallStarted, result: CallFinished) -> str:
     summary = f"{CALL_MARKS[result.status]} {result.summary}"
     if result.status == "denied":
         summary = f"⚠ {call.name} denied: {result.summary}"
-    return _folded(summary, join_lines([event_text(call), result.detail])) + _diffs(result.diffs)
+    return _folded(summary, join_lines([event_text(call), result.detail]))
 
 
 def _listing(listing: Listing) -> str:
@@ -126,6 +126,7 @@ def _paragraph(event: Event) -> str:
 def _html(events: Sequence[Event]) -> str:
     parts: list[str] = []
     open_calls: dict[str, tuple[int, CallStarted]] = {}
+    outputs: set[int] = set()
     for event in events:
         match event:
             case TextDelta():
@@ -136,7 +137,12 @@ def _html(events: Sequence[Event]) -> str:
             case CallFinished():
                 position, call = open_calls.pop(event.call_id)
                 parts[position] = _finished_call(call, event)
+                # A command's output stays right below it, and the files that it changed follow.
+                if position + 1 in outputs:
+                    position += 1
+                parts[position] += _diffs(event.diffs)
             case CommandOutput():
+                outputs.add(len(parts))
                 parts.append(_output(event))
             case TodoList():
                 parts.append(_todo(event))

@@ -11,6 +11,7 @@ from codeloop_jupyter.errors import StoppedError
 from codeloop_jupyter.events import CommandOutput
 from codeloop_jupyter.tools import command_output, jobs
 from codeloop_jupyter.tools.bash import Bash
+from codeloop_jupyter.ui.transcript import transcript
 from tests.support.lab import wait_until
 from tests.support.model_server import Turn
 from tests.support.user import NO, YES
@@ -116,6 +117,12 @@ def test_output_is_shown_while_the_command_runs_and_only_once(root, user):
     code = "import os, time\nprint('fir' + 'st')\nwhile not os.path.exists('go'): time.sleep(0.02)"
     assert user.will(YES).tool("bash", command=f'python -c "{code}"')["status"] == "ok"
     assert user.screen.count("first") == 1
+
+
+def test_a_saved_transcript_has_the_output_before_the_changed_files(user):
+    user.will(YES).tool("bash", command="echo hello | tee a")
+    html = transcript(user.events)["text/html"]
+    assert html.index("bash exit 0") < html.index("cl-output") < html.index("a (new")
 
 
 def test_output_survives_stop_for_the_user_and_the_model(user, model):

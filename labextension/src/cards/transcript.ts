@@ -197,7 +197,10 @@ export class TranscriptView {
       const mark = element('span', `cl-mark-${event.status}`, CALL_MARKS[event.status]);
       call.node.firstElementChild?.replaceChildren(mark, ` ${denied}${event.summary}`);
       call.node.lastElementChild?.append(event.detail && `\n${event.detail}`);
-      call.node.after(...event.diffs.map(diff => new DiffView(diff).node));
+      // A command's output stays right below it, and the files that it changed follow.
+      const next = call.node.nextElementSibling;
+      const last = next?.className === 'cl-output' ? next : call.node;
+      last.after(...event.diffs.map(diff => new DiffView(diff).node));
     }
   }
 
