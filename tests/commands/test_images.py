@@ -101,3 +101,20 @@ def test_a_server_that_refuses_the_image_is_reported(root, user, model):
     model.script(Turn(status=400, error="This model does not support image input."), "I see nothing.")
     user.run("look", "--image=a.png")
     assert "did not accept" in user.screen
+
+
+def test_an_earlier_image_is_withheld_from_a_remote_model(root, user, model, monkeypatch):
+    picture(root / "a.png")
+    monkeypatch.setenv("CODELOOP_SHARE_DATA", "false")
+    model.script("Red.", "Hello.")
+    user.run("look", "--image=a.png")
+    user.run("and now?", "--model=gpt-4o")
+    assert "image_url" not in str(model.requests[-1])
+
+
+def test_a_single_shot_edit_gets_the_image(root, user, model, monkeypatch):
+    url = picture(root / "a.png")
+    monkeypatch.setenv("CODELOOP_USE_AGENT_LOOP", "false")
+    model.script("Red.")
+    user.run("What colour?", "--image=a.png")
+    assert sent_images(model) == [url]
