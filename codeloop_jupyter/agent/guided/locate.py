@@ -30,11 +30,14 @@ class Suspect:
 
 
 def locate(run: Run, problem: str, ranked: Sequence[Passage]) -> Suspect:
-    suspect = _pick(run, problem, shortlist(ranked, run.affordable(_FIRST_LOOK_TOKENS, share=0.4), ranked))
+    shown = shortlist(ranked, run.affordable(_FIRST_LOOK_TOKENS, share=0.4), ranked)
+    suspect = _pick(run, problem, shown, choices=shown)
     others = dependencies(suspect.passage, ranked)
     shown = shortlist([suspect.passage, *others], _CLOSER_LOOK_TOKENS, ranked)
     if any(passage in shown for passage in others):
-        suspect = _pick(run, problem, shown)
+        # It likes to blame a constant, and it has passed those over once.
+        choices = [passage for passage in (suspect.passage, *others) if passage in shown]
+        suspect = _pick(run, problem, shown, choices)
     run.trace.show(Notice(f"The model suspects {suspect.passage.label}: {suspect.cause}"))
     return suspect
 
@@ -55,9 +58,9 @@ def _calls(caller: Passage, routine: Passage) -> bool:
     return bool(routine.names & caller.used_names)
 
 
-def _pick(run: Run, problem: str, shown: list[Passage]) -> Suspect:
+def _pick(run: Run, problem: str, shown: list[Passage], choices: list[Passage]) -> Suspect:
     """The cause comes first. Asked for the place alone, a small model only guesses."""
-    by_label = {passage.label: passage for passage in shown}
+    by_label = {passage.label: passage for passage in choices}
     code = "\n\n".join(passage.listing() for passage in shown)
     text = prompt("guided_locate", code=code, problem=problem)
     schema = object_schema(cause={"type": "string"}, place={"type": "string", "enum": list(by_label)})
