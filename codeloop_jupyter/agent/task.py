@@ -168,5 +168,5 @@ def _tests_line(run: Run, has_changed_files: bool) -> str:
     if run.last_test:
         return f"Tests: {run.last_test}."
     if has_changed_files:
-        return "No tests were run."
+        return "No test run was seen."
     return ""

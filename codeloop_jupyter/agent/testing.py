@@ -30,6 +30,7 @@ _RUNS_TESTS = re.compile(
 _RUNS_NONE = re.compile(r" (?:--version|--help|-h|--collect-only|--co|--listTests|--no-run)\b")
 _NO_TESTS = re.compile(r"^=* ?(Ran 0 tests|no tests ran) in ", re.MULTILINE)
 _COUNT = re.compile(r"\b[1-9]\d* (?:passed|failed|errors?)\b")
+_APEX_COUNTS = re.compile(r"(?P<passed>[\d,]+) of (?P<all>[\d,]+) tests? passed")
 _FAILED_TEST = re.compile(r"^(?:FAILED|ERROR|FAIL):? (\S+)", re.MULTILINE)
 
 
@@ -127,10 +128,8 @@ def _text(context: ToolContext, path: str) -> str:
 
 def result_of_tests(call: ToolCall, outcome: Outcome, settings: Settings) -> TestResult | None:
     """None where the call was no run of tests, or never began."""
-    if call.name == "org_test" and outcome.status == "ok":
-        return TestResult("org_test", "passed")
-    if call.name == "org_test" and re.search(r"\b[1-9]\d* failed", outcome.summary):
-        return TestResult("org_test", "failed")
+    if call.name.startswith("org_"):
+        return result_of_apex_tests(call.name, outcome)
     was_killed = outcome.summary.startswith("killed")
     if call.name != "bash" or (outcome.exit_status is None and not was_killed):
         return None
@@ -154,3 +153,17 @@ def result_of_tests(call: ToolCall, outcome: Outcome, settings: Settings) -> Tes
     if hides_status and not counts:
         return TestResult(command, "gave no clear result")
     return TestResult(command, "passed", counts)
+
+
+def result_of_apex_tests(tool: str, outcome: Outcome) -> TestResult | None:
+    """Of a test run or a deployment in an org."""
+    counts = _APEX_COUNTS.search(outcome.summary)
+    if counts is None:
+        return None
+    if counts["all"] == "0":
+        return TestResult(tool, "found no tests")
+    if counts["passed"] != counts["all"]:
+        return TestResult(tool, "failed", counts[0])
+    if outcome.status != "ok":  # Cancelled, or refused for its coverage.
+        return TestResult(tool, "gave no clear result", counts[0])
+    return TestResult(tool, "passed", counts[0])

@@ -16,7 +16,7 @@ CHANGED = "Done. 1 file changed; `codeloop revert r1` undoes it. Changed: a.py."
     ("turns", "tests", "ending"),
     [
         ([], "not run", "Done. No file changed."),
-        ([WRITE], "not run", f"{CHANGED} No tests were run."),
+        ([WRITE], "not run", f"{CHANGED} No test run was seen."),
         ([CHECK], "failed", "Done. No file changed. Tests: `test -f a.py` failed."),
         ([WRITE, CHECK], "passed", f"{CHANGED} Tests: `test -f a.py` passed."),
         ([CHECK, WRITE], "failed", f"{CHANGED} Tests: `test -f a.py` failed, but that was before the last change."),

@@ -15,6 +15,7 @@ from ..turn import Turn
 from .ask import decide, question, write_code
 
 _CELL_MENTION = re.compile(r"@cell:(\d+)")
+_MAX_CELL_CHARACTERS = 8000
 _MAX_OUTPUT_LINES = 25
 _MAX_VARIABLES = 3
 _MAX_VARIABLE_CHARACTERS = 600
@@ -25,12 +26,18 @@ def mentioned_cell(task: str) -> str:
     return found[1] if found else ""
 
 
-def split_cell(read: Outcome) -> tuple[str, str]:
-    """The source and the end of the output, from what notebook_read gave."""
-    lines = read.content.rstrip("\n").split("\n")[1:]
-    source = [line for line in lines if not line.startswith("#>")]
-    output = [line[2:].strip() for line in lines if line.startswith("#>")]
-    return "\n".join(source), "\n".join(output[-_MAX_OUTPUT_LINES:])
+def read_cell(run: Run, cell: str) -> Outcome:
+    return run.execute([ToolCall.of("notebook_read", cell=cell)])[0]
+
+
+def _parts(read: Outcome) -> tuple[str, str, str]:
+    """The cell's id, its source and the end of its output, from what notebook_read gave."""
+    heading, *lines = read.content.rstrip("\n").split("\n")
+    output: list[str] = []
+    while lines and lines[-1].startswith("#> "):
+        output.insert(0, lines.pop().removeprefix("#> "))
+    cell_id = heading.partition("id=")[2].partition(" ")[0]
+    return cell_id, "\n".join(lines), "\n".join(output[-_MAX_OUTPUT_LINES:])
 
 
 def blames_a_file(run: Run, cell: str, read: Outcome, files: Sequence[str]) -> bool:
@@ -46,10 +53,13 @@ def blames_a_file(run: Run, cell: str, read: Outcome, files: Sequence[str]) -> b
 
 
 def change_cell(run: Run, cell: str, read: Outcome) -> Ending:
-    source, output = split_cell(read)
+    # By its id from here on, as the user may add or move cells while the model writes.
+    cell_id, source, output = _parts(read)
+    if len(source) > _MAX_CELL_CHARACTERS:
+        return Ending("failed", warning=f"Cell {cell} is too long for a guided edit. Split it, or use a larger model.")
 
     def as_call(code: str) -> ToolCall:
-        call = ToolCall.of("notebook_edit", action="replace", cell=cell, source=code.rstrip("\n"))
+        call = ToolCall.of("notebook_edit", action="replace", cell=cell_id, source=code.rstrip("\n"))
         if code.split() == source.split():
             raise UnchangedError("that is the same code as before")
         Turn(run.gate, run.context, [call]).rehearse()
@@ -61,6 +71,8 @@ def change_cell(run: Run, cell: str, read: Outcome) -> Ending:
     parts += [run.task.text, prompt("guided_write", place=f"cell {cell}")]
     message = question(run, "\n\n".join(parts))
     call = write_code(run, prompt("single_shot_system"), [message], as_call, old_code=source)
+    if _parts(read_cell(run, cell_id))[1] != source:
+        return Ending("failed", warning=f"Cell {cell} has changed since the model saw it.")
     (outcome,) = run.execute([call])
     run.conversation.add(AssistantMessage(redact(f"New code for cell {cell}.\n[{outcome.status}: {outcome.summary}]")))
     if outcome.status != "ok":

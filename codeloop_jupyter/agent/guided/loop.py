@@ -4,7 +4,7 @@ import re
 
 from ...errors import UsageError
 from ...events import Notice
-from ...messages import ToolCall, UserMessage
+from ...messages import UserMessage
 from ...tools import why_off
 from ..context.clues import clues_in
 from ..context.instructions import project_instructions
@@ -57,7 +57,7 @@ def _by_kind(run: Run, task: str, project: Project) -> Ending:
 
     number = cell.mentioned_cell(run.task.text)
     if number and _offers(run, "notebook_edit"):
-        (read,) = run.execute([ToolCall.of("notebook_read", cell=number)])
+        read = cell.read_cell(run, number)
         if read.status != "ok":
             return Ending("failed", warning=f"Cell {number} was not read, so the model was not asked.")
         if not cell.blames_a_file(run, number, read, project.files):

@@ -166,7 +166,8 @@ class Repair:
         refused = [outcome for outcome in outcomes[: len(writes)] if outcome.status != "ok"]
         if refused:
             run.denials += 1
-            return Ending("done", warning="The change was not made.")
+            extent = "not made" if len(refused) == len(writes) else "made only in part"
+            return Ending("done", warning=f"The change was {extent}.")
 
         self.applied = attempt
         self.after = self._test_run(checks[0], outcomes[-1]) if checks else None

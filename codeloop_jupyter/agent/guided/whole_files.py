@@ -1,5 +1,7 @@
 """Has short files that the task names, and new ones, written out whole. Then the tests run, with one retry."""
 
+from pathlib import PurePosixPath
+
 from ...redaction import redact
 from ..context.workspace_map import Project
 from ..prompts import prompt
@@ -22,7 +24,9 @@ def write_whole_files(run: Run, task: str, existing: list[str], new: list[str], 
         command = command_for_tests(run.context, project.files, [*existing, *new])
     edit = SingleShot(run, task, whole_files=True, test_command=command)
     ending = edit.execute(existing, new)
-    if edit.written and _tests_failed(run):
+    # Tests that fail elsewhere are no reason to write these files again.
+    is_implicated = any(PurePosixPath(path).stem in edit.test_output for path in edit.written)
+    if is_implicated and _tests_failed(run):
         task = prompt("guided_failing", task=task, failures=failures.digest(redact(edit.test_output)))
         ending = SingleShot(run, task, whole_files=True, test_command=command).execute(edit.written, [])
     if _tests_failed(run):

@@ -9,6 +9,7 @@ from ...text import plural
 from ..context.outline import ending_of
 from ..context.workspace_map import Project
 from ..run import Run
+from ..testing import result_of_apex_tests
 from . import changes
 from .record import Check
 
@@ -85,4 +86,5 @@ def _validated(run: Run, project: Project, changed: Sequence[str]) -> Check:
     run.trace.show(CallStarted("check_apex", "org_deploy", f"check_only=true tests={', '.join(tests)}"))
     outcome = context.gate.perform("org_deploy", action)
     run.trace.show(CallFinished("check_apex", outcome.status, outcome.trace_line("org_deploy"), outcome.content))
+    run.last_test = result_of_apex_tests("org_deploy", outcome) or run.last_test
     return Check.of("Apex tests", outcome, plural(len(tests), "impacted test class", "impacted test classes"))

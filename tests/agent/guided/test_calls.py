@@ -4,6 +4,7 @@ import nbformat
 import pytest
 
 from tests.support.guided import fenced, kind, tool
+from tests.support.org import org  # noqa: F401
 from tests.support.user import NO, YES
 
 
@@ -40,10 +41,11 @@ def test_code_comes_in_a_fence_and_keeps_its_lines(root, user, small):
     assert "source" not in small.requests[2]["format"]["properties"]
 
 
-def test_the_salesforce_tools_are_on_the_menu(user, small):
-    small.script(kind("action"), tool("answer"), "Which org?")
-    user.run("Count the accounts", "--tools", "salesforce")
-    assert {"org_query", "org_deploy"} <= set(small.requests[1]["format"]["properties"]["tool"]["enum"])
+def test_an_org_is_queried_one_decision_at_a_time(user, small, org):  # noqa: F811
+    arguments = json.dumps({"soql": "SELECT Name FROM Account"})
+    small.script(kind("action"), tool("org_query"), arguments, tool("answer"), "There are none.")
+    assert user.run("List the accounts", "--tools", "salesforce")["ok"]
+    assert "Result of org_query:\nok: 0 " in small.requests[3]["messages"][-1]["content"]
 
 
 @pytest.mark.parametrize("reply", ["FINAL: I changed it.", '{"kind": "dance"}'])

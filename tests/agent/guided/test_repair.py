@@ -90,7 +90,7 @@ def test_tests_that_passed_before_prove_nothing(user, small, lending):
 def test_declined_tests_are_not_offered_again(user, small, fees, answer):
     small.script(kind("fix_bug"), LATE_FEE, FIX)
     assert user.will(answer).run(SYMPTOM, *AUTO)["ok"]
-    assert "No tests were run." in user.screen
+    assert "No test run was seen." in user.screen
 
 
 def test_a_rejected_change_ends_the_run(user, small, fees):

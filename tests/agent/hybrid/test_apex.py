@@ -47,6 +47,7 @@ def test_findings_and_test_failures_reach_the_review(user, model, org):  # noqa:
     assert (deploy["checkOnly"], deploy["runTests"]) == (True, ["TotalsTest"])
     assert "Totals.cls:6" in told(model)
     assert "Expected: 0, Actual: 1" in told(model)
+    assert "Tests: `org_deploy` failed (0 of 1 test passed)." in user.screen
 
 
 def test_a_declined_deploy_sends_nothing(user, model, org):  # noqa: F811
