@@ -281,3 +281,13 @@ def test_agents_md_is_followed(root, user, model):
     model.script(FIX)
     user.run("Fix calc.py", *AUTO)
     assert "Use tabs." in model.requests[0]["messages"][0]["content"]
+
+
+def test_a_whole_file_does_not_replace_what_the_user_wrote_meanwhile(user, weak, calc):
+    def edit_then_reply(request):
+        calc.write_text("mine = 1\n")
+        return Turn(WHOLE)
+
+    weak.improvise = edit_then_reply
+    assert user.run("Fix calc.py", *AUTO)["status"] == "failed"
+    assert calc.read_text() == "mine = 1\n"

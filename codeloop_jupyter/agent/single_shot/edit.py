@@ -12,6 +12,7 @@ from ...events import Notice
 from ...messages import AssistantMessage, Reply, Request, ToolCall, UserMessage
 from ...redaction import redact
 from ...safety.notebooks import is_notebook
+from ...tools.textfile import TextFile
 from ..calling import ending_of
 from ..context import tokens
 from ..context.instructions import project_instructions
@@ -128,6 +129,7 @@ class SingleShot:
         suffixes = {PurePosixPath(path).suffix for path in texts}
         new = [path for path in new if not texts or PurePosixPath(path).suffix in suffixes]
         rewrite = Rewrite(self._task, texts, new, self._run.trace)
+        as_read = {path: TextFile(self._run.context, path).text for path in texts}
         said = []
         calls = []
         for path in rewrite.paths:
@@ -136,6 +138,9 @@ class SingleShot:
             calls += writes
         if not calls:
             raise UnusableReplyError("it left every file as it is")
+        for path, text in as_read.items():
+            if TextFile(self._run.context, path).text != text:
+                return Ending("failed", warning=f"{path} changed while the model was writing, so nothing was written.")
         self._apply("\n\n".join(said), calls)
         return Ending("done", "\n\n".join(said))
 
