@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from ..errors import RefusedError
 from ..host import Json
 from ..messages import Image
+from ..redaction import redact
 from ..safety.notebooks import handle, joined
 from ..text import plural, without_colours, without_first_word, without_last_word
 
@@ -58,7 +59,8 @@ def images_in(outputs: Iterable[Json]) -> tuple[Image, ...]:
 def cell_text(number: int, cell: Json, shares_data: bool, limit: int = BRIEF_OUTPUT_CHARACTERS) -> str:
     heading = f"# %% cell {number} id={handle(cell['id'])} {cell['cell_type']}"
     outputs = [output for output in cell.get("outputs") or () if isinstance(output, dict)]
-    shown = shortened("\n".join(map(output_text if shares_data else output_shape, outputs)), limit)
+    # Before any cut, since the rest of a private key is not recognised without its first line.
+    shown = shortened(redact("\n".join(map(output_text if shares_data else output_shape, outputs))), limit)
     return "\n".join([heading, cell["source"], *(f"#> {line}" for line in shown.splitlines())]) + "\n"
 
 
