@@ -22,6 +22,7 @@ from .trace import Trace
 
 MAX_TASK_CHARACTERS = 200_000
 _MAX_FILES_NAMED = 8
+_JOB_UNSEEN = "Any files that a background job changed are not known."
 _ENDINGS = {"done": "Done.", "stopped": "Stopped."}
 
 
@@ -145,7 +146,7 @@ def _finish(run: Run, task: str, ending: Ending) -> Result:
     changed = tuple(dict.fromkeys(entry.path for entry in run.gate.entries()))
     # Whatever the model claims, the ending says what CodeLoop itself saw.
     opening = ending.warning or _ENDINGS.get(ending.status, "")
-    summary = f"{opening} {_files_line(changed, name)} {_tests_line(run, bool(changed))}".strip()
+    summary = f"{opening} {_files_line(run, changed, name)} {_tests_line(run, bool(changed))}".strip()
     run.trace.show(RunEnded(ending.status, summary))
     run.conversation.keep("event", [TaskGiven(redact(task)), *run.trace.events])
     ok = ending.status in ("done", "answered") and not run.denials
@@ -153,9 +154,17 @@ def _finish(run: Run, task: str, ending: Ending) -> Result:
     return Result(ending.status, redact(ending.report), name, changed, ok, run.meter.by_model(), tests)
 
 
-def _files_line(changed: tuple[str, ...], run_id: str) -> str:
+def _files_line(run: Run, changed: tuple[str, ...], run_id: str) -> str:
+    if run.gate.has_started_job and not changed:
+        return _JOB_UNSEEN
+    if run.gate.has_started_job:
+        return f"{_changes_line(changed, run_id)} {_JOB_UNSEEN}"
     if not changed:
         return "No file changed."
+    return _changes_line(changed, run_id)
+
+
+def _changes_line(changed: tuple[str, ...], run_id: str) -> str:
     names = one_line(", ".join(changed[:_MAX_FILES_NAMED]))
     if len(changed) > _MAX_FILES_NAMED:
         names += f" and {len(changed) - _MAX_FILES_NAMED:,} more"

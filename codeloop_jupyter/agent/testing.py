@@ -150,7 +150,8 @@ def result_of_tests(call: ToolCall, outcome: Outcome, settings: Settings) -> Tes
         return TestResult(command, "failed", counts, frozenset(_FAILED_TEST.findall(outcome.output)))
     # After `pytest | tail` or `pytest; ls`, the exit status is another program's.
     hides_status = runner and (re.search(r"[|;]", runner["rest"]) or command[runner.end() :].strip())
-    if hides_status and not counts:
+    has_earlier_failures = re.search("failed|error", " ".join(_COUNT.findall(outcome.output)))
+    if hides_status and (has_earlier_failures or not counts):
         return TestResult(command, "gave no clear result")
     return TestResult(command, "passed", counts)
 

@@ -204,11 +204,11 @@ class Turn:
 
     def _pending_writes(self) -> list[Write]:
         """Without those that cancel out, such as a file that is created and then moved on."""
-        return [
-            write
-            for write in self.context.pending.values()
-            if isinstance(write, CellWrite) or not same_state(write.after, write.before)
+        pending = self.context.pending.values()
+        writes = [
+            write for write in pending if isinstance(write, CellWrite) or not same_state(write.after, write.before)
         ]
+        return [write for write in writes if not _removes_folder_in_use(write, writes)]
 
     def _write_pending(self) -> None:
         writes = self._pending_writes()
@@ -238,6 +238,13 @@ class Turn:
 
 def _writes_of(prepared: Write | WriteGroup) -> tuple[Write, ...]:
     return prepared.writes if isinstance(prepared, WriteGroup) else (prepared,)
+
+
+def _removes_folder_in_use(write: Write, writes: list[Write]) -> bool:
+    """A folder that is moved or deleted stays where a later call puts a file into it."""
+    if not (isinstance(write, FileRemoval) and write.before and write.before.is_folder):
+        return False
+    return any(other.after is not None and other.path.startswith(f"{write.path}/") for other in writes)
 
 
 def _group_outcome(group: WriteGroup, outcomes: list[Outcome]) -> Outcome:

@@ -16,7 +16,16 @@ from .capture import BLIND_SPOTS, Capture
 from .cells import CellWrite, write_cell
 from .editors import Editors
 from .journal import Entry, Journal, run_name
-from .proposals import Write, as_answered, move_targets, preview, warnings_about, write_question
+from .proposals import (
+    Write,
+    as_answered,
+    destinations,
+    move_targets,
+    preview,
+    warnings_about,
+    with_sources,
+    write_question,
+)
 from .store import Store
 from .workspace import Workspace
 
@@ -54,6 +63,8 @@ class Gate:
         self.host = host
         self.editors = Editors(host, workspace)
         self.journal = Journal(store)
+        # The journal cannot see what a background job changes.
+        self.has_started_job = False
         self._audit = AuditLog(store)
         self._session_grants = session_grants
         self._title = title
@@ -171,8 +182,7 @@ class Gate:
     def _ask_about_writes(self, question: Question, writes: Sequence[Write]) -> Answer:
         subjects = [(write.tool, write.key) for write in writes]
         answer = self._put(question, "local-write", subjects)
-        staying = [source for source, target in move_targets(writes).items() if target in answer.skipped]
-        answer = replace(answer, skipped=(*answer.skipped, *staying))
+        answer = replace(answer, skipped=with_sources(answer.skipped, writes))
         self._log_answer(answer, "local-write", subjects)
         return answer
 
@@ -210,6 +220,7 @@ class Gate:
         self.front_end.check_stop()
         self.editors.save(unsaved)
         if action.in_background:
+            self.has_started_job = True
             self._stash_once()
         run = action.run
         if action.changes_files:
@@ -236,6 +247,7 @@ class Gate:
 
     def _apply_all(self, writes: Sequence[Write], answer: Answer) -> dict[str, Outcome]:
         targets = move_targets(writes)
+        new_paths = destinations(writes)
         outcomes: dict[str, Outcome] = {}
         for write in sorted(writes, key=lambda write: _place_in_order(write, targets)):
             if not answer.approved or write.key in answer.skipped:
@@ -243,7 +255,7 @@ class Gate:
                 warnings = write.warnings if isinstance(write, FileWrite) else ()
                 outcomes[write.key] = replace(_denied(answer), content="\n".join(warnings))
             else:
-                outcomes[write.key] = _obstacle(write, targets, outcomes) or self._apply(write, answer)
+                outcomes[write.key] = _obstacle(write, new_paths, outcomes) or self._apply(write, answer)
         return {write.key: outcomes[write.key] for write in writes}
 
     def _apply(self, write: Write, answer: Answer) -> Outcome:
@@ -346,12 +358,12 @@ def _place_in_order(write: Write, targets: dict[str, str]) -> tuple[int, int]:
     return 0, 0
 
 
-def _obstacle(write: Write, targets: dict[str, str], outcomes: dict[str, Outcome]) -> Outcome | None:
-    """The outcome of an earlier write that was not made, and without which this removal must not be."""
-    if not isinstance(write, FileRemoval):
+def _obstacle(write: Write, new_paths: dict[str, str], outcomes: dict[str, Outcome]) -> Outcome | None:
+    """The outcome of an earlier write that was not made, and without which this path's file must not go."""
+    if not isinstance(write, FileRemoval) and write.key not in new_paths:
         return None
     for key, outcome in outcomes.items():
-        is_needed = key == targets.get(write.key) or key.startswith(f"{write.path}/")
+        is_needed = key == new_paths.get(write.key) or key.startswith(f"{write.path}/")
         if is_needed and outcome.status != "ok":
             return outcome
     return None

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ..errors import RefusedError
 from ..events import Answer, FileDiff, Question
 from ..text import decode, plural, with_newlines
 from . import policy
@@ -55,14 +56,25 @@ def preview(write: Write) -> FileDiff:
     return replace(diff, note=" ".join(notes) or diff.note)
 
 
+def destinations(writes: Sequence[Write]) -> dict[str, str]:
+    """For each path whose file moves, the new path. The old one is removed, or given other content."""
+    return {write.moved_from.path: write.path for write in writes if isinstance(write, FileWrite) and write.moved_from}
+
+
 def move_targets(writes: Sequence[Write]) -> dict[str, str]:
     """For each path that is removed because its file moves, the new path."""
     removed = {write.path for write in writes if isinstance(write, FileRemoval)}
-    return {
-        write.moved_from.path: write.path
-        for write in writes
-        if isinstance(write, FileWrite) and write.moved_from and write.moved_from.path in removed
-    }
+    return {source: target for source, target in destinations(writes).items() if source in removed}
+
+
+def with_sources(skipped: Sequence[str], writes: Sequence[Write]) -> tuple[str, ...]:
+    """A file whose move is left out stays, so nothing else may take its place either."""
+    sources = {target: source for source, target in destinations(writes).items()}
+    keys = list(skipped)
+    for key in keys:
+        if key in sources and sources[key] not in keys:
+            keys.append(sources[key])
+    return tuple(keys)
 
 
 def warnings_about(writes: Sequence[Write], root: Path) -> tuple[str, ...]:
@@ -102,7 +114,10 @@ def _texts(write: Write) -> tuple[str, str] | None:
         return old, write.after["source"] + "\n"
     if write.revise is None or is_notebook(write.path) or len(write.after.data) > _MAX_EDITABLE_CHARACTERS:
         return None
-    old = decode(write.before.data).text if write.before else ""
+    try:
+        old = decode(write.before.data).text if write.before else ""
+    except RefusedError:  # A binary file that the turn deletes, and then writes as text.
+        return None
     return old, decode(write.after.data).text
 
 

@@ -9,6 +9,7 @@ from ..errors import RefusedError
 from ..safety.actions import FileRemoval, FileWrite, Origin
 from ..safety.cells import CellWrite
 from ..safety.files import FileState, read_state
+from ..safety.notebooks import is_notebook
 from ..safety.policy import Risk, is_likely_secret
 from ..safety.proposals import Write, WriteGroup
 from ..text import byte_size, decode, plural
@@ -185,6 +186,8 @@ def _refuse_disguise(context: ToolContext, old_names: tuple[str, str], new_path:
         raise RefusedError(f"{old_path} is likely to hold secrets, and as {new_path} it would be read without asking")
     if context.shares_data:
         return
+    if is_notebook(old_path) and not is_notebook(new_path):
+        raise RefusedError(f"{old_path} is a notebook, whose outputs share_data=false would not withhold as {new_path}")
     try:
         text = decode(state.data).text
     except RefusedError:

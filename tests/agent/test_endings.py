@@ -37,6 +37,7 @@ def test_the_ending_says_what_codeloop_saw(user, model, monkeypatch, turns, test
         ("uv run .venv/bin/python -B -m unittest", 0, "OK", "passed"),
         ("pytest | tail -3", 0, "1 failed, 2 passed in 0.1s", "failed"),
         ("pytest > log; echo done", 0, "done", "gave no clear result"),
+        ("pytest a; pytest b", 0, "1 failed in 0.1s\n2 passed in 0.1s", "gave no clear result"),
         ("pytest || true", 0, "", "gave no clear result"),
         ("pytest -k nothing", 5, "no tests ran in 0.01s", "found no tests"),
         ("pytest --version", 0, "pytest 9.0", None),
@@ -49,3 +50,10 @@ def test_what_a_command_shows_of_the_tests(command, status, output, verdict):
     outcome = Outcome(f"exit {status}", exit_status=status, output=output)
     result = result_of_tests(ToolCall.of("bash", command=command), outcome, Settings())
     assert (result and result.verdict) == verdict
+
+
+def test_after_a_background_job_the_ending_does_not_say_that_nothing_changed(user, model):
+    calls = [("bash", {"command": "touch a.py", "background": True}), ("job_output", {"job": 1})]
+    model.script(Turn(calls=calls), "FINAL: It ran.")
+    user.will(YES).run("go")
+    assert user.events[-1].summary == "Done. Any files that a background job changed are not known."

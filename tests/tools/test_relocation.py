@@ -193,3 +193,36 @@ def test_any_mix_of_writes_reverts_exactly(tmp_path_factory, monkeypatch, calls,
     if tree(root) != before:
         user.do("revert", "last")
     assert tree(root) == before
+
+
+def test_a_notebook_cannot_be_given_a_name_that_shows_its_withheld_outputs(root, user):
+    (root / "n.ipynb").write_text("{}")
+    with user.session.work("move", {"share_data": False}, user) as context:
+        context.remote_model = True
+        with pytest.raises(RefusedError, match="is a notebook"):
+            FileMove(path="n.ipynb", to="n.ipynb.bak").prepare(context)
+
+
+@pytest.mark.parametrize("is_left_out", [True, False])
+def test_a_file_that_does_not_move_away_is_not_replaced(root, user, is_left_out):
+    def answer(_question):
+        if is_left_out:
+            return Answer(True, skipped=("c.py",))
+        (root / "c.py").write_text("mine")
+        return YES
+
+    (root / "b.py").write_text("b = 2\n")
+    user.will(answer).turn(move("b.py", "c.py"), move("a.py", "b.py"))
+    assert ((root / "a.py").read_text(), (root / "b.py").read_text()) == ("a = 1\n", "b = 2\n")
+
+
+def test_a_deleted_binary_file_can_be_written_as_text(root, user):
+    (root / "blob").write_bytes(b"\0\1\2\xff\0\0\0\7")
+    user.will(YES).turn(delete("blob"), ("file_write", {"path": "blob", "content": "text"}))
+    assert (root / "blob").read_text() == "text"
+
+
+def test_a_moved_folder_can_be_given_a_new_file(root, user):
+    outcomes = user.will(YES).turn(move("pkg", "lib"), ("file_write", {"path": "pkg/shim.py", "content": "x = 1\n"}))
+    assert [outcome.status for outcome in outcomes] == ["ok", "ok"]
+    assert [path.name for path in (root / "pkg").iterdir()] == ["shim.py"]
