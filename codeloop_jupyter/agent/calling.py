@@ -79,7 +79,12 @@ class NativeCalls(Calling):
             return reply
         # Many servers fail to parse their model's calls, and pass them on as text.
         written = text_calls.read(reply.message.text)
-        if written and written.calls and self._is_well_formed(written.calls[0]):
+        if (
+            written
+            and written.calls
+            and text_calls.is_meant_to_run(reply.message.text)
+            and self._is_well_formed(written.calls[0])
+        ):
             return replace(reply, message=written)
         return reply
 

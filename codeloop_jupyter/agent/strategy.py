@@ -21,7 +21,7 @@ from .single_shot.edit import run_single_shot
 _MAP_TOKENS = 1000
 _CLAIMS_A_CHANGE = re.compile(
     r"\bI(?:'ve| have)? (?:now )?(?:applied|changed|corrected|edited|fixed|modified|updated)\b"
-    r"|\b(?:changes?|edits?|fix) (?:is|are|has been|have been) (?:now |successfully )?(?:applied|made)\b"
+    r"|\b[Tt]he (?:changes?|edits?|fix) (?:is|are|has been|have been) (?:now |successfully )?(?:applied|made)\b"
 )
 
 

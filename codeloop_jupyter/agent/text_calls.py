@@ -49,6 +49,11 @@ def read(text: str) -> AssistantMessage | None:
     return AssistantMessage(text[: found.start()].strip(), (call,))
 
 
+def is_meant_to_run(text: str) -> bool:
+    """A call in a call's tag, or at the end of the reply. One with prose after it may be only an example."""
+    return bool(re.search(_TAG, text)) or text.rstrip("`] \n").endswith("}")
+
+
 def _as_string(value: object) -> str:
     if isinstance(value, str):
         return value

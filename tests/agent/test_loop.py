@@ -144,6 +144,17 @@ def test_a_well_formed_call_written_as_text_runs_at_once(user, any_model, calc, 
     assert len(any_model.requests) == 2
 
 
+def test_a_call_that_is_only_an_example_does_not_run(user, model, calc):
+    example = json.dumps({"name": "file_delete", "arguments": {"path": "calc.py"}})
+    model.script(f"It looks like this:\n```json\n{example}\n```\nI will not make it.", "FINAL: That was an example.")
+    assert user.run("What does a call look like?", *AUTO)["changed"] == ()
+
+
+def test_an_answer_about_changes_is_no_claim(user, model):
+    model.script("In git, changes are applied in order.")
+    assert user.run("How does a rebase work?")["status"] == "answered"
+
+
 @pytest.mark.parametrize("phrase", ["I will now read the file. ", "=", "".join(map(str, range(300)))])
 def test_a_reply_that_repeats_itself_is_cut_short(user, model, phrase):
     model.script(Turn(phrase * (9000 // len(phrase)), chunk_size=50, stall=True), "FINAL: ok")

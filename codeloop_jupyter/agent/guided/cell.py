@@ -40,7 +40,7 @@ def _parts(read: Outcome) -> tuple[str, str, str]:
     return cell_id, "\n".join(lines), "\n".join(output[-_MAX_OUTPUT_LINES:])
 
 
-def blames_a_file(run: Run, cell: str, read: Outcome, files: Sequence[str]) -> bool:
+def blames_a_file(run: Run, task: str, cell: str, read: Outcome, files: Sequence[str]) -> bool:
     """Where the traceback leads into the project, the model says whether the cell or the project is at fault."""
     frames = clues_in(read.content, str(run.context.workspace.root)).frames
     reached = [path for path in files if any(frame.is_in(path) for frame in frames)]
@@ -48,11 +48,11 @@ def blames_a_file(run: Run, cell: str, read: Outcome, files: Sequence[str]) -> b
         return False
     own = f"cell {cell}"
     schema = object_schema(place={"type": "string", "enum": [own, *reached]})
-    text = prompt("guided_blame", cell=read.content, task=run.task.text)
+    text = prompt("guided_blame", cell=read.content, task=task)
     return bool(decide(run, prompt("single_shot_system"), [question(run, text)], schema)["place"] != own)
 
 
-def change_cell(run: Run, cell: str, read: Outcome) -> Ending:
+def change_cell(run: Run, task: str, cell: str, read: Outcome) -> Ending:
     # By its id from here on, as the user may add or move cells while the model writes.
     cell_id, source, output = _parts(read)
     if len(source) > _MAX_CELL_CHARACTERS:
@@ -68,7 +68,7 @@ def change_cell(run: Run, cell: str, read: Outcome) -> Ending:
     parts = [*_variables_used(run, source), file_listing("cell.py", source, f"Cell {cell}")]
     if output:
         parts.append(f"Its output:\n{output}")
-    parts += [run.task.text, prompt("guided_write", place=f"cell {cell}")]
+    parts += [task, prompt("guided_write", place=f"cell {cell}")]
     message = question(run, "\n\n".join(parts))
     call = write_code(run, prompt("single_shot_system"), [message], as_call, old_code=source)
     if _parts(read_cell(run, cell_id))[1] != source:

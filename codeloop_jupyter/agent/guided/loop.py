@@ -55,13 +55,13 @@ def _by_kind(run: Run, task: str, project: Project) -> Ending:
     if kind in ("question", "action"):
         return _use_tools(run, task, project, kind)
 
-    number = cell.mentioned_cell(run.task.text)
+    number = cell.mentioned_cell(task)
     if number and _offers(run, "notebook_edit"):
         read = cell.read_cell(run, number)
         if read.status != "ok":
             return Ending("failed", warning=f"Cell {number} was not read, so the model was not asked.")
-        if not cell.blames_a_file(run, number, read, project.files):
-            return cell.change_cell(run, number, read)
+        if not cell.blames_a_file(run, task, number, read, project.files):
+            return cell.change_cell(run, task, number, read)
         task = f"{task}\n\n{read.content}"
         project = discover_through_gate(run.context, task, _MAP_TOKENS) or project
     if not _offers(run, "file_write"):

@@ -4,6 +4,8 @@ import ast
 import os
 import textwrap
 
+from rapidfuzz import fuzz
+
 from ...errors import RefusedError
 from ...tools.elision import refuse_elision
 from ...tools.syntax import introduced_error
@@ -22,11 +24,11 @@ def spliced(file_text: str, passage: Passage, code: str) -> str:
     if passage.symbol and path.endswith(".py"):
         imports, code = _python_parts(file_text, passage.symbol, textwrap.dedent(passage.text), code)
     elif passage.symbol:
-        code = _definition(path, passage.symbol, code) or code
+        code = _definition(path, passage.symbol, passage.text, code) or code
     _refuse_lost_definitions(passage, code)
 
     lines = file_text.split("\n")
-    lines[passage.line - 1 : passage.end_line] = [textwrap.indent(code, _indentation(passage.text))]
+    lines[passage.line - 1 : passage.end_line] = _indented(code, _indentation(passage.text))
     text = "\n".join(lines)
     error = introduced_error(path, file_text, text)
     if error:
@@ -43,20 +45,24 @@ def _indentation(text: str) -> str:
     return os.path.commonprefix(margins)  # noqa: RUF071 - not paths
 
 
+def _indented(code: str, margin: str) -> list[str]:
+    """textwrap would also break lines at a form feed inside a string."""
+    return [margin + line if line.strip() else line for line in code.split("\n")]
+
+
 def _lines_of(symbol: Symbol, code: str) -> str:
     return textwrap.dedent("\n".join(code.split("\n")[symbol.line - 1 : symbol.end_line]))
 
 
-def _definition(path: str, wanted: Symbol, code: str) -> str:
+def _definition(path: str, wanted: Symbol, old: str, code: str) -> str:
     """A model likes to add the class around a method, and examples. Empty where the definition is not there."""
     found = [symbol for symbol in symbols(path, code) if symbol.own_name == wanted.own_name]
-    if not found:
-        return ""
-    return _lines_of(found[0], code)
+    # A getter and its setter have the same name, and so do overloads.
+    return max((_lines_of(symbol, code) for symbol in found), key=lambda new: fuzz.ratio(old, new), default="")
 
 
 def _refuse_lost_definitions(passage: Passage, code: str) -> None:
-    if passage.symbol:
+    if passage.symbol and passage.is_routine:
         names = [passage.symbol.own_name]
     else:
         names = [symbol.own_name for symbol in symbols(passage.path, textwrap.dedent(passage.text))]
@@ -72,7 +78,7 @@ def _python_parts(file_text: str, wanted: Symbol, old: str, code: str) -> tuple[
     except UNPARSABLE as error:
         raise RefusedError(f"it has a syntax error: {error}") from None
     imports = [ast.unparse(node) for node in body if isinstance(node, ast.Import | ast.ImportFrom)]
-    definition = _definition("reply.py", wanted, code)
+    definition = _definition("reply.py", wanted, old, code)
     if definition:
         definition = _with_preamble(old, definition)
 

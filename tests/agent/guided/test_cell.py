@@ -5,7 +5,7 @@ from nbformat.v4 import new_code_cell, new_notebook, new_output
 from codeloop_jupyter.host import Host
 from tests.support.guided import fenced, kind, place
 from tests.support.model_server import Turn
-from tests.support.user import AUTO, YES, User
+from tests.support.user import AUTO, NO, YES, User
 
 TASK = "Fix the TypeError in @cell:2"
 BROKEN = '#> Not output.\nprint("Total: " + total)'
@@ -50,6 +50,13 @@ def test_the_cell_is_rewritten_from_its_source_and_its_error(user, small, notebo
     assert f"{BROKEN}\n```" in asked
     assert "can only concatenate" in asked
     assert "has not been run" in user.screen
+
+
+def test_trying_again_goes_back_to_the_cell(user, small, notebook):
+    small.script(*[kind("fix_bug"), fenced(FIXED)] * 2)
+    user.will(NO).run(TASK, "--tools", "notebook")
+    user.will(YES).run("Try again", "--tools", "notebook")
+    assert sources(notebook) == ["total = 7", FIXED]
 
 
 def test_a_cell_that_moves_meanwhile_is_followed(user, small, notebook):

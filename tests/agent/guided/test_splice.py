@@ -73,3 +73,18 @@ def test_every_line_of_a_file_is_in_one_passage():
     text = CART + "\n\ndef long():\n" + "    x = 1\n" * 400
     lines = [line for passage in passages_in("cart.py", text) for line in passage.text.split("\n") if line]
     assert lines == [line for line in text.split("\n") if line]
+
+
+def test_a_setter_is_not_taken_for_its_getter():
+    text = CART + "\n    @total.setter\n    def total(self, cents):\n        self._total = cents + 1\n"
+    both = text[text.index("class") :].replace("cents + 1", "cents")
+    assert spliced(text, passages_in("cart.py", text)[-1], both) == text.replace("cents + 1", "cents")
+
+
+def test_a_constant_on_the_same_line_is_not_lost():
+    with pytest.raises(RefusedError, match="leaves out HIGH"):
+        splice("LOW = 2\n", "LOW", text="LOW = 1; HIGH = 9\n")
+
+
+def test_a_string_with_a_form_feed_stays_as_it_is():
+    assert splice('def total(self):\n    return "a\fb"\n') == CART.replace("return 1", 'return "a\fb"')
