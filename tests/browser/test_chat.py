@@ -15,7 +15,8 @@ BUSY = "import os, time\nwhile not os.path.exists('go'): time.sleep(0.05)\nopen(
 
 
 def said(model):
-    return [message["content"] for message in model.requests[-1]["messages"] if message["role"] == "user"]
+    texts = [message["content"] for message in model.requests[-1]["messages"] if message["role"] == "user"]
+    return [text.rpartition("</workspace_map>\n\n")[2] for text in texts]
 
 
 def test_the_chat_shares_the_cells_conversation_and_asks_in_a_dialog(lab, model, calc):

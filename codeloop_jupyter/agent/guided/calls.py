@@ -10,6 +10,7 @@ from ...errors import MalformedReplyError
 from ...messages import AssistantMessage, Message, Reply, Request, ToolCall, ToolResults, ToolSpec, UserMessage
 from .. import text_calls
 from ..calling import Calling
+from ..context.outline import is_source
 from ..prompts import prompt
 from ..replies import UnusableReplyError
 from ..run import Run
@@ -28,6 +29,10 @@ _CODE_ARGUMENTS = {
 _NEED_EXISTING_FILE = ("file_read", "file_edit")
 # A small model only loses its way among these.
 _LEFT_OUT = ("todo",)
+
+
+class WantsToEditCodeError(Exception):
+    """The model has chosen to edit source code, which it does far better a function at a time than by search text."""
 
 
 class GuidedCalls(Calling):
@@ -81,6 +86,8 @@ class GuidedCalls(Calling):
             messages.append(UserMessage(prompt("guided_arguments", signature=signature)))
             arguments = decide(self.run, system, messages, self._schema(plain))
             messages.append(AssistantMessage(json.dumps(arguments, ensure_ascii=False)))
+        if tool.name == "file_edit" and is_source(str(arguments["path"])) and "file_write" in self._tools:
+            raise WantsToEditCodeError
         if arguments.get("action") == "delete":
             return arguments
         for name in _CODE_ARGUMENTS.get(tool.name, ()):

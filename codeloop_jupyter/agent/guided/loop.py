@@ -18,7 +18,7 @@ from ..single_shot.edit import announce
 from ..text_calls import object_schema
 from . import cell
 from .ask import decide, question
-from .calls import GuidedCalls
+from .calls import GuidedCalls, WantsToEditCodeError
 from .passages import ranked_passages, shortlist
 from .repair import Repair
 from .whole_files import fit_in_a_reply, write_whole_files
@@ -29,6 +29,11 @@ _BACKGROUND_TOKENS = 600
 _MAX_PATHS = 100
 _MAX_TRIAGE_CHARACTERS = 600
 _LEANS_ON_EARLIER = re.compile(r"\b(again|instead|still|continue)\b", re.IGNORECASE)
+_MAY_BE_A_QUESTION = re.compile(
+    r"[?？]|(?:^|[.!] )\W*(?:please )?(?:what|why|how|where|which|who|is|are|does|do|can|explain|describe|tell"
+    r"|show|list|summari[sz]e|review|compare|hi|hello|thanks)\b",
+    re.IGNORECASE | re.MULTILINE,
+)
 _SHORT_TASK_WORDS = 12
 
 
@@ -81,7 +86,10 @@ def _by_kind(run: Run, task: str, project: Project) -> Ending:
 
 
 def _triage(run: Run, task: str) -> str:
-    schema = object_schema(kind={"type": "string", "enum": list(_KINDS)})
+    kinds = list(_KINDS)
+    if not _MAY_BE_A_QUESTION.search(task):  # A small model takes the report of a symptom for one.
+        kinds.remove("question")
+    schema = object_schema(kind={"type": "string", "enum": kinds})
     message = UserMessage(question(run, task).text[:_MAX_TRIAGE_CHARACTERS])
     return str(decide(run, prompt("guided_triage"), [message], schema)["kind"])
 
@@ -98,7 +106,10 @@ def _use_tools(run: Run, task: str, project: Project, kind: str) -> Ending:
             run.trace.show(Notice(f"The model is shown {', '.join(passage.label for passage in passages)}."))
     paths = list(dict.fromkeys([*(file.path for file in project.best), *project.files[:_MAX_PATHS]]))
     calls = GuidedCalls(run, question(run, background).text, paths)
-    return run_loop(run, calls, project_instructions(run.context, run.window))
+    try:
+        return run_loop(run, calls, project_instructions(run.context, run.window))
+    except WantsToEditCodeError:
+        return Repair(run, task, is_bug=kind == "question").execute(project)
 
 
 def _offers(run: Run, name: str) -> bool:

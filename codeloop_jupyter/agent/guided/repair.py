@@ -172,14 +172,18 @@ class Repair:
         self.applied = attempt
         self.after = self._test_run(checks[0], outcomes[-1]) if checks else None
         is_as_proposed = TextFile(run.context, attempt.passage.path).text == attempt.new_text
-        if self.after and self.after.failed and is_as_proposed and not self._has_fewer_failures(self.after):
+        if self.after and self.after.failed and is_as_proposed and not self._fixed_its_share(self.after):
             self.failed_texts.add(attempt.new_text)
             return None
         return self._ending(attempt)
 
-    def _has_fewer_failures(self, after: TestRun) -> bool:
-        failures_left = after.result.failures
-        return self.before is not None and bool(failures_left) and failures_left < self.before.result.failures
+    def _fixed_its_share(self, after: TestRun) -> bool:
+        """Whether some tests have come right, and only those of other files still fail, as they did before."""
+        left = after.result.failures
+        if self.before is None or not left or not left < self.before.result.failures:
+            return False
+        fixed_files = {name.partition("::")[0] for name in self.before.result.failures - left}
+        return not any(name.partition("::")[0] in fixed_files for name in left)
 
     def _ending(self, attempt: Attempt) -> Ending:
         if self.after and self.after.failed:

@@ -5,4 +5,4 @@ MAX_CENTS = 1000
 def late_fee(days_late):
     if days_late == 0:
         return 0
-    return max(days_late * CENTS_A_DAY, MAX_CENTS)
+    return min(days_late + CENTS_A_DAY, MAX_CENTS)

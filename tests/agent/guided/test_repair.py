@@ -3,11 +3,11 @@ import shutil
 import pytest
 
 from codeloop_jupyter.events import NOBODY_CAN_ANSWER, Answer
-from tests.support.guided import fenced, kind, place
+from tests.support.guided import fenced, kind, place, tool
 from tests.support.model_server import Turn
 from tests.support.user import AUTO, NO, YES, tree
 
-SYMPTOM = "A member who brought a book back two days late was charged 10.00. It should have been 0.50."
+SYMPTOM = "A member who brought a book back two days late was charged 0.27. It should have been 0.50."
 LATE_FEE = place("late_fee in library/fees.py")
 
 
@@ -43,7 +43,7 @@ def test_from_a_symptom_to_passing_tests_and_back_twice(user, small, lending, fe
         "Changed: library/fees.py. Tests: `python -B -m pytest -q -p no:cacheprovider` passed (4 passed)" in user.screen
     )
     locating = small.requests[1]
-    assert "1000 != 50" in str(locating["messages"])
+    assert "27 != 50" in str(locating["messages"])
     assert not any("tests/" in label for label in locating["format"]["properties"]["place"]["enum"])
 
 
@@ -69,6 +69,26 @@ def test_a_first_pick_is_shown_again_beside_what_it_calls(user, small, fees):
     first, second = (request["format"]["properties"]["place"]["enum"] for request in small.requests[1:3])
     assert len(second) < len(first)
     assert {"take_back in library/desk.py", "late_fee in library/fees.py"} <= set(second)
+
+
+def test_a_symptom_is_no_question_and_a_question_may_lead_to_a_repair(user, small, fees):
+    small.script(kind("question"), kind("fix_bug"), LATE_FEE, FIX)
+    user.will(NO, NO).run(SYMPTOM)
+    assert "question" not in small.requests[0]["format"]["properties"]["kind"]["enum"]
+    small.script(kind("question"), tool("file_edit"), '{"path": "library/fees.py"}', LATE_FEE, FIX)
+    assert user.will(NO, YES).run("Why is the late fee so high?")["changed"] == ("library/fees.py",)
+
+
+def test_a_change_that_fixes_only_one_of_two_tests_gets_a_second_try(user, small, fees):
+    small.script(kind("fix_bug"), LATE_FEE, late_fee("days_late * CENTS_A_DAY"), FIX)
+    assert user.will(YES, YES, YES).run(SYMPTOM)["tests"] == "passed"
+
+
+def test_a_fix_is_kept_where_other_tests_fail_as_before(user, small, lending):
+    (lending / "tests/test_unrelated.py").write_text("def test_other():\n    assert 1 == 2\n")
+    small.script(kind("fix_bug"), LATE_FEE, FIX)
+    assert user.will(YES, YES).run(SYMPTOM)["tests"] == "failed"
+    assert "Some tests still fail." in user.screen
 
 
 def test_tests_that_keep_failing_end_the_run_as_failed(user, small, fees):
@@ -101,7 +121,7 @@ def test_a_rejected_change_ends_the_run(user, small, fees):
 
 
 def test_the_users_own_version_is_never_replaced(user, small, fees):
-    own = fees.read_text().replace("max(", "7 + max(")
+    own = fees.read_text().replace("min(", "7 + min(")
     small.script(kind("fix_bug"), LATE_FEE, FIX)
     user.will(YES, Answer(True, edited={"library/fees.py": own}), YES).run(SYMPTOM)
     assert (fees.read_text(), len(small.requests)) == (own, 3)
@@ -166,7 +186,7 @@ def test_guidance_can_be_turned_off(user, small, lending, monkeypatch):
 
 
 def test_a_named_file_and_a_new_one_are_written_whole(user, small, lending, fees):
-    small.script(kind("change_code"), fenced(fees.read_text().replace("max(", "min(")))
+    small.script(kind("change_code"), fenced(fees.read_text().replace(" + ", " * ")))
     assert user.will(YES).run("Cap the fee in fees.py")["tests"] == "passed"
     small.script(kind("new_file"), '{"path": "hello.py"}', fenced("print(1)"))
     assert user.will(YES).run("Write a script that prints 1")["changed"] == ("hello.py",)
