@@ -29,6 +29,7 @@ _ENVIRONMENT = {
     "FORCE_COLOR": "0",
     "SF_TEMP_SHOW_SECRETS": "false",
     "SF_AUTOUPDATE_DISABLE": "true",
+    "SF_DISABLE_AUTOUPDATE": "true",  # The update plugin reads only this spelling.
     "SF_SKIP_NEW_VERSION_CHECK": "true",
     "SF_DISABLE_TELEMETRY": "true",
     "SF_ORG_MAX_QUERY_LIMIT": str(MAX_QUERY_ROWS),

@@ -23,7 +23,13 @@ from tests.support.org_server import SimulatedOrg
 SUPPORT = Path(__file__).parent
 PREFIX = SUPPORT.parents[1] / ".cache/salesforce"
 _OUTSIDE = ("SF_", "SFDX_", "XDG_", "NODE_", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
-_SWITCHES = ("DISABLE_TELEMETRY", "AUTOUPDATE_DISABLE", "SKIP_NEW_VERSION_CHECK", "DISABLE_DNS_CHECK")
+_SWITCHES = (
+    "DISABLE_TELEMETRY",
+    "AUTOUPDATE_DISABLE",
+    "DISABLE_AUTOUPDATE",
+    "SKIP_NEW_VERSION_CHECK",
+    "DISABLE_DNS_CHECK",
+)
 _SWITCHES += ("DISABLE_LOG_FILE", "USE_GENERIC_UNIX_KEYCHAIN", "SKIP_SCRATCH_ORG_CHECK")
 # Loaded into Node before the CLI. It stops a connection to anything but a simulated org, and notes the attempt.
 _FENCE = """
