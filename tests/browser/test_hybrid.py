@@ -59,7 +59,7 @@ def test_a_plan_is_rejected_and_then_one_is_carried_out(lab, model, local, calc)
     assert len(set(colours.values())) == 4
     lab.press("Approve")
     answer(lab, "Create login.py", "Approve")
-    answer(lab, "python -m pytest", "Approve")
+    answer(lab, "python -B -m pytest", "Approve")
 
     transcript = lab.finished(2)
     for text in ("Tests passed", "Approved.", "ollama:small", "Estimated saving against PRIMARY alone"):
@@ -105,7 +105,7 @@ def test_blocking_issues_with_no_local_model(lab, model, local, calc):
         expect(lab.output(cell)).to_contain_text("No local model, so PRIMARY writes every step")
         answer(lab, "there is no local model", "Proceed")
         answer(lab, "Change calc.py", "Approve")
-        answer(lab, "python -m pytest", about_tests)
+        answer(lab, "python -B -m pytest", about_tests)
         expect(lab.output(cell)).to_contain_text("It overflows.")
         assert calc.read_text() == FIXED
 
