@@ -135,7 +135,7 @@ def test_a_call_that_the_runtime_refuses_is_not_run_and_holds_up_no_other(user, 
 
 
 def test_endless_invalid_calls_end_the_run(user, model):
-    model.script(*[Turn("Trying.", [("absent", {})], delay=0.02)] * 60)
+    model.script(*[Turn("Trying.", [("absent", {})], delay=0.02)] * 200)
     assert user.run("Go")["status"] == "failed"
     assert model.turns
 

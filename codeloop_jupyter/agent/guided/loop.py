@@ -2,7 +2,7 @@
 
 import re
 
-from ...errors import UsageError
+from ...errors import MalformedReplyError, UsageError
 from ...events import Notice
 from ...messages import UserMessage
 from ...tools import why_off
@@ -49,8 +49,8 @@ def run_guided(run: Run, why: str) -> Ending:
         project = found
     try:
         return _by_kind(run, task, project)
-    except UnusableReplyError as error:
-        return Ending("failed", warning=f"The model gave no usable reply: {error}.")
+    except (UnusableReplyError, MalformedReplyError) as error:
+        return Ending("failed", warning=f"The model gave no usable reply: {str(error).rstrip('.')}.")
 
 
 def _by_kind(run: Run, task: str, project: Project) -> Ending:
