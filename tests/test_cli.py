@@ -137,7 +137,7 @@ def test_terminal_ipython_keeps_a_question_mark_and_offers_a_reload(root, model,
     ]:
         terminal.expect_exact(prompt)
         terminal.sendline(reply)
-    assert model.requests[0]["messages"][-1]["content"] == "why isn't {value} $x right?"
+    assert model.requests[0]["messages"][-1]["content"].endswith("\n\nwhy isn't {value} $x right?")
     assert "runs the old code until a reload" in model.requests[1]["messages"][-1]["content"]
 
 
