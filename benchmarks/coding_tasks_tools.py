@@ -164,7 +164,7 @@ def _run_in_terminal(
     screen = io.StringIO()
     patterns = [*_ANSWERS, pexpect.EOF, pexpect.TIMEOUT]
     with pexpect.spawn(
-        "sh", redirected, cwd=folder, env=environment, encoding="utf-8", codec_errors="replace"
+        "sh", redirected, cwd=folder, env=environment, encoding="utf-8", codec_errors="replace", use_poll=True
     ) as child:
         child.logfile_read = screen
         while True:

@@ -111,7 +111,7 @@ def test_a_terminal_gets_text_prompts(root, model):
     model.script(
         Turn(calls=[write("a.py"), write("b.py")]), Turn(calls=[("bash", {"command": "touch c"})]), "FINAL: ok"
     )
-    terminal = pexpect.spawn(CODELOOP[0], [*CODELOOP[1:], "write", "them"], encoding="utf-8")
+    terminal = pexpect.spawn(CODELOOP[0], [*CODELOOP[1:], "write", "them"], encoding="utf-8", use_poll=True)
     dialogue = [("this session: ", "what"), ("this session: ", "s"), ("a.py? [y/n]", "y"), ("b.py? [y/n]", "n")]
     for prompt, reply in [*dialogue, ("[n] Reject: ", "n"), ("(optional): ", "not now")]:
         terminal.expect_exact(prompt)
@@ -125,7 +125,7 @@ def test_terminal_ipython_keeps_a_question_mark_and_offers_a_reload(root, model,
     (root / "calc.py").write_text("def value():\n    return 41\n")
     model.script(Turn(calls=[("file_edit", {"path": "calc.py", "search": "41", "replace": "42"})]), "FINAL: ok")
     arguments = ["-m", "IPython", "--simple-prompt", "--colors=nocolor", f"--ipython-dir={tmp_path}"]
-    terminal = pexpect.spawn(sys.executable, arguments, encoding="utf-8", timeout=60)
+    terminal = pexpect.spawn(sys.executable, arguments, encoding="utf-8", timeout=60, use_poll=True)
     for prompt, reply in [
         ("In [1]", "%load_ext codeloop_jupyter"),
         ("In [2]", "from calc import value"),

@@ -73,7 +73,9 @@ class Reader:
             "GIT_COMMITTER_EMAIL": "reader@example.com",
         }
         output = ""
-        with pexpect.spawn("sh", ["-c", command], cwd=self.folder, env=environment, encoding="utf-8") as shell:
+        with pexpect.spawn(
+            "sh", ["-c", command], cwd=self.folder, env=environment, encoding="utf-8", use_poll=True
+        ) as shell:
             while shell.expect([r"\[y\] [^\n]*: ", pexpect.EOF], timeout=None) == 0:
                 output += shell.before
                 self.cards += 1

@@ -19,7 +19,7 @@ from .transports import Transport
 if TYPE_CHECKING:
     from anthropic import AsyncAnthropicBedrock
 
-EXTRA = Extra(("boto3",), ("boto3>=1.40",))
+EXTRA = Extra(("boto3",), ("boto3>=1.40", "botocore"))
 KEY_VARIABLE = "AWS_BEARER_TOKEN_BEDROCK"
 URL_VARIABLE = "ANTHROPIC_BEDROCK_BASE_URL"
 

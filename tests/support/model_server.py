@@ -244,8 +244,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def wait(self, event):
         """False if the client went away, or the server closed, before the event was set."""
+        readable = select.poll()
+        readable.register(self.connection, select.POLLIN)
         while not event.wait(0.005):
-            if self.owner.closing.is_set() or select.select([self.connection], [], [], 0)[0]:
+            if self.owner.closing.is_set() or readable.poll(0):
                 if not self.owner.closing.is_set():
                     self.owner.disconnected.set()
                 self.close_connection = True

@@ -22,6 +22,8 @@ class Person:
             sys.executable,
             ["-m", "codeloop_jupyter", *flags],
             encoding="utf-8",
+            # A long run has kept a connection to each test's server, which is more than select() can number.
+            use_poll=True,
             timeout=120,
             dimensions=(50, 200),
             preexec_fn=default_signals,
