@@ -8,6 +8,7 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.lab import wait_until
 from tests.support.real_models import TOOL_CALLING_MODEL_NAME, gguf_path, real_ollama
 
 pytestmark = [pytest.mark.browser, pytest.mark.real_model, pytest.mark.timeout(1200)]
@@ -84,6 +85,11 @@ def test_fix_with_codeloop_on_the_model_that_the_picker_names(lab):
     expect(lab.output(1)).to_contain_text("TypeError")
     lab.tab().get_by_label("Provider").select_option("embedded")
     lab.chat.get_by_label("Model").fill(TOOL_CALLING_MODEL_NAME)
+    saved = lab.server.folder / "config/lab/user-settings/codeloop-jupyter/plugin.jupyterlab-settings"
+    wait_until(saved.exists)
+    lab.chat.get_by_label("Model").press("Tab")
+    wait_until(lambda: TOOL_CALLING_MODEL_NAME in saved.read_text())
+    expect(lab.chat.get_by_label("Model")).to_have_value(TOOL_CALLING_MODEL_NAME)
     lab.page.get_by_role("button", name="Fix with CodeLoop").click()
     expect(lab.card.locator(".cl-added")).to_be_visible(timeout=MODEL_PATIENCE)
     lab.press("Approve")
@@ -91,8 +97,7 @@ def test_fix_with_codeloop_on_the_model_that_the_picker_names(lab):
     expect(lab.chat).to_contain_text(f"provider=embedded  model={TOOL_CALLING_MODEL_NAME}")
     lab.run(1)
     expect(lab.output(1)).to_contain_text("Total: 7")
-    lab.chat.get_by_label("Model").fill("")
-    lab.chat.get_by_label("Provider").select_option("")
+    saved.unlink()
 
 
 def test_a_model_behind_ollama_rewrites_a_named_file(lab):

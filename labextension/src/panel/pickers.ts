@@ -46,9 +46,12 @@ export class Pickers {
   /** Keep the picks in JupyterLab's settings. */
   bind(settings: ISettingRegistry.ISettings): void {
     const read = () => {
-      Object.entries(this.inputs).forEach(
-        ([name, input]) => (input.value = settings.composite[name] as string),
-      );
+      for (const [name, input] of Object.entries(this.inputs)) {
+        // Saving the provider takes a moment, in which the user may have begun to type a model.
+        if (input !== document.activeElement) {
+          input.value = settings.composite[name] as string;
+        }
+      }
       this.showConfigured(this.configured);
     };
     this.settings = settings;
