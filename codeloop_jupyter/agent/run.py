@@ -82,6 +82,10 @@ class Run:
             return wanted
         return min(wanted, int(room * share))
 
+    def has_acted(self) -> bool:
+        """If so, starting the task again would repeat what was done, or go round what the user declined."""
+        return bool(self.denials or self.has_had_effects or self.gate.entries())
+
     def history(self) -> list[Message]:
         """The conversation, as far as it may be sent."""
         if self.context.shares_data:

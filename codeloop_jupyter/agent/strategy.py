@@ -37,9 +37,7 @@ def work_on_task(run: Run) -> Ending:
         return run_guided(run, "is a small model" if run.capabilities.small else "runs with guidance=always")
 
     ending = _run_free_loop(run)
-    # Starting again would repeat what was done, or go round what the user declined.
-    has_acted = run.denials or run.gate.entries() or run.has_had_effects
-    if not ending.drift or has_acted or settings.guidance == "never":
+    if not ending.drift or run.has_acted() or settings.guidance == "never":
         return ending
     _forget_attempt(run)
     if not run.capabilities.tool_calling and names_any_file(run.task.text, run.context):

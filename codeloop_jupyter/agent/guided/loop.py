@@ -107,9 +107,14 @@ def _use_tools(run: Run, task: str, project: Project, kind: str) -> Ending:
     paths = list(dict.fromkeys([*(file.path for file in project.best), *project.files[:_MAX_PATHS]]))
     calls = GuidedCalls(run, question(run, background).text, paths)
     try:
-        return run_loop(run, calls, project_instructions(run.context, run.window))
+        ending = run_loop(run, calls, project_instructions(run.context, run.window))
     except WantsToEditCodeError:
         return Repair(run, task, is_bug=kind == "question").execute(project)
+    # A model that only searches in circles has most likely taken the report of a bug for an order.
+    can_repair = _offers(run, "file_write") and any(file.text for file in project.best)
+    if kind == "action" and ending.drift and can_repair and not run.has_acted():
+        return Repair(run, task, is_bug=True).execute(project)
+    return ending
 
 
 def _offers(run: Run, name: str) -> bool:

@@ -91,6 +91,11 @@ def test_a_fix_is_kept_where_other_tests_fail_as_before(user, small, lending):
     assert "Some tests still fail." in user.screen
 
 
+def test_a_symptom_that_is_taken_for_an_order_still_comes_to_a_repair(user, small, fees):
+    small.script(kind("action"), *[tool("grep"), '{"pattern": "late"}'] * 3, LATE_FEE, FIX)
+    assert user.will(NO, YES).run(SYMPTOM)["changed"] == ("library/fees.py",)
+
+
 def test_tests_that_keep_failing_end_the_run_as_failed(user, small, fees):
     small.script(kind("fix_bug"), LATE_FEE, late_fee("77"), late_fee("78"))
     small.improvise = lambda request: Turn("The changes are applied.")
