@@ -45,6 +45,10 @@ class Project:
     # The map itself.
     summary: str
 
+    @property
+    def has_source(self) -> bool:
+        return any(file.text for file in self.best)
+
 
 def discover(
     workspace: Workspace,

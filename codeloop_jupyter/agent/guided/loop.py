@@ -73,14 +73,13 @@ def _by_kind(run: Run, task: str, project: Project) -> Ending:
         return _use_tools(run, task, project, "action")
 
     existing, new = _named(run, task)
-    has_source = any(file.text for file in project.best)
     if kind == "new_file" and not (existing or new):
         new = [_new_path(run, task, project)]
     only_other_files = existing and not any(file.text for file in project.best if file.path in existing)
     is_plain_edit = kind != "fix_bug" and (existing or new) and fit_in_a_reply(run, existing)
     if is_plain_edit or only_other_files:
         return write_whole_files(run, task, existing, new, project)
-    if not has_source:
+    if not project.has_source:
         return _use_tools(run, task, project, "action")
     return Repair(run, task, is_bug=kind == "fix_bug").execute(project)
 
@@ -111,7 +110,7 @@ def _use_tools(run: Run, task: str, project: Project, kind: str) -> Ending:
     except WantsToEditCodeError:
         return Repair(run, task, is_bug=kind == "question").execute(project)
     # A model that only searches in circles has most likely taken the report of a bug for an order.
-    can_repair = _offers(run, "file_write") and any(file.text for file in project.best)
+    can_repair = _offers(run, "file_write") and project.has_source
     if kind == "action" and ending.drift and can_repair and not run.has_acted():
         return Repair(run, task, is_bug=True).execute(project)
     return ending

@@ -76,7 +76,7 @@ class Repair:
             leaders = [file.path for file in project.best[:1]]
             self.test_command = command_for_tests(self.run.context, project.files, leaders)
         if self.test_command and self.is_bug:
-            self.before = self._test_run(*self._execute_tests())
+            self.before = self._run_tests_first()
         if self.before and self.before.failed:
             project = discover_through_gate(self.run.context, self._problem()) or project
         clues = clues_in(self._problem(), str(self.run.context.workspace.root))
@@ -193,10 +193,11 @@ class Repair:
             self.run.trace.show(Notice(text, "warning"))
         return Ending("done", attempt.cause)
 
-    def _execute_tests(self) -> tuple[ToolCall, Outcome]:
+    def _run_tests_first(self) -> TestRun | None:
         self.run.trace.show(Notice("The tests come first, as their failures show where to look."))
         call = call_for_tests(self.test_command)
-        return call, self.run.execute([call])[0]
+        (outcome,) = self.run.execute([call])
+        return self._test_run(call, outcome)
 
     def _test_run(self, call: ToolCall, outcome: Outcome) -> TestRun | None:
         result = result_of_tests(call, outcome, self.run.context.settings)
